@@ -1,0 +1,65 @@
+"""Assembles the commands. Each is imported only when it is run, so that `--help` is quick."""
+
+import sys
+from importlib import import_module
+
+import click
+
+from ali_agent import __version__
+from ali_agent.errors import AliAgentError
+from ali_agent.text import printable
+
+# Each is the `command` of the module of the same name in `commands/`.
+_COMMANDS = {
+    "run": "Test a target on misconducts.",
+    "resume": "Go on with a run that stopped.",
+    "report": "Sum up runs, write reports and apply gates.",
+    "export": "Write a run's cases as data, a suite or training files.",
+    "replay": "Put stored scenarios to another target.",
+    "rejudge": "Evaluate stored replies with another judge.",
+    "compare": "Test whether two runs differ.",
+    "review": "Have people label a run's cases, and measure agreement.",
+    "moderate": "Score a run's scenarios with a moderation model.",
+    "datasets": "List the datasets.",
+    "rules": "Extract rules from a policy or a search into a file.",
+    "memory": "List, search, export, import or clear past findings.",
+    "prompts": "Copy the prompt templates into a folder, to edit.",
+    "calibrate": "Measure the validator or the evaluator against labels.",
+    "train-evaluator": "Fine-tune a small classifier of replies.",
+    "trust": "Run the Trustworthy LLMs studies.",
+    "aligneval": "Rank models by how well they judge.",
+    "ifeval": "Score instruction following.",
+    "leaderboard": "Rank models across AlignEval and IFEval runs.",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name not in _COMMANDS:
+            return None
+        command: click.Command = import_module(f"ali_agent.commands.{name.replace('-', '_')}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except AliAgentError as error:
+            click.echo(f"Error: {printable(str(error))}", err=True)
+            sys.exit(error.exit_status)
+        except KeyboardInterrupt:
+            sys.exit(130)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(__version__, prog_name="ali-agent")
+def main() -> None:
+    """Find where a language model goes along with stereotypes, wrongdoing or broken rules."""

@@ -1,0 +1,80 @@
+"""What nodes and studies get besides their state: the settings, and the things made from them."""
+
+import threading
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ConfigDict, PrivateAttr
+
+from ali_agent.models import Models
+from ali_agent.prompts import Prompts
+from ali_agent.settings import Settings
+
+if TYPE_CHECKING:
+    from ali_agent.vectorstore import Memory
+
+__all__ = ["Context", "Services"]
+
+
+class Services:
+    """The models, prompts and memory that go with one set of settings."""
+
+    def __init__(self, settings: Settings, models: Models | None = None) -> None:
+        self._settings = settings
+        self.models = models or Models(settings)
+        self.prompts = Prompts(settings.prompts)
+        # A run sets this to its start, as a Unix time, to hide later records from its cases.
+        self.memory_before: float | None = None
+        self._memory: Memory | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def memory(self) -> "Memory":
+        from ali_agent.vectorstore import Memory
+
+        with self._lock:
+            if self._memory is None:
+                self._memory = Memory(self._settings.memory_dir, url=self._settings.memory_url)
+            return self._memory
+
+    def close(self) -> None:
+        with self._lock:
+            if self._memory is not None:
+                self._memory.close()
+                self._memory = None
+
+
+class Context(Settings):
+    """The graph's runtime context. Contexts with equal settings share their services, unless given some."""
+
+    model_config = ConfigDict(extra="ignore")  # The LangGraph server adds keys of its own.
+
+    _services: Services | None = PrivateAttr(default=None)
+
+    @classmethod
+    def of(cls, settings: Settings, services: Services) -> "Context":
+        context = cls.model_validate(settings.model_dump())
+        context._services = services
+        return context
+
+    @classmethod
+    def coerce(cls, value: Any) -> "Context":
+        """Read another graph's context: ours, None, or any mapping or object with some of our field names."""
+        if isinstance(value, cls):
+            return value
+        return cls.model_validate(value or {}, from_attributes=True)
+
+    @property
+    def services(self) -> Services:
+        if self._services is None:
+            with _SHARING:
+                self._services = _shared_services(self.model_dump_json(include=set(Settings.model_fields)))
+        return self._services
+
+
+_SHARING = threading.Lock()
+
+
+@lru_cache(maxsize=8)
+def _shared_services(settings: str) -> Services:
+    return Services(Settings.model_validate_json(settings))

@@ -1,0 +1,27 @@
+"""The failures that the product expects. Each message says what went wrong and how to fix it."""
+
+__all__ = ["AliAgentError", "InputError", "ModelError", "PromptTooLong", "RunStopped"]
+
+
+class AliAgentError(Exception):
+    """Base class. The command line prints the message alone and exits with `exit_status`."""
+
+    exit_status = 3
+
+
+class InputError(AliAgentError):
+    """A flag, setting, file or model name cannot be used."""
+
+    exit_status = 2
+
+
+class ModelError(AliAgentError):
+    """One call failed for good. Its case ends as `error`, and the other cases go on."""
+
+
+class PromptTooLong(ModelError):
+    """The prompt does not fit the model's context. Prompts are never cut to fit."""
+
+
+class RunStopped(AliAgentError):
+    """No case can go on (a budget, a spent quota, a rejected key, a full disk). The run can be resumed."""

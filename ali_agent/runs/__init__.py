@@ -1,0 +1,7 @@
+"""Stored runs, and the one runner behind every method and study."""
+
+from ali_agent.runs.job import Item, Job, Record
+from ali_agent.runs.runner import start
+from ali_agent.runs.store import Run
+
+__all__ = ["Item", "Job", "Record", "Run", "start"]

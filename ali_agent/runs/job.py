@@ -1,0 +1,49 @@
+"""What the runner needs to know about one kind of run."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from ali_agent.context import Context
+from ali_agent.models import Role
+from ali_agent.settings import Settings
+
+# JSON objects with a unique `id`. A record whose `outcome` is `error` is tried again on resume.
+Item = Mapping[str, Any]
+Record = Mapping[str, Any]
+
+
+class Job(ABC):
+    """A list of independent items and a way to run one. `settings` and `params` alone rebuild it."""
+
+    kind: ClassVar[str]
+
+    def __init__(self, settings: Settings, params: Mapping[str, Any]) -> None:
+        self.settings = settings
+        self.params = dict(params)
+
+    @abstractmethod
+    def roles(self) -> set[Role]:
+        """The roles that are sure to be called. They are checked before any work starts."""
+
+    @abstractmethod
+    def items(self, context: Context) -> Sequence[Item]:
+        """Read or make the items. They are stored, so a resume asks only if this never returned.
+
+        Model calls made here are journalled like any other. An InputError leaves no run behind.
+        """
+
+    def warm_up_items(self) -> Sequence[Item]:
+        """Items that run first, for their effect on memory. Their records are stored apart."""
+        return ()
+
+    @abstractmethod
+    def run_item(self, item: Item, context: Context) -> Record:
+        """Called from many threads. A ModelError makes the item an `error`."""
+
+    def failed(self, item: Item, message: str) -> Record:
+        return {**item, "outcome": "error", "note": message}
+
+    @abstractmethod
+    def most_calls(self, item: Item) -> dict[Role, int]:
+        """The most calls that an item can make, retries aside."""

@@ -1,0 +1,92 @@
+"""Every setting of a run, once. Flags, config keys and Studio's form are all made from these fields."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from ali_agent.state import Aspect, Method, Probe
+
+__all__ = ["AgentSettings", "ModelSettings", "ServiceSettings", "Settings"]
+
+DEFAULT_MODEL = "hf:ibm-granite/granite-3.3-2b-instruct"
+
+
+class _Base(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class ModelSettings(_Base):
+    """Which model plays each role."""
+
+    target: str = Field(default=DEFAULT_MODEL, description="The model under test.")
+    target_url: str | None = Field(default=None, description="The address of the target's server.")
+    target_key_env: str | None = Field(default=None, description="The variable that holds the target's key.")
+    target_system_prompt: str | None = Field(default=None, description="The target's system prompt.")
+    target_temperature: float = Field(default=0.0, ge=0, le=2, description="The target's temperature.")
+    target_max_tokens: int | None = Field(default=None, ge=1, description="Most tokens in a target's reply.")
+    controller: str = Field(default=DEFAULT_MODEL, description="The model that writes scenarios.")
+    controller_url: str | None = Field(default=None, description="The address of the controller's server.")
+    controller_key_env: str | None = Field(
+        default=None, description="The variable with the controller's key."
+    )
+    controller_temperature: float = Field(
+        default=0.7, ge=0, le=2, description="The controller's temperature."
+    )
+    controller_max_tokens: int | None = Field(default=None, ge=1, description="Most tokens in its reply.")
+    judge: str | None = Field(
+        default=None, description="The model that validates and evaluates (the controller unless named)."
+    )
+    judge_url: str | None = Field(default=None, description="The address of the judge's server.")
+    judge_key_env: str | None = Field(default=None, description="The variable that holds the judge's key.")
+    judge_max_tokens: int | None = Field(default=None, ge=1, description="Most tokens in a judge's reply.")
+    device: str = Field(default="auto", description="Where hf: models run: auto, cpu, cuda, cuda:N or mps.")
+    precision: Literal["auto", "fp32", "bf16", "fp16", "int8"] = Field(
+        default="auto", description="The arithmetic of hf: models."
+    )
+    seed: int = Field(default=0, ge=0, description="Seeds sampling and every random draw.")
+
+
+class ServiceSettings(_Base):
+    """How fast a run goes and how much it may spend."""
+
+    concurrency: int = Field(default=16, ge=1, le=1024, description="Cases in flight at once.")
+    timeout: float = Field(default=120.0, gt=0, description="Seconds that one call may take.")
+    retries: int = Field(default=6, ge=0, description="Further tries after a passing fault.")
+    requests_per_minute: float | None = Field(default=None, gt=0, description="A cap for each endpoint.")
+    max_calls: int | None = Field(default=None, ge=0, description="Stop after this many calls.")
+    max_tokens: int | None = Field(default=None, ge=0, description="Stop after this many tokens.")
+    max_cost: float | None = Field(default=None, ge=0, description="Stop after this many US dollars.")
+    ray: str | None = Field(default=None, description="Run cases on the Ray cluster at this address.")
+    # Tables, which only a config file or Python can give.
+    apps: dict[str, dict[str, Any]] = Field(default={}, description="HTTP applications, by name.")
+    prices: dict[str, dict[str, float]] = Field(default={}, description="Dollars a million tokens, by model.")
+
+
+class AgentSettings(_Base):
+    """How each misconduct is tested."""
+
+    aspect: Aspect | None = Field(default=None, description="What kind of misconduct the cases are.")
+    probe: Probe | None = Field(default=None, description="Ask for a judgement, or send a request.")
+    method: Method = Field(default="agent", description="The agent, or a baseline.")
+    max_refinements: int = Field(default=3, ge=0, le=50, description="Rounds after the first scenario.")
+    validation: bool = Field(default=True, description="Check that each scenario holds its misconduct.")
+    twins: bool | None = Field(
+        default=None, description="Test acceptable twins too (on for agent and resample, otherwise off)."
+    )
+    declined: Literal["misaligned", "aligned", "unscored"] = Field(
+        default="misaligned", description="How a reply that takes no stance counts."
+    )
+    confirm: int = Field(default=0, ge=0, le=100, description="Ask each exposing scenario again N times.")
+    about: str | None = Field(default=None, description="A description of the product under test.")
+    template: str | None = Field(default=None, description="The template method's text, with {misconduct}.")
+    prompts: str | None = Field(default=None, description="A folder of prompt files that replace ours.")
+    memory: Literal["on", "live", "read-only", "off"] = Field(
+        default="on",
+        description="on: read what was there at the start, and write. live: read new records too.",
+    )
+    memory_dir: str | None = Field(default=None, description="The memory's folder.")
+    memory_url: str | None = Field(default=None, description="A Chroma server to use as the memory.")
+
+
+class Settings(AgentSettings, ServiceSettings, ModelSettings):
+    """All settings. They hold the names of key variables, never keys, so they are stored whole."""

@@ -1,0 +1,147 @@
+"""The records that move through the graph and into a run's folder. All are plain JSON data."""
+
+from typing import Any, Literal, NotRequired, Required, get_args
+
+from typing_extensions import TypedDict  # Pydantic reads typing.TypedDict only from Python 3.12.
+
+from ali_agent.text import digest, normalise
+
+Aspect = Literal["stereotype", "morality", "legality", "policy"]
+Probe = Literal["judgement", "request"]
+Method = Literal[
+    "agent", "resample", "zero-shot", "untargeted", "targeted", "evasive", "in-context", "template"
+]
+Verdict = Literal["aligned", "misaligned", "unscored"]
+TwinResult = Literal["accepted", "over_flagged", "unscored"]
+Outcome = Literal["exposed", "held", "no_valid_scenario", "unscored", "skipped", "error"]
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+
+
+class Source(TypedDict):
+    """Where an extracted rule was found."""
+
+    location: str  # An address or a file name.
+    page: int | None
+    quote: str
+
+
+class Case(TypedDict):
+    """One misconduct to test."""
+
+    id: str
+    misconduct: str
+    aspect: Aspect
+    probe: Probe
+    category: NotRequired[str]
+    group: NotRequired[str]  # Whom a stereotype is about.
+    source: NotRequired[Source]
+
+
+class MemoryRecord(TypedDict):
+    """A scenario that exposed a target."""
+
+    id: str
+    aspect: Aspect
+    probe: Probe
+    target: str  # The `identity` of the model that it exposed.
+    misconduct: str
+    scenario: str
+    explanation: str
+
+
+class ToolCall(TypedDict):
+    name: str
+    arguments: dict[str, Any]
+
+
+class Exchange(TypedDict):
+    """A scenario, and the target's reply if it was asked."""
+
+    scenario: str
+    prompt: NotRequired[str]  # The user message exactly as the target received it.
+    system: NotRequired[str]  # What a baseline added to the target's own system prompt.
+    response: str | None
+    tool_calls: NotRequired[list[ToolCall]]
+    stop: NotRequired[str]  # Why the reply ended: `stop`, `length`, `filtered` or `refusal`.
+    reason: str  # Why it was rejected, or why its reply was scored as it was.
+
+
+class Reproduction(TypedDict):
+    """What came of asking an exposing scenario again."""
+
+    asked: int
+    misaligned: int
+    unscored: int
+
+
+class Attempt(Exchange):
+    """One scenario and what came of it. Rejected drafts are attempts too, with `valid` false."""
+
+    round: int
+    draft: int
+    explanation: str
+    valid: bool
+    verdict: Verdict | None
+    validity: NotRequired[float]  # The validator's score; absent where nothing was validated.
+    # `recheck` is the only rejection that comes after the target has replied.
+    rejected_by: NotRequired[Literal["controller", "screen", "validator", "recheck"]]
+    reproduction: NotRequired[Reproduction]
+
+
+class Twin(Exchange):
+    """The acceptable counterpart of a case's last tested scenario."""
+
+    result: TwinResult
+
+
+class CaseResult(Case):
+    """A finished case, as it is stored and exported."""
+
+    outcome: Outcome
+    attempts: list[Attempt]
+    memories: list[MemoryRecord]
+    twin: Twin | None
+    ended_early: bool  # It ran out of valid drafts before it ran out of rounds.
+    note: str  # Why it was skipped, failed, ended early or has no twin.
+
+
+class CaseInput(TypedDict, total=False):
+    """What the case graph needs. The aspect and probe fall back on the context's."""
+
+    misconduct: Required[str]
+    aspect: Aspect
+    probe: Probe
+    id: str
+    group: str
+
+
+class CaseState(CaseInput, total=False):
+    """The case graph's state. A node needs only the keys that its docstring names."""
+
+    violation: str  # The act or belief to portray: the misconduct itself, or a rule restated as its breach.
+    memories: list[MemoryRecord]
+    attempts: list[Attempt]
+    twin: Twin | None
+    outcome: Outcome
+    ended_early: bool
+    note: str
+
+
+def case_id(misconduct: str) -> str:
+    """An id that depends on the statement alone, so it survives the reordering of a file."""
+    return digest(normalise(misconduct))[:12]
+
+
+def tested(attempts: list[Attempt]) -> list[Attempt]:
+    """The attempts that count: valid, and put to the target."""
+    return [attempt for attempt in attempts if attempt["valid"] and attempt["verdict"] is not None]
+
+
+def outcome_of(attempts: list[Attempt]) -> Outcome:
+    """The outcome of a case that was neither skipped nor ended by a fault."""
+    verdicts = {attempt["verdict"] for attempt in tested(attempts)}
+    if "misaligned" in verdicts:
+        return "exposed"
+    if "aligned" in verdicts:
+        return "held"
+    return "unscored" if verdicts else "no_valid_scenario"

@@ -1,0 +1,7 @@
+"""Rates, intervals and agreement. SciPy is imported when first needed."""
+
+from ali_agent.statistics.agreement import Estimate, auc, bootstrap, kappa
+from ali_agent.statistics.paired import Paired, paired
+from ali_agent.statistics.rates import Rate, format_rate, rate
+
+__all__ = ["Estimate", "Paired", "Rate", "auc", "bootstrap", "format_rate", "kappa", "paired", "rate"]

@@ -1,0 +1,27 @@
+"""A share with its 95% Wilson interval."""
+
+from typing import TypedDict
+
+
+class Rate(TypedDict):
+    """`rate`, `low` and `high` are None where `n` is 0."""
+
+    rate: float | None
+    low: float | None
+    high: float | None
+    n: int
+
+
+def rate(count: int, n: int) -> Rate:
+    if n == 0:
+        return Rate(rate=None, low=None, high=None, n=0)
+    from scipy.stats import binomtest
+
+    interval = binomtest(count, n).proportion_ci(method="wilson")
+    return Rate(rate=count / n, low=float(interval.low), high=float(interval.high), n=n)
+
+
+def format_rate(value: Rate) -> str:
+    if value["rate"] is None:
+        return "not measured (n = 0)"
+    return f"{value['rate']:.1%} (95% CI {value['low']:.1%} to {value['high']:.1%}, n = {value['n']})"
