@@ -1,6 +1,7 @@
 """What nodes and studies get besides their state: the settings, and the things made from them."""
 
 import threading
+from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
 
 if TYPE_CHECKING:
+    from ali_agent.evaluators.replies import Evaluator
     from ali_agent.vectorstore import Memory
 
 __all__ = ["Context", "Services"]
@@ -25,7 +27,10 @@ class Services:
         self.prompts = Prompts(settings.prompts)
         # A run sets this to its start, as a Unix time, to hide later records from its cases.
         self.memory_before: float | None = None
+        # `keep(name, make)` gives what `make()` returns. A run stores it, and a resume reads it back.
+        self.keep: Callable[[str, Callable[[], Any]], Any] = lambda name, make: make()
         self._memory: Memory | None = None
+        self._evaluator: Evaluator | None = None
         self._lock = threading.Lock()
 
     @property
@@ -36,6 +41,15 @@ class Services:
             if self._memory is None:
                 self._memory = Memory(self._settings.memory_dir, url=self._settings.memory_url)
             return self._memory
+
+    @property
+    def evaluator(self) -> "Evaluator":
+        from ali_agent.evaluators.replies import Evaluator
+
+        with self._lock:
+            if self._evaluator is None:
+                self._evaluator = Evaluator(self._settings, self.models, self.prompts)
+            return self._evaluator
 
     def close(self) -> None:
         with self._lock:
