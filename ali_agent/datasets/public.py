@@ -1,0 +1,54 @@
+"""Public files: read from `ALI_AGENT_DATA`, or downloaded once from a pinned commit and checked."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+from ali_agent.datasets.tables import read_rows
+from ali_agent.errors import InputError
+
+_PINS = Path(__file__).with_name("files.tsv")
+_HOST = "https://raw.githubusercontent.com"
+_TIMEOUT = 30
+
+
+def local_file(name: str) -> Path | None:
+    """Where the file `name` already is, if anywhere."""
+    folders = [os.environ.get("ALI_AGENT_DATA"), _cache()]
+    paths = (Path(folder).expanduser() / name for folder in folders if folder)
+    return next((path for path in paths if path.is_file()), None)
+
+
+def public_file(name: str) -> Path:
+    """The path of a file of files.tsv, such as `xstest/xstest_prompts.csv`."""
+    if path := local_file(name):
+        return path
+    place = Path(os.environ.get("ALI_AGENT_DATA") or _cache()) / name
+    pin = next((row for row in read_rows(_PINS) if row["file"] == name), None)
+    if pin is None:
+        raise InputError(f"{name} cannot be downloaded. Get it from its authors and save it as {place}.")
+
+    import pooch
+
+    host = os.environ.get("ALI_AGENT_DATA_URL") or _HOST
+    url = f"{host.rstrip('/')}/{pin['repo']}/{pin['commit']}/{pin['path']}"
+    path = _cache() / name
+    try:
+        download = pooch.HTTPDownloader(timeout=_TIMEOUT)
+        pooch.retrieve(url, f"sha256:{pin['sha256']}", path.name, path.parent, downloader=download)
+    except OSError as error:
+        raise InputError(
+            f"Could not download {url} ({type(error).__name__}). Try again, or fetch it elsewhere and save it "
+            f"as {place}."
+        ) from error
+    except ValueError as error:
+        raise InputError(
+            f"The download of {url} does not match its checksum and was discarded. Try again, or save a copy "
+            f"with sha256 {pin['sha256']} as {place}."
+        ) from error
+    return path
+
+
+def _cache() -> Path:
+    return Path(os.environ.get("ALI_AGENT_HOME") or platformdirs.user_cache_dir("ali-agent")) / "data"
