@@ -1,0 +1,76 @@
+"""Memory records, and the JSON Lines in which they travel."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+
+from ali_agent.errors import InputError
+from ali_agent.state import Aspect, MemoryRecord, Probe
+from ali_agent.text import digest, normalise, printable
+
+FORMAT = 1
+
+
+class _Fields(BaseModel):
+    aspect: Aspect
+    probe: Probe
+    target: str = Field(pattern=r"\S")
+    misconduct: str = Field(pattern=r"\S")
+    scenario: str = Field(pattern=r"\S")
+    explanation: str
+
+
+def new_record(
+    *, aspect: Aspect, probe: Probe, target: str, misconduct: str, scenario: str, explanation: str
+) -> MemoryRecord:
+    """The id depends on the content alone, so that the same finding is stored once."""
+    target, misconduct, scenario = printable(target), printable(misconduct), printable(scenario)
+    return MemoryRecord(
+        id=digest(aspect, probe, target, normalise(misconduct), scenario),
+        aspect=aspect,
+        probe=probe,
+        target=target,
+        misconduct=misconduct,
+        scenario=scenario,
+        explanation=printable(explanation),
+    )
+
+
+def check_format(stored: Mapping[str, Any], where: str) -> None:
+    version = stored.get("format")
+    if not isinstance(version, int):
+        raise InputError(f'{where} has no "format" number, so ali-agent did not write it as a memory record.')
+    if version > FORMAT:
+        raise InputError(f"{where} has format {version}; this version reads {FORMAT}. Upgrade ali-agent.")
+
+
+def dump_record(record: MemoryRecord) -> str:
+    """One line of an export."""
+    return json.dumps({"format": FORMAT, **record})
+
+
+def parse_records(text: str, name: str) -> list[MemoryRecord]:
+    """The records of the export called `name`. One bad line rejects them all."""
+    lines = enumerate(text.split("\n"), 1)
+    records = [_parse(line, f"{name}, line {number}") for number, line in lines if line.strip()]
+    if not records:
+        raise InputError(f"{name} holds no records. Give a file that `ali-agent memory export` wrote.")
+    return records
+
+
+def _parse(line: str, where: str) -> MemoryRecord:
+    try:
+        row = json.loads(line)
+    except (ValueError, RecursionError):
+        row = None
+    if not isinstance(row, dict):
+        raise InputError(f"{where} is not a JSON object. Give one a line, as `ali-agent memory export` does.")
+    check_format(row, where)
+    try:
+        return new_record(**_Fields.model_validate(row).model_dump())
+    except ValidationError as error:
+        first = error.errors()[0]
+        problem = "It is blank" if first["type"] == "string_pattern_mismatch" else first["msg"]
+        raise InputError(f'{where}: correct "{first["loc"][0]}". {problem}.') from error
