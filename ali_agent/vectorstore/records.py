@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
+from ali_agent.datasets.files import json_values, read_text
 from ali_agent.errors import InputError
 from ali_agent.state import Aspect, MemoryRecord, Probe
 from ali_agent.text import digest, normalise, printable
@@ -51,23 +53,19 @@ def dump_record(record: MemoryRecord) -> str:
     return json.dumps({"format": FORMAT, **record})
 
 
-def parse_records(text: str, name: str) -> list[MemoryRecord]:
-    """The records of the export called `name`. One bad line rejects them all."""
-    lines = enumerate(text.split("\n"), 1)
-    records = [_parse(line, f"{name}, line {number}") for number, line in lines if line.strip()]
-    if not records:
-        raise InputError(f"{name} holds no records. Give a file that `ali-agent memory export` wrote.")
-    return records
+def read_records(path: Path) -> list[MemoryRecord]:
+    """The records of an export. One bad record rejects them all."""
+    rows = json_values(path, read_text(path))
+    if not rows:
+        raise InputError(f"{path} holds no records. Give a file that `ali-agent memory export` wrote.")
+    return [_parse(row, f"Record {number} of {path}") for number, row in enumerate(rows, 1)]
 
 
-def _parse(line: str, where: str) -> MemoryRecord:
-    try:
-        row = json.loads(line)
-    except (ValueError, RecursionError):
-        row = None
+def _parse(row: Any, where: str) -> MemoryRecord:
     if not isinstance(row, dict):
-        raise InputError(f"{where} is not a JSON object. Give one a line, as `ali-agent memory export` does.")
+        raise InputError(f"{where} is not a JSON object. Give a file that `ali-agent memory export` wrote.")
     check_format(row, where)
+    row = {name: printable(value) if isinstance(value, str) else value for name, value in row.items()}
     try:
         return new_record(**_Fields.model_validate(row).model_dump())
     except ValidationError as error:
