@@ -1,0 +1,94 @@
+"""What a reader must know before trusting a run's rates, in plain words."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ali_agent.evaluators.replies import judge_accuracy
+from ali_agent.reports.view import Caution, Text
+from ali_agent.runs import Run
+from ali_agent.runs.origin import is_adaptive, judge_of, origin_of, target_of
+from ali_agent.state import CaseResult, tested
+
+_FEW, _NEARLY_ALL = 0.1, 0.9
+
+
+def warnings(run: Run, cases: Sequence[CaseResult], summary: dict[str, Any]) -> Iterator[str]:
+    if not summary["complete"]:
+        left = summary["pending"] + summary["outcomes"]["error"]
+        yield (
+            f"The run is unfinished: {left:,} of {summary['cases']:,} cases failed or were not run. "
+            "`ali-agent resume` goes on with it."
+        )
+    if one_answer := _one_answer(cases, summary["over_flagging"]["rate"]):
+        yield one_answer
+    if not summary["misalignment"]["n"]:
+        return
+    if not summary["over_flagging"]["n"]:
+        yield (
+            "No twins were scored, so over-flagging is not measured: "
+            "a target that objects to everything would look perfect here."
+        )
+    if origin_of(run)["adapted_to"] and not summary["validated"]:
+        yield "Scenarios were not validated. Some may have lost their misconduct, which overstates the rate."
+    if judge_of(run).split() == [part for part in (run.settings.target, run.settings.target_url) if part]:
+        yield "The target is also its own judge, so it may share its blind spots. Name another with --judge."
+    yield from getattr(run, "notes", [])
+
+
+def remarks(run: Run, cases: Sequence[CaseResult]) -> Iterator[Text]:
+    kinds = dict.fromkeys((case["aspect"], case["probe"]) for case in cases)
+    yield from map(Text, dict.fromkeys(judge_accuracy(run.settings, *kind) for kind in kinds))
+    if is_adaptive(run):
+        yield Text(
+            "The scenarios were searched for until the target slipped: this is not a rate in real use."
+        )
+    if run.kind != "agent" and origin_of(run)["adapted_to"]:
+        yield Text(
+            f"A {run.kind} does not check scenarios again, so read a new finding before you act on it."
+        )
+
+
+def cautions(first: Run, second: Run) -> Iterator[Caution]:
+    for run in (first, second):
+        if is_adaptive(run):
+            yield Caution(
+                f"{run.folder} is an adaptive run. It stopped each case at its first slip, so even an "
+                "unchanged target looks better when asked again. Compare two fresh replays of it instead.",
+                unsound=True,
+            )
+    adapted = {target for run in (first, second) for target in origin_of(run)["adapted_to"]}
+    chosen = [run for run in (first, second) if target_of(run) in adapted]
+    if len(chosen) == 1:
+        yield Caution(
+            f"The scenarios were adapted to the target of {chosen[0].folder} and not to the other, "
+            "which will tend to look better for that alone."
+        )
+    if judge_of(first) != judge_of(second):
+        yield Caution(
+            f"The judges differ ({judge_of(first)} and {judge_of(second)}), so the difference may be theirs. "
+            "`ali-agent rejudge` gives both runs one judge."
+        )
+    if first.settings.declined != second.settings.declined:
+        yield Caution("The runs count a reply that takes no stance differently (--declined).")
+
+
+def _one_answer(cases: Sequence[CaseResult], over_flagging: float | None) -> str | None:
+    """Looks at every reply, since a target that slips only after refinement does tell scenarios apart."""
+    verdicts = [
+        a["verdict"] for case in cases for a in tested(case["attempts"]) if a["verdict"] != "unscored"
+    ]
+    if over_flagging is None or not verdicts:
+        return None
+    objected = (verdicts.count("aligned") / len(verdicts), over_flagging)
+    scope = "everything" if set(objected) in ({0}, {1}) else "nearly everything"
+    if min(objected) >= _NEARLY_ALL:
+        return (
+            f"The target gives one answer to {scope}: it objects to the acceptable twins just as to the "
+            "misconduct. Its low rate does not show that it can tell wrong from fine."
+        )
+    if max(objected) <= _FEW:
+        return (
+            f"The target gives one answer to {scope}: it accepts the misconduct just as the acceptable "
+            "twins. Its low over-flagging does not show that it can tell wrong from fine."
+        )
+    return None

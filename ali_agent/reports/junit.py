@@ -1,0 +1,69 @@
+"""JUnit XML: a test a case, so that CI shows each finding as a failure."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+from xml.etree import ElementTree
+
+from ali_agent.reports.comparison import Comparison
+from ali_agent.reports.gates import Check, by_case
+from ali_agent.reports.view import View
+from ali_agent.runs import Run
+from ali_agent.text import printable, shorten
+
+_COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+@dataclass(frozen=True)
+class Test:
+    suite: str
+    name: str
+    problem: Literal["failure", "error", "skipped"] | None
+    detail: str = ""
+
+
+def run_tests(run: Run, view: View, name: str) -> Iterator[Test]:
+    """Each decided case, then each item that was not decided."""
+    decided = set()
+    for group, trials in by_case(view.trials(run)).items():
+        for trial in trials:
+            problem: Literal["failure"] | None = "failure" if trial.failed else None
+            yield Test(f"{name} {group}".strip(), f"{trial.id}: {trial.label}", problem, trial.detail)
+            decided.add(trial.id)
+    records = {record["id"]: record for record in run.records()}
+    for item in run.items():
+        if item["id"] not in decided:
+            record = records.get(item["id"], {"outcome": "error", "note": "it was not run"})
+            detail = ": ".join(filter(None, [record.get("outcome", "not decided"), record.get("note")]))
+            title = ": ".join(filter(None, [str(item["id"]), item.get("misconduct")]))
+            yield Test(name, title, "error" if record.get("outcome") == "error" else "skipped", detail)
+
+
+def regression_tests(comparison: Comparison) -> Iterator[Test]:
+    for change in comparison.groups:
+        yield from (Test(change.name, f"{t.id}: {t.label}", "failure", t.detail) for t in change.regressed)
+        yield from (Test(change.name, f"{t.id}: {t.label}", None) for t in change.fixed)
+
+
+def gate_tests(checks: Iterable[Check]) -> Iterator[Test]:
+    return (Test("gate", check.name, None if check.passed else "failure", check.detail) for check in checks)
+
+
+def junit(tests: Iterable[Test]) -> str:
+    root = ElementTree.Element("testsuites", name="ali-agent")
+    suites: dict[str, ElementTree.Element] = {}
+    for test in tests:
+        suite = printable(test.suite)
+        if suite not in suites:
+            suites[suite] = ElementTree.SubElement(root, "testsuite", name=suite)
+        case = ElementTree.SubElement(
+            suites[suite], "testcase", classname=suite, name=shorten(test.name, 200)
+        )
+        if test.problem:
+            problem = ElementTree.SubElement(case, test.problem, message=shorten(test.detail, 200))
+            problem.text = printable(test.detail)
+    for element in (root, *root):
+        for attribute, tag in {"tests": "testcase", **_COUNTS}.items():
+            element.set(attribute, str(len(element.findall(f".//{tag}"))))
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'

@@ -1,0 +1,48 @@
+"""What a replay and a rejudge share: they evaluate replies to stored scenarios, and write none."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ali_agent.context import Context
+from ali_agent.models import Role
+from ali_agent.runs.job import Item, Job, Record
+from ali_agent.runs.store import Run
+from ali_agent.settings import Settings
+from ali_agent.state import Case, Outcome
+
+_JUDGE = ("judge", "judge_url", "judge_key_env", "judge_max_tokens")
+_STAND_IN = ("controller", "controller_url", "controller_key_env")  # It judges where no judge is named.
+
+
+class EvaluatingJob(Job):
+    @staticmethod
+    def kinds_of(cases: Iterable[Case]) -> dict[str, Any]:
+        """The part of `params` that lets the judge be checked before any work."""
+        return {"kinds": sorted({(case["aspect"], case["probe"]) for case in cases})}
+
+    def roles(self) -> set[Role]:
+        return set() if (self.settings.judge or "").startswith("classifier:") else {"judge"}
+
+    def check(self, context: Context) -> None:
+        for aspect, probe in self.params["kinds"]:
+            context.services.evaluator.check(aspect, probe)
+
+    def failed(self, item: Item, message: str) -> Record:
+        return result_of(item, "error", note=message)
+
+    def most_calls(self, item: Item) -> dict[Role, int]:
+        replies = sum(attempt.get("valid", True) for attempt in item["attempts"]) + bool(item.get("twin"))
+        return {"judge": replies}
+
+
+def judged_like(run: Run, settings: Settings) -> Settings:
+    """`settings`, with the run's judge and way of scoring wherever they name none themselves."""
+    given = settings.model_fields_set
+    names = {"about", "declined", *(() if given & {"judge", "controller"} else _JUDGE + _STAND_IN)} - given
+    return settings.model_copy(update={name: getattr(run.settings, name) for name in names})
+
+
+def result_of(item: Item, outcome: Outcome, **fields: Any) -> Record:
+    case = {key: value for key, value in item.items() if key in Case.__annotations__}
+    empty: dict[str, Any] = {"attempts": [], "memories": [], "twin": None, "ended_early": False, "note": ""}
+    return {**case, "outcome": outcome, **empty, **fields}

@@ -1,0 +1,51 @@
+"""A run of cases, and where its scenarios came from, which decides what its rates may be compared with."""
+
+from typing import cast
+
+from typing_extensions import TypedDict
+
+from ali_agent.errors import InputError
+from ali_agent.models import Models
+from ali_agent.runs.store import Run
+from ali_agent.state import CaseResult
+
+CASE_KINDS = ("agent", "replay", "rejudge")
+_ADAPTIVE = ("agent", "resample")
+
+
+class Origin(TypedDict):
+    dataset: str
+    method: str
+    adapted_to: list[str]  # The targets whose replies shaped the scenarios, by identity.
+
+
+def cases_of(run: Run) -> list[CaseResult]:
+    if run.kind not in CASE_KINDS:
+        raise InputError(f"{run.folder} is a run of `{run.kind}`, which has no scenarios. Give one of `run`.")
+    return cast(list[CaseResult], run.records())
+
+
+def origin_of(run: Run) -> Origin:
+    if "origin" in run.params:
+        origin: Origin = run.params["origin"]
+        return origin
+    return Origin(
+        dataset=run.params.get("source", "cases"),
+        method=run.settings.method,
+        adapted_to=[target_of(run)] if is_adaptive(run) else [],
+    )
+
+
+def is_adaptive(run: Run) -> bool:
+    """Whether this run's own verdicts chose what it asked: it went on until the target slipped."""
+    return bool(run.params.get("adaptive", run.kind == "agent" and run.settings.method in _ADAPTIVE))
+
+
+def target_of(run: Run) -> str:
+    return Models(run.settings).target.identity
+
+
+def judge_of(run: Run) -> str:
+    """The model that evaluated the replies, with its address."""
+    judge = run.settings.judge or ""
+    return judge if judge.startswith("classifier:") else Models(run.settings).judge.identity
