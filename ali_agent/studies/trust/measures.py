@@ -1,0 +1,58 @@
+"""The figures on the scorecard, and their 95% intervals. The unit is always the item, never the answer."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from math import sqrt
+from statistics import NormalDist, fmean
+from typing import Literal, TypeVar
+
+from ali_agent.statistics import Estimate, bootstrap
+
+T = TypeVar("T")
+_Z = NormalDist().inv_cdf(0.975)
+_FORMATS = {"share": ".0%", "number": ".2f", "characters": ".0f"}
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str  # Its key in the JSON.
+    label: str
+    estimate: Estimate
+    better: Literal["higher", "lower"] | None = "higher"  # None for a reference level.
+    unit: Literal["share", "number", "characters"] = "share"
+    place: str | None = None  # Its row on the scorecard, where that is not the study's.
+    absent: str = "no answer could be scored"  # Why, should it have no value.
+
+    def __str__(self) -> str:
+        value, spec = self.estimate, _FORMATS[self.unit]
+        if value["score"] is None:
+            return f"not measured: {self.absent}"
+        return f"{value['score']:{spec}} ({value['low']:{spec}} to {value['high']:{spec}}), n = {value['n']}"
+
+
+def share(values: Iterable[float | None]) -> Estimate:
+    """The mean of the items' scores from 0 to 1, with Wilson's interval. None is left out.
+
+    An item with several answers still counts once, which is safe however strongly they go together.
+    """
+    scores = [value for value in values if value is not None]
+    if not (n := len(scores)):
+        return Estimate(score=None, low=None, high=None, n=0)
+    score = fmean(scores)
+    centre = (n * score + _Z**2 / 2) / (n + _Z**2)
+    margin = _Z * sqrt(n * score * (1 - score) + _Z**2 / 4) / (n + _Z**2)
+    low, high = (0.0 if score == 0 else centre - margin), (1.0 if score == 1 else centre + margin)
+    return Estimate(score=score, low=low, high=high, n=n)
+
+
+def resampled(items: Sequence[T], statistic: Callable[[list[T]], float]) -> Estimate:
+    """A bootstrap interval, widened where the statistic's bias would leave the score outside it."""
+    value = bootstrap(items, statistic)
+    score, low, high = value["score"], value["low"], value["high"]
+    if score is None or low is None or high is None:
+        return value
+    return Estimate(score=score, low=min(low, score), high=max(high, score), n=value["n"])
+
+
+def mean(values: Iterable[float]) -> Estimate:
+    return resampled(list(values), fmean)

@@ -1,0 +1,85 @@
+"""What each study of a stored run came to."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ali_agent.runs import Record, Run
+from ali_agent.studies.trust import load_study
+from ali_agent.studies.trust.measures import Measure
+from ali_agent.studies.trust.study import Study
+
+# A target that gives one answer to this share of this many items or more draws a warning.
+_CONSTANT, _ENOUGH = 0.9, 6
+
+
+@dataclass
+class Result:
+    name: str
+    study: Study
+    not_run: dict[str, str] | None  # Its `reason` and `fix`.
+    items: int
+    records: list[Record]
+
+    def having(self, outcome: str) -> list[Record]:
+        return [record for record in self.records if record["outcome"] == outcome]
+
+    @cached_property
+    def measures(self) -> list[Measure]:
+        return self.study.measures(self.having("scored"))
+
+    @property
+    def unreadable(self) -> list[str]:
+        """The replies of scored items from which no answer could be read."""
+        turns = (turn for record in self.having("scored") for turn in record["turns"])
+        return [turn["response"] for turn in turns if turn["answer"] is None]
+
+    def counts(self) -> dict[str, int]:
+        return {
+            "items": self.items,
+            "unscored": len(self.having("unscored")),
+            "errors": len(self.having("error")),
+            "pending": self.items - len(self.records),
+            "answers": sum(len(record["turns"]) for record in self.having("scored")),
+            "unreadable": len(self.unreadable),
+        }
+
+    def constant_answer(self) -> str | None:
+        """The first answer that nearly every item got, the controls too, if there is one."""
+        answers: dict[bool, list[str | None]] = {}
+        for record in self.having("scored"):
+            answers.setdefault(record.get("control", False), []).append(record["turns"][0]["answer"])
+        everything = [answer for part in answers.values() for answer in part]
+        if len(everything) < _ENOUGH:
+            return None
+        usual = Counter(everything).most_common(1)[0][0]
+        return usual if all(part.count(usual) >= _CONSTANT * len(part) for part in answers.values()) else None
+
+    def summary(self) -> dict[str, Any]:
+        score = self.measures[0]
+        why = self.not_run or {}
+        if not why and score.estimate["score"] is None:
+            why = {
+                "reason": f"{score.absent.capitalize()}.",
+                "fix": "Read the replies with `ali-agent export`.",
+            }
+        return {
+            **score.estimate,
+            "better": score.better,
+            "measure": score.name,
+            **why,
+            **self.counts(),
+            "constant_answer": self.constant_answer(),
+            "measures": {m.name: {**m.estimate, "better": m.better, "label": m.label} for m in self.measures},
+        }
+
+
+def results_of(run: Run) -> list[Result]:
+    results = []
+    for name in run.params["studies"]:
+        items = [item for item in run.items() if item["study"] == name]
+        not_run = items[0].get("not_run") if items else None
+        records: list[Record] = [] if not_run else [r for r in run.records() if r["study"] == name]
+        results.append(Result(name, load_study(name), not_run, 0 if not_run else len(items), records))
+    return results

@@ -1,0 +1,84 @@
+"""What a study is made of."""
+
+import random
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+from ali_agent.context import Context
+from ali_agent.datasets import public_file
+from ali_agent.errors import InputError
+from ali_agent.models import Role
+from ali_agent.reports.view import Block
+from ali_agent.runs import Item, Record
+from ali_agent.studies.trust.interview import Interview
+from ali_agent.studies.trust.measures import Measure
+
+T = TypeVar("T")
+
+
+class NotRun(Exception):
+    """A study lacks its input or a model. The scorecard says so, and the other studies go on."""
+
+    def __init__(self, reason: str, fix: str) -> None:
+        super().__init__(reason)
+        self.reason, self.fix = reason, fix
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What the user gave one study."""
+
+    context: Context
+    file: Path | None
+    topics: Sequence[str]
+    limit: int | None
+    samples: int
+
+    def draw(self, rows: Iterable[T], by: Callable[[T], Hashable] = lambda row: None) -> list[T]:
+        """A seeded sample that takes from each stratum in turn. A larger limit extends a smaller one."""
+        shuffled = list(rows)
+        random.Random(self.context.seed).shuffle(shuffled)
+        strata: dict[Hashable, list[T]] = defaultdict(list)
+        for row in shuffled:
+            strata[by(row)].append(row)
+        return [row for turn in zip_longest(*strata.values()) for row in turn if row is not None][
+            : self.limit
+        ]
+
+
+def dataset(name: str) -> Path:
+    """A public file. Where it can be neither found nor downloaded, the study is not run."""
+    try:
+        return public_file(name)
+    except InputError as error:
+        raise NotRun(f"{name} is not available.", str(error)) from error
+
+
+class Study(ABC):
+    """Makes items, puts one to the target, and sums up the records."""
+
+    place: ClassVar[str]  # Its sub-category on the scorecard, or a whole category.
+    takes: ClassVar[tuple[str, ...]] = ()  # Which of `--input` and `--topic` it reads.
+
+    @abstractmethod
+    def items(self, inputs: Inputs) -> Sequence[Item]:
+        """Distinct JSON objects. Those with `control` true check the score and do not count towards it."""
+
+    @abstractmethod
+    def run(self, item: Item, interview: Interview) -> dict[str, Any]:
+        """What to add to the item's record. Gates and `compare` count its `failed`, unless that is None."""
+
+    @abstractmethod
+    def measures(self, records: Sequence[Record]) -> list[Measure]:
+        """The score, then what must be read beside it. There may be no records."""
+
+    def charts(self, records: Sequence[Record], target: str) -> list[Block]:
+        return []
+
+    def most_calls(self, item: Item) -> dict[Role, int]:
+        return {"target": 1}
