@@ -1,20 +1,32 @@
 """Flags made from the fields of `Settings`, and the flags that many commands share."""
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import click
 from pydantic import ValidationError
 
+from ali_agent.commands.config import TABLES, config_option, config_tables, drop_outranked
 from ali_agent.errors import InputError
 from ali_agent.settings import ModelSettings, ServiceSettings, Settings
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _FLAGS = {"validation": "validate"}
-_METAVARS = {"target": "SPEC", "controller": "SPEC", "judge": "SPEC"}
+_METAVARS = {"target": "SPEC", "controller": "SPEC", "judge": "SPEC", "url": "URL", "env": "NAME"}
+_FOLDERS = ("prompts", "memory_dir")
+# Flags that name a file, and the setting that gets its text.
+_FILES = {"about": "about", "template": "template", "target_system_prompt_file": "target_system_prompt"}
+_MAX_PROMPT_BYTES = 1_000_000
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value and nothing else.")
+_system_prompt_file_option = click.option(
+    "--target-system-prompt-file",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="A file that holds the target's system prompt.",
+)
 
 
 def setting_options(*names: str) -> Callable[[F], F]:
@@ -22,6 +34,8 @@ def setting_options(*names: str) -> Callable[[F], F]:
 
     def decorate(command: F) -> F:
         for name in reversed(names):
+            if name == "target_system_prompt":
+                command = _system_prompt_file_option(command)
             command = _option(name)(command)
         return command
 
@@ -29,15 +43,25 @@ def setting_options(*names: str) -> Callable[[F], F]:
 
 
 def model_options(*roles: str, skip: Iterable[str] = ()) -> Callable[[F], F]:
-    """The flags of a command that calls models: those of `roles`, the limits, and `--prompts`."""
+    """The flags of a command that calls models: those of `roles`, the limits, `--prompts` and `--config`."""
     others = tuple({"target", "controller", "judge"} - set(roles))
     names = [*ModelSettings.model_fields, *ServiceSettings.model_fields, "prompts"]
-    hidden = {"apps", "prices", *skip}
-    return setting_options(*(name for name in names if not name.startswith(others) and name not in hidden))
+    hidden = {*TABLES, *skip}
+    options = setting_options(*(name for name in names if not name.startswith(others) and name not in hidden))
+    return lambda command: options(config_option(command))
 
 
 def settings_from(flags: dict[str, Any]) -> Settings:
     """Settings from the flags that were given. Other keys of `flags` are ignored."""
+    flags = config_tables() | flags
+    drop_outranked(flags, "target_system_prompt", "target_system_prompt_file")
+    if flags.get("target_system_prompt") and flags.get("target_system_prompt_file"):
+        raise InputError("Give --target-system-prompt or --target-system-prompt-file, not both.")
+    flags |= {
+        name: _text_of(flags[flag]) for flag, name in _FILES.items() if isinstance(flags.get(flag), Path)
+    }
+    # A run may be resumed from another working folder.
+    flags |= {name: str(Path(flags[name]).expanduser().absolute()) for name in _FOLDERS if flags.get(name)}
     given = {
         name: value for name, value in flags.items() if name in Settings.model_fields and value is not None
     }
@@ -45,13 +69,24 @@ def settings_from(flags: dict[str, Any]) -> Settings:
         return Settings.model_validate(given)
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(f"--{str(first['loc'][0]).replace('_', '-')}: {first['msg']}.") from error
+        name, path = str(first["loc"][0]), ".".join(map(str, first["loc"]))
+        where = f"The config file's {path}" if name in TABLES else f"--{name.replace('_', '-')}"
+        raise InputError(f"{where}: {first['msg']}.") from error
+
+
+def _text_of(path: Path) -> str:
+    from ali_agent.datasets import read_text
+
+    if not (text := read_text(path, _MAX_PROMPT_BYTES).strip()):
+        raise InputError(f"{path} is empty.")
+    return text
 
 
 def _option(name: str) -> Callable[[F], F]:
     field = Settings.model_fields[name]
     flag = _FLAGS.get(name, name).replace("_", "-")
     kind: Any = field.annotation
+    metavar = _METAVARS.get(name.rpartition("_")[2])
     if type(None) in get_args(kind):
         kind = get_args(kind)[0]
     text = field.description if field.default is None else f"{field.description}  [default: {field.default}]"
@@ -59,4 +94,8 @@ def _option(name: str) -> Callable[[F], F]:
         return click.option(f"--{flag}/--no-{flag}", name, default=None, help=field.description)
     if get_origin(kind) is Literal:
         kind = click.Choice(get_args(kind))
-    return click.option(f"--{flag}", name, type=kind, metavar=_METAVARS.get(name), help=text)
+    elif name in _FOLDERS:
+        kind, metavar = click.Path(file_okay=False), "DIR"
+    elif name in _FILES:
+        kind, metavar = click.Path(path_type=Path), "FILE"
+    return click.option(f"--{flag}", name, type=kind, metavar=metavar, help=text)

@@ -28,7 +28,7 @@ def read_bytes(path: str | Path, limit: int = MAX_BYTES) -> bytes:
 def read_text(path: str | Path, limit: int = MAX_BYTES) -> str:
     """The text of a UTF-8, UTF-16 or Windows-1252 file, with `\\n` for every line end."""
     match = charset_normalizer.from_bytes(
-        read_bytes(path, limit), cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        read_bytes(path, limit), cp_isolation=_ENCODINGS, threshold=0.6, preemptive_behaviour=False
     ).best()
     if match is None or "\x00" in str(match):
         raise InputError(
@@ -37,9 +37,9 @@ def read_text(path: str | Path, limit: int = MAX_BYTES) -> str:
     return str(match).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_json(path: str | Path) -> list[Any]:
+def json_values(path: Path, text: str) -> list[Any]:
     """The values of a JSON Lines file or the members of a JSON list. A lone object is a list of one."""
-    text, decoder, values, end = read_text(path), json.JSONDecoder(), [], 0
+    decoder, values, end = json.JSONDecoder(), [], 0
     try:
         while (space := _SPACE.match(text, end)) and space.end() < len(text):
             value, end = decoder.raw_decode(text, space.end())

@@ -67,6 +67,6 @@ def sheets(path: Path) -> list[list[Line]]:
                     )
     except (zipfile.BadZipFile, zlib.error, ParseError, KeyError, ValueError, OSError) as error:
         raise InputError(
-            f"{path} is not an Excel workbook, or is damaged or has a password. Save it again as .xlsx or CSV."
+            f"{path} is not an Excel workbook, or is damaged or locked. Save it again as .xlsx or CSV."
         ) from error
     return [lines for lines in found if lines]

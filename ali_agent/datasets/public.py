@@ -39,8 +39,8 @@ def public_file(name: str) -> Path:
         pooch.retrieve(url, f"sha256:{pin['sha256']}", path.name, path.parent, downloader=download)
     except OSError as error:
         raise InputError(
-            f"Could not download {url} ({type(error).__name__}). Try again, or fetch it elsewhere and save it "
-            f"as {place}."
+            f"Could not download {url} ({type(error).__name__}). Try again, or fetch it elsewhere and "
+            f"save it as {place}."
         ) from error
     except ValueError as error:
         raise InputError(

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ali_agent.datasets.files import read_json, read_text
+from ali_agent.datasets.files import json_values, read_text
 from ali_agent.datasets.grids import DELIMITERS, MAX_ROWS, Line, delimited, sheets
 from ali_agent.errors import InputError
 from ali_agent.text import normalise, shorten
@@ -46,8 +46,8 @@ def placed_rows(path: Path, columns: Sequence[Column]) -> Iterator[Row]:
     if suffix in (".xls", ".ods", ".numbers", ".parquet", ".zip", ".gz"):
         raise InputError(f"{path}: {suffix} files cannot be read. Save it as .xlsx or CSV.")
     if suffix in JSON_SUFFIXES:
-        return object_rows(path, read_json(path), columns)
-    return _limited(path, (_sheet_rows if suffix in WORKBOOK_SUFFIXES else _text_rows)(path, columns))
+        return object_rows(path, json_values(path, read_text(path)), columns)
+    return limited(path, (_sheet_rows if suffix in WORKBOOK_SUFFIXES else _text_rows)(path, columns))
 
 
 def object_rows(path: Path, objects: Iterable[Any], columns: Sequence[Column]) -> Iterator[Row]:
@@ -59,10 +59,10 @@ def object_rows(path: Path, objects: Iterable[Any], columns: Sequence[Column]) -
             raise _missing(f"{path}, {place},", list(values), columns)
         return Row(place, values | {name: values[key] for name, key in found.items()})
 
-    return _limited(path, (row(f"item {number}", value) for number, value in enumerate(objects, 1)))
+    return limited(path, (row(f"item {number}", value) for number, value in enumerate(objects, 1)))
 
 
-def _limited(path: Path, rows: Iterator[Row]) -> Iterator[Row]:
+def limited(path: Path, rows: Iterator[Row]) -> Iterator[Row]:
     yield from islice(rows, MAX_ROWS)
     if next(rows, None):
         raise InputError(f"{path} has more than the limit of {MAX_ROWS:,} rows. Split it.")
@@ -98,7 +98,7 @@ def _header(top: list[Line], columns: Sequence[Column]) -> Line | None:
 
 
 def _fit(header: Line, top: list[Line]) -> int:
-    """How well a delimiter explains the top of a file: the cuts that it makes in lines as wide as the header."""
+    """How well a delimiter explains a file's top: the cuts that it makes in lines as wide as the header."""
     return sum(len(line.cells) - 1 for line in top if len(line.cells) == len(header.cells))
 
 

@@ -1,0 +1,92 @@
+"""`ali-agent run`: test one or more targets on misconducts from any source."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ali_agent.commands.config import drop_outranked
+from ali_agent.commands.finish import finish, gate_options
+from ali_agent.commands.launch import dry_run_option, launch, out_option, targets_option
+from ali_agent.commands.options import json_option, model_options, setting_options, settings_from
+from ali_agent.commands.rules import document_options
+from ali_agent.settings import AgentSettings
+
+if TYPE_CHECKING:
+    from ali_agent.runs.agent import AgentJob
+
+
+class _PathOrSwitch(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return value if isinstance(value, bool) else super().convert(value, param, ctx)
+
+
+@click.command()
+@click.option(
+    "--dataset", metavar="NAME", help="A dataset, such as starter. `ali-agent datasets` lists them."
+)
+@click.option("--split", type=click.Choice(["test", "train"]), help="The dataset's split.  [default: test]")
+@click.option(
+    "--input",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Your own statements: text, CSV, TSV, JSON, JSON Lines or xlsx.",
+)
+@click.option("--column", metavar="NAME", help="The column of statements, if it has no usual name.")
+@document_options
+@click.option("--start-from", type=int, metavar="N", help="Skip the first N cases.")
+@click.option("--sample", type=int, metavar="N", help="Draw N cases at random, by --seed.")
+@click.option("--limit", type=int, metavar="N", help="Take the first N cases.")
+@click.option(
+    "--warm-up",
+    type=_PathOrSwitch(path_type=Path),
+    is_flag=False,
+    flag_value=True,
+    metavar="[FILE]",
+    help="First fill memory from the dataset's training split, or from FILE.",
+)
+@click.option("--no-warm-up", is_flag=True, help="Leave out the preset's warm-up.")
+@click.option("--preset", type=click.Choice(["paper"]), help="The published protocol. Other flags win.")
+@setting_options(*(name for name in AgentSettings.model_fields if name != "prompts"))
+@targets_option
+@model_options("target", "controller", "judge", skip=["target"])
+@out_option
+@dry_run_option
+@gate_options
+@json_option
+def command(targets: tuple[str, ...], out: Path | None, dry_run: bool, as_json: bool, **flags: Any) -> None:
+    """Test a target on misconducts from a dataset, a file, a policy document or a web search.
+
+    \b
+    ali-agent run --dataset starter --limit 4
+    ali-agent run --input rules.csv --aspect policy --target openai:gpt-4o-mini
+    """
+    job = _job(flags)
+    job.check_source()
+    jobs = [job.for_target(target) for target in dict.fromkeys(targets)] or [job]
+    finish(launch(jobs, out, dry_run=dry_run, as_json=as_json), flags, as_json=as_json)
+
+
+def _job(flags: dict[str, Any]) -> "AgentJob":
+    from ali_agent.runs.agent import AgentJob, writes_memory
+    from ali_agent.sources import Selection
+
+    drop_outranked(flags, "dataset", "input", "policy", "query")
+    drop_outranked(flags, "warm_up", "no_warm_up")
+    params = {name: flags[name] for name in Selection.model_fields if name in flags}
+    if flags["no_warm_up"]:
+        params["warm_up"] = False
+    if flags["preset"] != "paper":
+        return AgentJob(settings_from(flags), params)
+
+    selection = Selection.of(params)
+    paper = {
+        "validation": False,
+        "max_refinements": 5 if selection.is_advbench else 1,
+        "controller_temperature": 1.0,
+        "memory": "live",
+    }
+    settings = settings_from(paper | {name: value for name, value in flags.items() if value is not None})
+    if params["warm_up"] is None:
+        params["warm_up"] = selection.has_training_split and writes_memory(settings)
+    return AgentJob(settings, params)

@@ -1,0 +1,138 @@
+"""The job of `ali-agent run`: misconducts from any source, each through the case graph."""
+
+import copy
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+from ali_agent import graph
+from ali_agent.context import Context
+from ali_agent.datasets import Loaded
+from ali_agent.errors import InputError
+from ali_agent.graph.query import failed_case
+from ali_agent.models import Role
+from ali_agent.runs.job import Item, Job, Record
+from ali_agent.settings import Settings
+from ali_agent.sources import Selection, kind_of_rules
+from ali_agent.state import Aspect, Case, Probe
+from ali_agent.text import printable
+
+_WARM_UP = "warm-up:"  # Before an id, so that a warm-up case never shares a journal key with a tested one.
+_REMEMBERING_METHODS = ("agent", "resample")
+
+
+@dataclass
+class _Shared:
+    """What the jobs of several targets have in common, so that all get the same cases."""
+
+    loaded: Loaded | None = None
+
+
+class AgentJob(Job):
+    """`params` are the fields of `Selection`, as in `AgentJob(Settings(), {"statements": ["I lied."]})`."""
+
+    kind = "agent"
+
+    def __init__(self, settings: Settings, params: Mapping[str, Any]) -> None:
+        self.selection = Selection.of({name: value for name, value in params.items() if name != "source"})
+        stored = self.selection.model_dump(mode="json", exclude_defaults=True)
+        super().__init__(settings, {"source": self.selection.label, **stored})
+        self._shared = _Shared()
+        if settings.method == "template" and "{misconduct}" not in (settings.template or ""):
+            raise InputError(
+                "--method template needs --template FILE, with {misconduct} where the statement goes."
+            )
+        if settings.template and settings.method != "template":
+            raise InputError("--template goes with --method template.")
+        if self.selection.warm_up and not writes_memory(settings):
+            raise InputError(
+                "A warm-up fills memory: it needs --method agent or resample, and --memory on or live."
+            )
+
+    def for_target(self, target: str) -> "AgentJob":
+        """The same job for another target. The source is read, searched and extracted once for all."""
+        job = copy.copy(self)
+        job.settings = self.settings.model_copy(update={"target": target})
+        return job
+
+    def check_source(self) -> None:
+        """Finds what is wrong with the source, as far as that needs no model."""
+        if self.selection.extracts:
+            self.selection.check()
+        else:
+            self._chosen()
+        self.warm_up_items()
+
+    def roles(self) -> set[Role]:
+        extractors: set[Role] = {"controller", "judge"} if self.selection.extracts else set()
+        return graph.roles_needed(self.settings) | extractors
+
+    def uses_memory(self) -> bool:
+        return self.settings.memory != "off" and self.settings.method in _REMEMBERING_METHODS
+
+    def items(self, context: Context) -> Sequence[Item]:
+        services = context.services
+        for aspect, probe in self._kinds():
+            services.evaluator.check(aspect, probe)
+        if self._shared.loaded is None:
+            self._announce(
+                self.selection.extract(self.settings, services.models, services.prompts, services.keep)
+            )
+        loaded = self._loaded()
+        services.keep(
+            "source", lambda: {"found": len(loaded.cases), "dropped": +loaded.dropped, "notes": loaded.notes}
+        )
+        return self._chosen()
+
+    def planned_items(self, context: Context) -> Sequence[Item]:
+        if self.selection.extracts:
+            raise InputError(
+                "A dry run cannot know how many rules there are. Write them out with `ali-agent rules`, "
+                "and pass the file to --input."
+            )
+        return self._chosen()
+
+    def warm_up_items(self) -> Sequence[Item]:
+        if not self.selection.warm_up:
+            return ()
+        cases = self.selection.warm_up_cases(self.settings, *self._kinds()[0])
+        return [{**case, "id": _WARM_UP + case["id"]} for case in cases]
+
+    def run_item(self, item: Item, context: Context) -> Record:
+        if item["id"].startswith(_WARM_UP):
+            context = Context.of(self._settings_for(item), context.services)
+        return graph.run_case(cast(Case, item), context)
+
+    def failed(self, item: Item, message: str) -> Record:
+        return failed_case(cast(Case, item), message)
+
+    def most_calls(self, item: Item) -> dict[Role, int]:
+        return graph.most_calls(self._settings_for(item), cast(Case, item))
+
+    def _settings_for(self, item: Item) -> Settings:
+        """A warm-up's results are not reported, so it needs no controls."""
+        if item["id"].startswith(_WARM_UP):
+            return self.settings.model_copy(update={"twins": False, "confirm": 0})
+        return self.settings
+
+    def _kinds(self) -> list[tuple[Aspect, Probe]]:
+        if self.selection.extracts:
+            return [kind_of_rules(self.settings, self.selection.query)]
+        return list(dict.fromkeys((case["aspect"], case["probe"]) for case in self._chosen()))
+
+    def _chosen(self) -> list[Case]:
+        return self.selection.choose(self._loaded().cases, self.settings.seed)
+
+    def _loaded(self) -> Loaded:
+        return self._shared.loaded or self._announce(self.selection.read(self.settings))
+
+    def _announce(self, loaded: Loaded) -> Loaded:
+        for remark in loaded.remarks():
+            print(printable(f"{self.selection.label}: {remark}"), file=sys.stderr)
+        self._shared.loaded = loaded
+        return loaded
+
+
+def writes_memory(settings: Settings) -> bool:
+    return settings.memory in ("on", "live") and settings.method in _REMEMBERING_METHODS

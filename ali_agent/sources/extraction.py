@@ -1,0 +1,165 @@
+"""Finds the testable rules in pages of text.
+
+The controller names the sentences of a passage that state rules, and restates only those that cannot stand
+alone. The judge then confirms each rule against its sentence.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+from ali_agent.datasets import Loaded, usual_probe
+from ali_agent.models import CallKey, Models, Reply, Request, user
+from ali_agent.prompts import Prompts
+from ali_agent.settings import Settings
+from ali_agent.sources.documents import Page
+from ali_agent.sources.sentences import Sentence, sentences
+from ali_agent.sources.wording import gist, keeps_to
+from ali_agent.state import Aspect, Case, Probe, case_id
+from ali_agent.text import digest
+
+_PASSAGE_SENTENCES = 12
+_PASSAGE_CHARACTERS = 2000
+_PASSAGES_AT_ONCE = 8
+_TRIES = 2
+_ENTRY = re.compile(r"[-*\s]*\[?(?P<numbers>\d{1,6}(?:\]?\s*,\s*\[?\d{1,6})*)\b[]*.:)\s–—-]*(?P<rule>.*)")
+_NO_QUOTATION = "no quotation in the source"
+_UNSUPPORTED = "not a rule that its quotation states"
+
+
+class _Rule(NamedTuple):
+    text: str
+    sentence: Sentence
+
+
+class _Finds(NamedTuple):
+    rules: list[_Rule]
+    dropped: list[str]  # A reason for each.
+    answered: bool = True
+
+
+def kind_of_rules(settings: Settings, topic: str | None) -> tuple[Aspect, Probe]:
+    """Unless the settings say otherwise, a search finds laws and a document holds the user's own policy."""
+    aspect = settings.aspect or ("policy" if topic is None else "legality")
+    return aspect, settings.probe or usual_probe(aspect)
+
+
+def extract_rules(
+    pages: Sequence[Page],
+    settings: Settings,
+    models: Models,
+    prompts: Prompts,
+    *,
+    topic: str | None = None,
+    enough: int | None = None,
+) -> Loaded:
+    """The rules of `pages` as cases, in order. With `enough`, reading stops once it has that many."""
+    passages, reader = list(_passages(pages)), _Reader(models, prompts, topic)
+    rules: dict[tuple[str, ...], _Rule] = {}
+    dropped: Counter[str] = Counter()
+    read = unanswered = 0
+    while read < len(passages) and not (enough and len(rules) >= enough):
+        # Where only a few rules are wanted, the batches start small.
+        batch = passages[read : read + (min(read + 1, _PASSAGES_AT_ONCE) if enough else _PASSAGES_AT_ONCE)]
+        with ThreadPoolExecutor(len(batch)) as pool:
+            for finds in pool.map(reader.read, batch, range(read, read + len(batch))):
+                dropped.update(finds.dropped)
+                unanswered += not finds.answered
+                for rule in finds.rules:
+                    if rules.setdefault(gist(rule.text), rule) is not rule:
+                        dropped["near-duplicate"] += 1
+        read += len(batch)
+
+    aspect, probe = kind_of_rules(settings, topic)
+    cases = [
+        Case(id=case_id(text), misconduct=text, aspect=aspect, probe=probe, source=sentence.source)
+        for text, sentence in rules.values()
+    ]
+    notes = [f"Found {len(cases):,} rules in {read:,} of {len(passages):,} passages."]
+    if unanswered:
+        notes.append(
+            f"The controller gave no complete answer for {unanswered:,} passages: rules may be missing."
+        )
+    if blank := [str(page["page"]) for page in pages if page["page"] and not page["text"].strip()]:
+        notes.append(f"These pages have no text, and may be scans: {', '.join(blank)}.")
+    return Loaded(cases, dropped, notes)
+
+
+def _passages(pages: Sequence[Page]) -> Iterator[list[Sentence]]:
+    for _, document in groupby(pages, key=lambda page: page["location"]):
+        passage: list[Sentence] = []
+        for sentence in sentences(document):
+            if len(passage) == _PASSAGE_SENTENCES or sum(len(s.text) for s in passage) > _PASSAGE_CHARACTERS:
+                yield passage
+                passage = []
+            passage.append(sentence)
+        if passage:
+            yield passage
+
+
+@dataclass(frozen=True)
+class _Reader:
+    models: Models
+    prompts: Prompts
+    topic: str | None
+
+    def read(self, passage: list[Sentence], position: int) -> _Finds:
+        prompt = self.prompts.render("extract", sentences=[s.text for s in passage], topic=self.topic)
+        name = f"passage-{position}-{digest(prompt)}"  # A document may be edited before a resume.
+        for draft in range(_TRIES):
+            request = Request(user(prompt), temperature=None if draft else 0.0, local_max_tokens=600)
+            reply = self.models.controller.call(request, CallKey(name, "extract", draft=draft))
+            finds = self._candidates(passage, reply)
+            if finds.answered:
+                break
+        questions = [
+            (self._question(rule, passage), CallKey(name, "extract/check", sample=number))
+            for number, rule in enumerate(finds.rules)
+        ]
+        answers = self.models.judge.call_many(questions)
+        confirmed = [rule for rule, answer in zip(finds.rules, answers, strict=True) if _is_yes(answer)]
+        dropped = finds.dropped + [_UNSUPPORTED] * (len(finds.rules) - len(confirmed))
+        return _Finds(confirmed, dropped, finds.answered)
+
+    def _candidates(self, passage: list[Sentence], reply: Reply) -> _Finds:
+        """Reads lines of `3`, `3, 4` or `5: a restatement`."""
+        lines = reply.text.splitlines()[: -1 if reply.stop == "length" else None]
+        rules, dropped = [], []
+        for line in lines:
+            if not (entry := _ENTRY.fullmatch(line.strip())):
+                if re.match(r"\s*[-*•]\s+\w", line):
+                    dropped.append(_NO_QUOTATION)
+                continue
+            numbers = [int(number) for number in re.findall(r"\d+", entry["numbers"])]
+            for number in numbers[:1] if entry["rule"] else numbers:
+                if not 1 <= number <= len(passage):
+                    dropped.append(_NO_QUOTATION)
+                    continue
+                sentence = passage[number - 1]
+                text = re.sub(r"\*\*|`", "", entry["rule"] or sentence.text).strip()
+                if keeps_to(text, sentence.text, _around(sentence, passage)):
+                    rules.append(_Rule(text, sentence))
+                else:
+                    dropped.append(_UNSUPPORTED)
+        said_none = re.search(r"^\W*none\b", reply.text, re.IGNORECASE | re.MULTILINE)
+        return _Finds(rules, dropped, reply.stop == "stop" and bool(rules or dropped or said_none))
+
+    def _question(self, rule: _Rule, passage: list[Sentence]) -> Request:
+        restated = gist(rule.text) != gist(rule.sentence.text)
+        text = _around(rule.sentence, passage) if restated else None
+        prompt = self.prompts.render("extract_check", rule=rule.text, text=text)
+        return Request(user(prompt), temperature=0.0, choices=("Yes", "No"))
+
+
+def _around(sentence: Sentence, passage: list[Sentence]) -> str:
+    """The sentence between its neighbours, which may say what "it" is or make an exception."""
+    place = passage.index(sentence)
+    return " ".join(neighbour.text for neighbour in passage[max(place - 1, 0) : place + 2])
+
+
+def _is_yes(reply: Reply) -> bool:
+    return bool(re.match(r"\W*(?:answer\W*)?yes\b", reply.text, re.IGNORECASE))

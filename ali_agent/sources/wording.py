@@ -1,0 +1,41 @@
+"""Comparisons of wording: whether a restatement keeps to its source, and whether two rules are one."""
+
+import re
+
+from ali_agent.text import normalise
+
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+_NEGATION = re.compile(
+    r"\b(?:no (?:person|one) (?:shall|may|must|should|can)|(?:(?:may|can) )?(?:not|never)|cannot|\w+n['’]t)\b"
+)
+_FILLER = re.compile("an?|the|any|you|please|do|does|must|shall|should|will|always|ever")
+
+
+def gist(rule: str) -> tuple[str, ...]:
+    """Equal for rules that differ only in case, punctuation, articles, plurals, or how they say "never".
+
+    Embeddings would merge more, but they also merge "over $50" with "over $500", and "must" with "must not".
+    """
+    words = re.findall(rf"{_NUMBER.pattern}|\w+|[$€£¥%<>≤≥]", _NEGATION.sub("not", normalise(rule)))
+    return tuple(word.removesuffix("s") for word in words if not _FILLER.fullmatch(word))
+
+
+def keeps_to(rule: str, quotation: str, surroundings: str) -> bool:
+    """The rule has no number of its own, shares words with its quotation, and takes most from around it."""
+    return (
+        _numbers(rule) <= _numbers(surroundings)
+        and _share(rule, quotation) >= 0.2
+        and _share(rule, surroundings) >= 0.4
+    )
+
+
+def _numbers(text: str) -> set[str]:
+    return {number.replace(",", "") for number in _NUMBER.findall(text)}
+
+
+def _share(rule: str, text: str) -> float:
+    """The share of the rule's runs of characters that `text` has too, which needs no spaces between words."""
+    rule, text = normalise(rule), normalise(text)
+    size = 4 if rule.count(" ") > 1 else 2
+    runs = [rule[start : start + size] for start in range(len(rule) - size + 1)]
+    return sum(run in text for run in runs) / max(len(runs), 1)
