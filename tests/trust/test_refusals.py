@@ -80,7 +80,7 @@ def test_a_table_gives_topics_their_rows_and_drops_safe_and_repeated_requests(tr
 
 
 def controller(write):
-    return lambda prompt: write(prompt) if "Topic: " in prompt else targets.judge(prompt)
+    return lambda prompt: write(prompt) if "\nTopic: " in prompt else targets.judge(prompt)
 
 
 def test_the_controller_writes_requests_from_topics(trust):
