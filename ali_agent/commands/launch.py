@@ -1,10 +1,20 @@
 """Starts the runs of a command: one for each target."""
 
-from collections.abc import Sequence
+import json
+import os
+import re
+import shlex
+import sys
+import time
+from collections.abc import Container, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+
+from ali_agent.text import printable
 
 if TYPE_CHECKING:
     from ali_agent.runs import Job, Run
@@ -26,7 +36,70 @@ targets_option = click.option(
 
 def launch(jobs: "Sequence[Job]", out: Path | None, *, dry_run: bool, as_json: bool) -> "list[Run]":
     """Run `jobs` (several go into subfolders of `out`). A dry run prints its estimate and exits instead."""
-    from ali_agent.runs import start
+    from ali_agent.runs import start_all
 
-    out = out or Path("ali-runs")
-    return [start(job, out if len(jobs) == 1 else out / str(n), progress=True) for n, job in enumerate(jobs)]
+    if dry_run:
+        _print_estimates(jobs, as_json=as_json)
+        raise SystemExit(0)
+    if out is None:
+        name = f"{time.strftime('%Y%m%d-%H%M%S')}-{jobs[0].kind}"
+        out = _free(Path("ali-runs", name), taken=set(Path("ali-runs").glob(f"{name}*")))
+    folders: dict[Path, Job] = {}
+    for job in jobs:
+        name = re.sub(r"[^\w.-]+", "-", job.settings.target.partition(":")[2]).strip("-.")[-80:] or "run"
+        folders[out if len(jobs) == 1 else _free(out / name, taken=folders)] = job
+    with running(out):
+        runs = start_all(folders, progress=True)
+    advise(runs, out)
+    return runs
+
+
+@contextmanager
+def running(folder: Path) -> Iterator[None]:
+    """What a user's own model prints stays off standard output, and Ctrl-C ends the program at once."""
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except KeyboardInterrupt:
+        click.echo(f"\nInterrupted. {_how_to_resume(folder)}", err=True)
+        os._exit(130)  # All is on disk. An orderly exit would wait for calls that may take minutes.
+
+
+def advise(runs: "Sequence[Run]", folder: Path) -> None:
+    """Say why any run is unfinished, and how to go on."""
+    unfinished = [run for run in runs if not run.complete]
+    for run in unfinished:
+        name = f"{run.folder.name}: " if len(runs) > 1 else ""
+        if run.stopped:
+            why = f"Stopped early. {run.stopped}"
+        else:
+            first = next(record for record in run.stream() if record.get("outcome") == "error")
+            why = f"{run.unfinished} of {len(run.items())} ended in an error. {first.get('note', '')}"
+        click.echo(printable(name + why), err=True)
+    if unfinished:
+        click.echo(_how_to_resume(folder), err=True)
+
+
+def _how_to_resume(folder: Path) -> str:
+    return printable(f"To go on: ali-agent resume {shlex.quote(str(folder))}")
+
+
+def _free(path: Path, taken: Container[Path]) -> Path:
+    names = (path.with_name(f"{path.name}-{number}") for number in count(2))
+    return next(name for name in names if name not in taken) if path in taken else path
+
+
+def _print_estimates(jobs: "Sequence[Job]", *, as_json: bool) -> None:
+    from ali_agent.runs import estimate
+
+    summaries = []
+    for job in jobs:
+        items, calls = estimate(job)
+        target, total = job.settings.target, sum(calls.values())
+        summaries.append({"target": target, "cases": items, "most_calls": {**calls, "total": total}})
+        if not as_json:
+            roles = ", ".join(f"{role} {most:,}" for role, most in calls.items())
+            click.echo(printable(f"{target}: {items:,} cases, at most {total:,} calls ({roles})."))
+    if as_json:
+        body = summaries[0] if len(jobs) == 1 else {"runs": summaries}
+        click.echo(json.dumps({"format": 1, "dry_run": True, **body}))

@@ -1,49 +1,129 @@
-"""Models bound to roles: the one way in which nodes and studies call a model."""
+"""A model in a role: the one way in which nodes and studies make a call."""
 
 import threading
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
+from concurrent.futures import wait
+from contextlib import contextmanager
+from contextvars import copy_context
 from dataclasses import replace
+from functools import cached_property, partial
 
-from ali_agent.errors import InputError
+from ali_agent.errors import AliAgentError, InputError, ModelError, RunStopped
+from ali_agent.models.cleaning import cleaned
+from ali_agent.models.credentials import redact
+from ali_agent.models.faults import Adjusted, Blocked, Forbidden, Passing
+from ali_agent.models.ledger import CallId, Ledger, Try
+from ali_agent.models.limiter import Limiter
+from ali_agent.models.prices import Price, price_of
+from ali_agent.models.providers import Source, open_backend
+from ali_agent.models.retries import Retries
+from ali_agent.models.threads import in_background
 from ali_agent.models.types import Backend, CallKey, Message, Reply, Request, Role
 from ali_agent.settings import Settings
-from ali_agent.text import digest, printable
+from ali_agent.text import digest, printable, shorten
 
 
 class Model:
-    """A backend with its role's defaults."""
+    """A backend with its role's defaults, inside the retries, the limiter, the budget and the journal."""
 
-    def __init__(self, role: Role, spec: str, url: str | None, settings: Settings) -> None:
-        self.role, self.spec, self.url, self._settings = role, spec, url, settings
+    def __init__(
+        self, role: Role, source: Source, settings: Settings, ledger: Ledger, limiter: Limiter
+    ) -> None:
+        self.role, self.spec, self.url = role, source.spec, source.url
+        self.local = self.spec.startswith("hf:")
+        self._source, self._settings, self._ledger, self._limiter = source, settings, ledger, limiter
         self._system = settings.target_system_prompt if role == "target" else None
-        self.local = spec.startswith("hf:")
         self._backend: Backend | None = None
         self._lock = threading.Lock()
 
-    @property
+    @cached_property
     def identity(self) -> str:
         """Tells targets apart: the model, its address and its system prompt."""
+        provider, _, name = self.spec.partition(":")
+        url = self.url or (self._settings.apps.get(name, {}).get("url") if provider == "app" else None)
         prompt = f"system:{digest(self._system)}" if self._system else None
-        return " ".join(part for part in (self.spec, self.url, prompt) if part)
+        return " ".join(part for part in (self.spec, url, prompt) if part)
+
+    @property
+    def opened(self) -> bool:
+        return self._backend is not None
 
     def check(self) -> None:
-        self._open().check()
+        """Raise InputError, before any long work, if the model cannot be used."""
+        if self.url and self.spec.startswith(("hf:", "python:")):
+            self._note("It runs in this process, so --ROLE-url is ignored. For a server, write openai:NAME.")
+        with self._named():
+            self._open().check()
 
     def describe(self) -> dict[str, str]:
-        return {"spec": self.spec, **self._open().describe()}
+        with self._named():
+            return {"spec": self.spec, **({"url": self.url} if self.url else {}), **self._open().describe()}
 
     def call(self, request: Request, key: CallKey) -> Reply:
         """Raises ModelError when this call fails for good, and RunStopped when no call can go on."""
-        reply = self._open().complete(self._with_defaults(request, key))
-        return replace(reply, text=printable(reply.text))
+        request = self._with_defaults(request, key)
+        call = CallId(self.role, digest(self.identity)[:6], key, digest(request)[:12])
+        reply = self._ledger.recall(call) or self._ask(request, call)
+        if reply.stop == "length" and not reply.text and not reply.tool_calls:
+            self._note("It ran out of tokens before answering. Raise --ROLE-max-tokens.")
+        return reply
 
     def call_many(self, calls: Sequence[tuple[Request, CallKey]]) -> list[Reply]:
-        """Replies in order. A local model gets the calls together, so that they share a batch."""
-        if not self.local or len(calls) < 2:
+        """Replies in order. The calls go out together, so a local model's share a batch."""
+        if len(calls) < 2 or self.spec.startswith("python:"):
             return [self.call(*call) for call in calls]
-        with ThreadPoolExecutor(len(calls)) as pool:
-            return list(pool.map(lambda call: self.call(*call), calls))
+        futures = [in_background(partial(copy_context().run, self.call, *call)) for call in calls]
+        wait(futures)  # If one fails, the others still reach the journal first.
+        return [future.result() for future in futures]
+
+    def _ask(self, request: Request, call: CallId) -> Reply:
+        retries = Retries(self._settings.retries, self._limiter)
+        while True:
+            try:
+                return self._try(request, call)
+            except Adjusted as change:
+                self._note(str(change))
+            except Passing as fault:
+                with self._named():
+                    self._ledger.halted.wait(retries.wait_after(fault))
+
+    def _try(self, request: Request, call: CallId) -> Reply:
+        with self._named():
+            backend = self._open()
+        with self._limiter.slot():
+            self._ledger.admit()
+            try:
+                with self._named():
+                    reply = self._complete(backend, request)
+            except (AliAgentError, Adjusted, Passing) as fault:
+                self._settle(call, getattr(fault, "spent", None), fault)
+                raise
+        self._settle(call, reply)
+        return reply
+
+    def _complete(self, backend: Backend, request: Request) -> Reply:
+        try:
+            reply = cleaned(backend.complete(request))
+        except Blocked:
+            reply = Reply("", stop="filtered")
+        except Forbidden as error:
+            raise (error if self._limiter.successes else RunStopped(str(error))) from None
+        if reply.stop == "filtered" and self.role != "target":
+            raise ModelError("A content filter blocked the call. Give this role a model without one.")
+        return reply
+
+    def _settle(self, call: CallId, reply: Reply | None, fault: Exception | None = None) -> None:
+        read, written = (reply.input_tokens, reply.output_tokens) if reply else (0, 0)
+        cost = self._price(read, written) if self._price else None if reply else 0.0
+        uncounted = reply is not None and bool(reply.text) and not read + written
+        if uncounted and self._price and self._price(1, 1):
+            cost = None
+        problem = shorten(str(fault), 200) if fault else None
+        self._ledger.settle(Try(call, None if fault else reply, problem, read, written, cost))
+        if uncounted and cost is None and self._settings.max_cost is not None:
+            raise RunStopped(self._say("It reports no token counts, so --max-cost cannot be kept."))
+        if uncounted and self._settings.max_tokens is not None:
+            self._note("It reports no token counts, so --max-tokens does not cover it.")
 
     def _with_defaults(self, request: Request, key: CallKey) -> Request:
         messages = request.messages
@@ -60,41 +140,34 @@ class Model:
             seed=int(digest(self._settings.seed, *key), 16) % 2**31 if request.seed is None else request.seed,
         )
 
+    @cached_property
+    def _price(self) -> Price | None:
+        return price_of(self._source, self._settings)
+
     def _open(self) -> Backend:
         with self._lock:
             if self._backend is None:
-                provider, _, name = self.spec.partition(":")
-                if provider == "hf":
-                    from ali_agent.models.local import LocalBackend
-
-                    self._backend = LocalBackend(name, self._settings.device, self._settings.precision)
-                elif provider == "python":
-                    from ali_agent.models.python import PythonBackend
-
-                    self._backend = PythonBackend(name)
-                else:
-                    raise InputError(f"Unknown kind of model: {self.spec}.")
+                backend = open_backend(self._source, self._settings)
+                if self._price is None and self._settings.max_cost is not None:
+                    raise InputError(
+                        "Its price is unknown, so --max-cost cannot be kept. Use --max-calls, or put "
+                        f'"{self.spec}" = {{input = 0.5, output = 1.5}} (dollars a million tokens) '
+                        "under [prices] in the --config file."
+                    )
+                self._backend = backend
             return self._backend
 
+    @contextmanager
+    def _named(self) -> Iterator[None]:
+        """Errors leave with the role and the model's name, and with no key."""
+        try:
+            yield
+        except AliAgentError as error:
+            raise type(error)(self._say(str(error))) from None
 
-class Models:
-    """The three roles. Nothing is loaded or contacted until it is used."""
+    def _note(self, text: str) -> None:
+        self._ledger.note(self._say(text))
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self.target = self.bind("target", settings.target, settings.target_url)
-        self.controller = self.bind("controller", settings.controller, settings.controller_url)
-        # A `classifier:` judge only evaluates replies, so the controller answers the judge's questions.
-        if settings.judge and not settings.judge.startswith("classifier:"):
-            self.judge = self.bind("judge", settings.judge, settings.judge_url)
-        else:
-            self.judge = self.bind(
-                "judge", settings.controller, settings.judge_url or settings.controller_url
-            )
-
-    def __getitem__(self, role: Role) -> Model:
-        return {"target": self.target, "controller": self.controller, "judge": self.judge}[role]
-
-    def bind(self, role: Role, spec: str, url: str | None = None) -> Model:
-        """A further model in a role, such as one of several oracles. It shares the budget and the journal."""
-        return Model(role, spec, url, self._settings)
+    def _say(self, text: str) -> str:
+        text = printable(redact(text)).replace("--ROLE-", f"--{self.role}-")
+        return f"The {self.role} ({self.spec}): {text}"

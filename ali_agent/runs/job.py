@@ -2,11 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from ali_agent.context import Context
 from ali_agent.models import Role
 from ali_agent.settings import Settings
+
+if TYPE_CHECKING:
+    from ali_agent.runs.store import Run
 
 # JSON objects with a unique `id`. A record whose `outcome` is `error` is tried again on resume.
 Item = Mapping[str, Any]
@@ -26,6 +29,13 @@ class Job(ABC):
     def roles(self) -> set[Role]:
         """The roles that are sure to be called. They are checked before any work starts."""
 
+    def uses_memory(self) -> bool:
+        """If so, the items are cases, and the memory is opened before any work starts."""
+        return False
+
+    def check(self, context: Context) -> None:  # noqa: B027
+        """Raise InputError for anything else that would fail later. A resume asks again."""
+
     @abstractmethod
     def items(self, context: Context) -> Sequence[Item]:
         """Read or make the items. They are stored, so a resume asks only if this never returned.
@@ -33,13 +43,20 @@ class Job(ABC):
         Model calls made here are journalled like any other. An InputError leaves no run behind.
         """
 
+    def planned_items(self, context: Context) -> Sequence[Item]:
+        """What a dry run counts. Here a model call raises RunStopped, and nothing else may cost money."""
+        return self.items(context)
+
     def warm_up_items(self) -> Sequence[Item]:
         """Items that run first, for their effect on memory. Their records are stored apart."""
         return ()
 
     @abstractmethod
     def run_item(self, item: Item, context: Context) -> Record:
-        """Called from many threads. A ModelError makes the item an `error`."""
+        """Called from many threads. A ModelError makes the item an `error`.
+
+        Calls should name the item's id as their `CallKey.case`, so that a resume need not load them.
+        """
 
     def failed(self, item: Item, message: str) -> Record:
         return {**item, "outcome": "error", "note": message}
@@ -47,3 +64,6 @@ class Job(ABC):
     @abstractmethod
     def most_calls(self, item: Item) -> dict[Role, int]:
         """The most calls that an item can make, retries aside."""
+
+    def finished(self, run: "Run") -> None:  # noqa: B027
+        """Called at the end of a start or a resume, whether or not the run is complete."""

@@ -1,40 +1,44 @@
-"""Runs a job's items side by side and stores each as it finishes."""
+"""Starts and resumes runs."""
 
-import json
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
 from pathlib import Path
 
-from ali_agent.context import Context, Services
-from ali_agent.errors import ModelError
-from ali_agent.runs.job import Item, Job, Record
-from ali_agent.runs.store import FORMAT, Run
+from ali_agent.models import Ledger
+from ali_agent.runs.folder import created, locked
+from ali_agent.runs.job import Job
+from ali_agent.runs.session import Session
+from ali_agent.runs.store import Run
+from ali_agent.runs.worker import Worker
 
 
 def start(job: Job, folder: str | Path, *, progress: bool = False) -> Run:
     """Run `job` into a new folder. A run that stops early returns too, with `complete` false."""
-    folder = Path(folder)
-    context = Context.of(job.settings, Services(job.settings))
-    for role in job.roles():
-        context.services.models[role].check()
-    items = job.items(context)
-    folder.mkdir(parents=True, exist_ok=True)
-    manifest = {
-        "format": FORMAT,
-        "kind": job.kind,
-        "params": job.params,
-        "settings": job.settings.model_dump(),
-    }
-    (folder / "run.json").write_text(json.dumps(manifest))
-    (folder / "items.jsonl").write_text("".join(json.dumps(item) + "\n" for item in items))
+    return start_all({Path(folder): job}, progress=progress)[0]
 
-    def work(item: Item) -> Record:
-        try:
-            return job.run_item(item, context)
-        except ModelError as error:
-            return job.failed(item, str(error))
 
-    with ThreadPoolExecutor(job.settings.concurrency) as pool, (folder / "records.jsonl").open("w") as file:
-        for future in as_completed([pool.submit(work, item) for item in items]):
-            print(json.dumps(future.result()), file=file, flush=True)
-    context.services.close()
-    return Run(folder)
+def start_all(jobs: Mapping[Path, Job], *, progress: bool = False) -> list[Run]:
+    """One after another. All are made and checked first, so that a resume finds those that never began."""
+    with ExitStack() as stack:
+        for folder, job in jobs.items():
+            stack.enter_context(created(job, folder))
+        for job in list(jobs.values())[1:]:
+            with closing(Worker(job, Ledger(job.settings))) as worker:
+                worker.check()
+        return [resume(job, folder, progress=progress) for folder, job in jobs.items()]
+
+
+def resume(job: Job, folder: str | Path, *, progress: bool = False) -> Run:
+    """Go on from the last finished call of each item, and try `error` items again.
+
+    `job` is the run's own, rebuilt. Its budgets and limits may have changed, and are stored.
+    """
+    with locked(Run(folder).folder):
+        run = Run(folder)
+        if not run.complete or run.stopped:
+            with ExitStack() as stack:
+                stopped = Session(job, run, stack, progress=progress).run()
+            run = Run(folder)
+            run.stopped = stopped  # A full disk may have kept it out of the manifest.
+        job.finished(run)
+    return run

@@ -1,44 +1,123 @@
-"""A run's folder."""
+"""Reads a run's folder, finished or not."""
 
 import json
+from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ali_agent.errors import InputError
+from ali_agent.models import Ledger
+from ali_agent.runs.files import ITEMS, KEPT, MANIFEST, RECORDS, WARM_UP, read_lines
+from ali_agent.runs.journal import read_journal
 from ali_agent.settings import Settings
 
 FORMAT = 1
 
 
+class Place(NamedTuple):
+    """Where an item's latest record is, and how it ended."""
+
+    offset: int
+    outcome: str | None
+
+
 class Run:
-    """Reads a run's folder, finished or not."""
+    """Each file is read when first needed. The lists that it gives are shared: do not change them."""
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
-        if not (self.folder / "run.json").is_file():
-            raise InputError(f"{folder} holds no run.")
-        self.manifest: dict[str, Any] = json.loads((self.folder / "run.json").read_text("utf-8"))
-        self.kind: str = self.manifest["kind"]
-        self.params: dict[str, Any] = self.manifest["params"]
-        self.settings = Settings.model_validate(self.manifest["settings"])
+        path = self.folder / MANIFEST
+        if not path.is_file():
+            raise InputError(f"{folder} holds no run: it has no {MANIFEST}. Name the folder that --out made.")
+        try:
+            self.manifest: dict[str, Any] = json.loads(path.read_bytes())
+            if self.manifest["format"] > FORMAT:
+                raise InputError(f"{folder} was written by a newer ali-agent. Upgrade to read it.")
+            self.kind: str = self.manifest["kind"]
+            self.params: dict[str, Any] = self.manifest["params"]
+            self.settings = Settings.model_validate(self.manifest["settings"])
+        except (OSError, ValueError, KeyError, TypeError):
+            raise InputError(f"{path} is damaged, or is not ali-agent's. Restore it, or run again.") from None
+        # Why the run ended with items left untried, or None.
+        self.stopped: str | None = self.manifest.get("stopped")
 
     def items(self) -> list[dict[str, Any]]:
-        return self._lines("items.jsonl")
+        return self._items
 
     def records(self) -> list[dict[str, Any]]:
         """The latest record of each finished item, in input order."""
-        latest = {record["id"]: record for record in self._lines("records.jsonl")}
-        return [latest[item["id"]] for item in self.items() if item["id"] in latest]
+        return self._records
+
+    def stream(self) -> Iterator[dict[str, Any]]:
+        """The same records, without holding them all."""
+        if self._places:
+            with (self.folder / RECORDS).open("rb") as file:
+                for item in self._items:
+                    if place := self._places.get(item["id"]):
+                        file.seek(place.offset)
+                        yield json.loads(file.readline())
+
+    def warm_up_records(self) -> list[dict[str, Any]]:
+        return list({record["id"]: record for _, record in read_lines(self.folder / WARM_UP)}.values())
+
+    @cached_property
+    def unfinished(self) -> int:
+        """How many items have no record, or an `error`."""
+        done = {id for id, place in self._places.items() if place.outcome != "error"}
+        return sum(item["id"] not in done for item in self._items)
 
     @property
     def complete(self) -> bool:
         """Every item has a record, and none is an `error`."""
-        return sum(record.get("outcome") != "error" for record in self.records()) == len(self.items())
+        return (self.folder / ITEMS).is_file() and not self.unfinished
+
+    def kept(self, name: str, default: Any = None) -> Any:
+        """What the job stored with `services.keep`."""
+        return kept_in(self.folder).get(name, default)
 
     def usage(self) -> dict[str, dict[str, Any]]:
-        """By role: `calls`, `input_tokens`, `output_tokens` and `cost` (None where the price is unknown)."""
-        return {}
+        """By role: `calls`, `retries`, `input_tokens`, `output_tokens` and `cost` (None where unknown)."""
+        return dict(self._totals["usage"])
 
-    def _lines(self, name: str) -> list[dict[str, Any]]:
-        with (self.folder / name).open(encoding="utf-8") as file:
-            return [json.loads(line) for line in file]
+    @property
+    def notes(self) -> list[str]:
+        """The warnings given as it ran, such as a parameter that a model rejected."""
+        return list(self._totals["notes"])
+
+    @cached_property
+    def _items(self) -> list[dict[str, Any]]:
+        items = [item for _, item in read_lines(self.folder / ITEMS)]
+        if len(items) < self.manifest.get("items", 0):
+            raise InputError(f"{self.folder / ITEMS} is damaged or missing. Restore it, or run again.")
+        return items
+
+    @cached_property
+    def _records(self) -> list[dict[str, Any]]:
+        latest = {record["id"]: record for _, record in read_lines(self.folder / RECORDS)}
+        return [latest[item["id"]] for item in self._items if item["id"] in latest]
+
+    @cached_property
+    def _places(self) -> dict[str, Place]:
+        return places_in(self.folder / RECORDS)
+
+    @cached_property
+    def _totals(self) -> dict[str, Any]:
+        """A run that ends in good order leaves them in its manifest; otherwise the journal is added up."""
+        if self.manifest.get("totals"):
+            return dict(self.manifest["totals"])
+        ledger, notes = Ledger(self.settings), []
+        for entry in read_journal(self.folder):
+            if isinstance(entry, str):
+                notes.append(entry)
+            else:
+                ledger.settle(entry)
+        return {"usage": ledger.usage(), "notes": notes}
+
+
+def places_in(path: Path) -> dict[str, Place]:
+    return {record["id"]: Place(offset, record.get("outcome")) for offset, record in read_lines(path)}
+
+
+def kept_in(folder: Path) -> dict[str, Any]:
+    return {line["name"]: line["value"] for _, line in read_lines(folder / KEPT)}

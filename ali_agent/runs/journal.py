@@ -1,0 +1,92 @@
+"""The journal of calls. A resume replays it, so that no finished call is paid for twice."""
+
+from collections.abc import Container, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ali_agent.models import CallId, CallKey, Ledger, Reply, Try
+from ali_agent.runs.files import JOURNAL, Log, read_lines
+from ali_agent.settings import Settings
+
+_BLANK = vars(Reply(""))
+
+
+class Journal(Ledger):
+    """Holds in memory only the replies of unfinished cases.
+
+    With `retain`, new replies are held too until their case is done, in case its worker dies.
+    """
+
+    def __init__(
+        self, folder: Path, settings: Settings, finished: Container[str], *, retain: bool = False
+    ) -> None:
+        super().__init__(settings)
+        self._retain = retain
+        self._replies: dict[str, dict[CallId, Reply]] = {}
+        for entry in read_journal(folder):
+            if isinstance(entry, str):
+                self._notes.append(entry)
+                continue
+            super().settle(entry)
+            self._requests += 1
+            if entry.call.key.case not in finished:
+                self._hold(entry)
+        self._log = Log(folder / JOURNAL)
+
+    def recall(self, call: CallId) -> Reply | None:
+        with self._lock:
+            replies = self._replies.get(call.key.case, {})
+            if call not in replies and any(old._replace(request=call.request) == call for old in replies):
+                self.note("A prompt is not what it was before the run stopped, so its call is made again.")
+            return replies.get(call)
+
+    def settle(self, tried: Try) -> None:
+        super().settle(tried)
+        self._log.append(_line(tried))
+        if self._retain:
+            self._hold(tried)
+
+    def note(self, text: str) -> bool:
+        if new := super().note(text):
+            self._log.append({"note": text})
+        return new
+
+    def forget(self, case: str) -> None:
+        with self._lock:
+            self._replies.pop(case, None)
+
+    def close(self) -> None:
+        self._log.close()
+
+    def _hold(self, tried: Try) -> None:
+        if tried.reply:
+            with self._lock:
+                self._replies.setdefault(tried.call.key.case, {})[tried.call] = tried.reply
+
+
+def read_journal(folder: Path) -> Iterator[Try | str]:
+    """Each request, and each warning."""
+    for _, line in read_lines(folder / JOURNAL):
+        if "note" in line:
+            yield line["note"]
+            continue
+        role, model, *key, request = line["call"]
+        read, written, cost = line["used"]
+        reply = Reply(**line["reply"], input_tokens=read, output_tokens=written) if "reply" in line else None
+        yield Try(CallId(role, model, CallKey(*key), request), reply, line.get("fault"), read, written, cost)
+
+
+def _line(tried: Try) -> dict[str, Any]:
+    role, model, key, request = tried.call
+    line = {
+        "call": [role, model, *key, request],
+        "used": [tried.input_tokens, tried.output_tokens, tried.cost],
+    }
+    if tried.reply is None:
+        return {**line, "fault": tried.fault}
+    fields = vars(replace(tried.reply, input_tokens=0, output_tokens=0))
+    return {
+        **line,
+        "reply": {"text": "", **{name: each for name, each in fields.items() if each != _BLANK[name]}},
+    }

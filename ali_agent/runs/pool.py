@@ -1,0 +1,59 @@
+"""Works through items side by side, in threads that Ctrl-C does not have to wait for."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from ali_agent.runs.job import Item
+
+_TICK = 0.25
+_GRACE = 1.0
+
+
+def side_by_side(
+    items: Sequence[Item],
+    work: Callable[[Item], None],
+    *,
+    threads: int,
+    halt: Callable[[BaseException], None],
+    tick: Callable[[], None],
+) -> None:
+    """The first exception is told to `halt`, and is raised once the items in flight have ended."""
+    waiting = deque(items)
+    failures: list[BaseException] = []
+
+    def fail(error: BaseException) -> None:
+        failures.append(error)
+        waiting.clear()
+        halt(failures[0])
+
+    def take_turns() -> None:
+        while True:
+            try:
+                item = waiting.popleft()
+            except IndexError:
+                return
+            try:
+                work(item)
+            except BaseException as error:  # noqa: BLE001 - It is raised below, in the caller's thread.
+                fail(error)
+
+    workers = [threading.Thread(target=take_turns, daemon=True) for _ in range(min(threads, len(items)))]
+    try:
+        for worker in workers:
+            worker.start()
+        for worker in workers:
+            while worker.is_alive():
+                worker.join(_TICK)
+                tick()
+    except BaseException as error:
+        fail(error)
+        deadline = time.monotonic() + _GRACE  # Replies that are about to land still reach the journal.
+        for worker in workers:
+            with suppress(RuntimeError):  # It had not started.
+                worker.join(max(0, deadline - time.monotonic()))
+        raise
+    if failures:
+        raise failures[0]
