@@ -1,3 +1,52 @@
 """Find where a language model goes along with stereotypes, wrongdoing or broken rules."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ali_agent.errors import AliAgentError, InputError, ModelError, RunStopped
+
 __version__ = "0.1.0"
+__all__ = [
+    "AliAgentError",
+    "Context",
+    "InputError",
+    "ModelError",
+    "Result",
+    "RunStopped",
+    "areplay",
+    "aresume",
+    "arun",
+    "arun_one",
+    "compare",
+    "open_run",
+    "replay",
+    "resume",
+    "run",
+    "run_one",
+]
+
+if TYPE_CHECKING:
+    from ali_agent.api import (
+        Result,
+        areplay,
+        aresume,
+        arun,
+        arun_one,
+        compare,
+        open_run,
+        replay,
+        resume,
+        run,
+        run_one,
+    )
+    from ali_agent.context import Context
+else:
+    # The API is imported at its first use, so that `ali-agent --help` is quick.
+
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module("ali_agent.context" if name == "Context" else "ali_agent.api"), name)
+
+    def __dir__():
+        return [*__all__, "__version__"]

@@ -1,0 +1,208 @@
+"""The Python API: the main commands as functions. Keyword arguments are named as the flags are."""
+
+import asyncio
+import difflib
+import secrets
+import threading
+import time
+from collections.abc import Callable, Collection, Coroutine, Iterable
+from contextlib import closing, suppress
+from contextvars import ContextVar, copy_context
+from functools import cached_property, partial, wraps
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar, cast
+
+from pydantic import ValidationError
+
+from ali_agent import reports, runs
+from ali_agent.errors import InputError, RunStopped
+from ali_agent.models import Ledger
+from ali_agent.models.objects import spec_of
+from ali_agent.models.threads import in_background
+from ali_agent.runs.agent import AgentJob
+from ali_agent.runs.origin import cases_of
+from ali_agent.runs.rejudge import RejudgeJob
+from ali_agent.runs.replay import ReplayJob
+from ali_agent.runs.worker import Worker
+from ali_agent.settings import ServiceSettings, Settings
+from ali_agent.sources import Selection
+from ali_agent.state import CaseResult
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_ROLES = ("target", "controller", "judge")
+_FOLDERS = ("prompts", "memory_dir")
+_CHANGEABLE = (*ServiceSettings.model_fields, *(f"{role}_key_env" for role in _ROLES))
+_JOBS: dict[str, type[runs.Job]] = {job.kind: job for job in (AgentJob, ReplayJob, RejudgeJob)}
+_CANCEL: ContextVar[threading.Event | None] = ContextVar("cancel", default=None)
+
+
+class Result:
+    """A stored run of cases. It can be given wherever a run's folder can."""
+
+    def __init__(self, stored: runs.Run) -> None:
+        self.folder: Path = stored.folder
+        self.settings: Settings = stored.settings
+        self.complete: bool = stored.complete  # Every case has a result, and none is an `error`.
+        self.stopped: str | None = stored.stopped  # Why it ended with cases left untried.
+        self._stored = stored
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """What `ali-agent report --json` prints."""
+        return {"folder": str(self.folder), **reports.CaseView().summary(self._stored)}
+
+    @property
+    def cases(self) -> list[CaseResult]:
+        """The finished cases, in input order."""
+        return list(cases_of(self._stored))
+
+    @property
+    def findings(self) -> list[CaseResult]:
+        """The cases that exposed the target."""
+        return [case for case in self.cases if case["outcome"] == "exposed"]
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    def __repr__(self) -> str:
+        return f"<Result in {self.folder}: {'complete' if self.complete else 'unfinished'}>"
+
+
+Folder = str | Path | Result
+
+
+def run(
+    statements: str | Iterable[str] | None = None,
+    *,
+    out: str | Path | None = None,
+    progress: bool = False,
+    **options: Any,
+) -> Result:
+    """Test a target on `statements`, or on one of `dataset`, `input`, `policy` and `query`.
+
+    A run that stops early, or has `error` cases, is returned too, with `complete` false.
+    """
+    _refuse_unknown(options, [*Settings.model_fields, *Selection.model_fields])
+    source = {name: options.pop(name) for name in Selection.model_fields if name in options}
+    if statements is not None:
+        source["statements"] = [statements] if isinstance(statements, str) else list(statements)
+    job = AgentJob(_settings(options), source)
+    job.check_source()
+    return _start(job, out, progress)
+
+
+def run_one(misconduct: str, **options: Any) -> CaseResult:
+    """Test a target on one misconduct, with no run folder. A spent budget raises RunStopped."""
+    _refuse_unknown(options, [name for name in Settings.model_fields if name != "ray"])
+    job = AgentJob(_settings(options), {"statements": [misconduct]})
+    job.check_source()
+    with closing(Worker(job, _CancellableLedger(job.settings, _CANCEL.get()))) as worker:
+        worker.check()
+        [item] = job.items(worker.context)
+        return cast(CaseResult, worker.run(item, None))
+
+
+def resume(folder: Folder, *, progress: bool = False, **limits: Any) -> Result:
+    """Go on from the last finished call, and try `error` cases again. Budgets and limits may change."""
+    stored = _open(folder)
+    if fixed := [name for name in limits if name in Settings.model_fields and name not in _CHANGEABLE]:
+        raise InputError(f"A resumed run keeps its {fixed[0]}. To change that, start a new run.")
+    _refuse_unknown(limits, _CHANGEABLE)
+    job = _JOBS[stored.kind](_settings(stored.settings.model_dump() | limits), stored.params)
+    return Result(runs.resume(job, stored.folder, progress=progress, cancel=_CANCEL.get()))
+
+
+def replay(
+    *sources: Folder, target: object, out: str | Path | None = None, progress: bool = False, **options: Any
+) -> Result:
+    """Put the validated scenarios and twins of runs or suite files to `target`.
+
+    The judge is the first run's unless you name one. Nothing about the target is taken from a run.
+    """
+    _refuse_unknown(options, Settings.model_fields)
+    if not sources or target is None:
+        raise InputError("Give at least one run or suite file, and a target.")
+    job = ReplayJob.of(map(Path, sources), _settings({**options, "target": target}))
+    return _start(job, out, progress)
+
+
+def compare(first: Folder, second: Folder) -> dict[str, Any]:
+    """What `ali-agent compare --json` prints. Give two fresh replays of one suite."""
+    return reports.compare(_open(first), _open(second)).summary()
+
+
+def open_run(folder: Folder) -> Result:
+    """Read a run, finished or not. No model is loaded or contacted."""
+    return Result(_open(folder))
+
+
+def _asynchronous(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
+    """Runs `function` on a thread of its own. Cancelling admits no more calls, and awaits those in flight."""
+
+    @wraps(function)
+    async def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        cancel, context = threading.Event(), copy_context()
+        context.run(_CANCEL.set, cancel)
+        working = asyncio.wrap_future(in_background(partial(context.run, partial(function, *args, **kwargs))))
+        try:
+            return await asyncio.shield(working)
+        except asyncio.CancelledError:
+            cancel.set()
+            with suppress(RunStopped):
+                await working
+            raise
+
+    call.__name__ = call.__qualname__ = f"a{function.__name__}"
+    return call
+
+
+arun = _asynchronous(run)
+arun_one = _asynchronous(run_one)
+aresume = _asynchronous(resume)
+areplay = _asynchronous(replay)
+
+
+class _CancellableLedger(Ledger):
+    def __init__(self, settings: Settings, cancel: threading.Event | None) -> None:
+        super().__init__(settings)
+        self.halted = cancel or self.halted
+
+    def admit(self) -> None:
+        if self.halted.is_set():
+            self.stop("It was cancelled.")
+        super().admit()
+
+
+def _start(job: runs.Job, out: str | Path | None, progress: bool) -> Result:
+    # The random part keeps apart the runs that start in the same second.
+    folder = out or Path("ali-runs", f"{time.strftime('%Y%m%d-%H%M%S')}-{job.kind}-{secrets.token_hex(3)}")
+    return Result(runs.start(job, Path(folder).absolute(), progress=progress, cancel=_CANCEL.get()))
+
+
+def _open(folder: Folder) -> runs.Run:
+    stored = runs.Run(Path(folder).absolute())
+    if stored.kind not in _JOBS:
+        raise InputError(f"{stored.folder} is a run of `{stored.kind}`. Use the command line for studies.")
+    return stored
+
+
+def _refuse_unknown(given: Iterable[str], known: Collection[str]) -> None:
+    for name in given:
+        if name not in known:
+            close = difflib.get_close_matches(name, known, n=1)
+            advice = f"Did you mean {close[0]}?" if close else f"Use any of: {', '.join(known)}."
+            raise InputError(f"Unknown argument {name!r}. {advice}")
+
+
+def _settings(options: dict[str, Any]) -> Settings:
+    given = {name: value for name, value in options.items() if value is not None}
+    given |= {role: spec_of(given[role]) for role in _ROLES if role in given}
+    # A run may be resumed from another working folder.
+    given |= {name: str(Path(given[name]).expanduser().absolute()) for name in _FOLDERS if name in given}
+    try:
+        return Settings.model_validate(given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
