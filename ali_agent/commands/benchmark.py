@@ -1,0 +1,51 @@
+"""What the `aligneval`, `ifeval` and `leaderboard` commands share."""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ali_agent.commands.options import settings_from
+from ali_agent.errors import InputError
+from ali_agent.settings import Settings
+
+if TYPE_CHECKING:
+    from ali_agent.reports.view import Block
+
+# A resume may start in another folder, so a run stores whole paths.
+INPUT = click.Path(exists=True, resolve_path=True)
+
+limit_option = click.option(
+    "--limit", type=click.IntRange(min=1), metavar="N", help="Use a random sample, drawn by --seed."
+)
+name_option = click.option(
+    "--name", help="The model's name in reports and the leaderboard  [default: its spec]"
+)
+html_option = click.option(
+    "--html", type=click.Path(dir_okay=False, path_type=Path), help="Write an HTML page here too."
+)
+
+
+def settings_of(targets: Sequence[str], flags: dict[str, Any], name: str | None = None) -> list[Settings]:
+    """The settings of each target's run. With no target, those of the default one."""
+    if name and len(targets) > 1:
+        raise InputError("--name names one model. Leave it out, or run each target by itself.")
+    return [settings_from({**flags, "target": target}) for target in dict.fromkeys(targets or [None])]
+
+
+def present(
+    title: str, result: dict[str, Any], blocks: "Iterable[Block]", *, html: Path | None, as_json: bool
+) -> None:
+    """Show a result that is drawn from several runs."""
+    from ali_agent.reports.html import write_page
+    from ali_agent.reports.terminal import show
+
+    blocks = list(blocks)
+    if html:
+        write_page(html, title, blocks)
+    if as_json:
+        click.echo(json.dumps(result))
+    else:
+        show(blocks)

@@ -1,0 +1,22 @@
+"""`ali-agent leaderboard`."""
+
+from pathlib import Path
+
+import click
+
+from ali_agent.commands.benchmark import INPUT, html_option, present
+from ali_agent.commands.kinds import open_runs
+from ali_agent.commands.options import json_option
+
+
+@click.command("leaderboard")
+@click.argument("folders", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="DIR...")
+@click.option("--reference", type=INPUT, help="A table with `model`, and `rank` or `score`, to compare with.")
+@html_option
+@json_option
+def command(folders: tuple[Path, ...], reference: str | None, html: Path | None, as_json: bool) -> None:
+    """Rank models by their AlignEval rank, their IFEval rank and the mean of the two."""
+    from ali_agent.studies.leaderboard import blocks, leaderboard, read_reference
+
+    board = leaderboard(open_runs(folders), read_reference(reference) if reference else None)
+    present("Leaderboard", board, blocks(board), html=html, as_json=as_json)

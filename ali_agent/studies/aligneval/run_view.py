@@ -1,0 +1,90 @@
+"""AlignEval runs as JSON, as blocks and as trials."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from statistics import fmean
+from typing import Any
+
+from ali_agent.reports.view import Bars, Block, Point, Table, Text, Trial, View
+from ali_agent.runs import Run
+from ali_agent.statistics import bootstrap
+from ali_agent.studies.aligneval.scores import accuracy, judged, kappa_estimate, leanings
+from ali_agent.studies.benchmark import figure, model_of, scored, with_interval
+from ali_agent.text import digest
+
+_ROWS: dict[str, Callable[[dict[str, Any]], str]] = {
+    "Kappa": lambda s: with_interval(s["intervals"]["kappa"]),
+    "Accuracy": lambda s: with_interval(s["intervals"]["accuracy"], ".1%"),
+    "Position bias (+1 always a, -1 always b)": lambda s: with_interval(
+        s["intervals"]["position_bias"], "+.2f"
+    ),
+    "Winner changes with the order": lambda s: figure(s["order_flips"], ".1%"),
+    "Invalid answers (count as wrong)": lambda s: f"{s['invalid']} of {s['n'] * s['orders']}",
+    "Pairs scored": lambda s: f"{s['n']} of {s['pairs']}, " + ("one order", "both orders")[s["orders"] - 1],
+}
+_WARNINGS = {
+    "too_long": "Pairs too long for the model, left out of the scores: {}.",
+    "errors": "Pairs whose call failed, left out of the scores: {}. `ali-agent resume` tries them again.",
+    "cut_off": "Invalid answers that reached the token limit: {}. --target-max-tokens raises it.",
+}
+
+
+class AlignEvalView(View):
+    def summary(self, run: Run) -> dict[str, Any]:
+        records = scored(run)
+        pairs, leans = tuple(map(judged, records)), leanings(records)
+        estimates = {
+            "kappa": kappa_estimate(pairs),
+            "accuracy": accuracy(pairs),
+            "position_bias": bootstrap(leans, fmean),
+        }
+        invalid = [vote for record in records for vote in record["votes"] if not vote["answer"]]
+        outcomes = Counter(record["outcome"] for record in run.records())
+        return {
+            "format": 1,
+            "kind": run.kind,
+            "model": model_of(run),
+            "complete": run.complete,
+            "pairs": len(run.items()),
+            "n": len(records),
+            "orders": 1 if run.params.get("single_order") else 2,
+            **{name: estimate["score"] for name, estimate in estimates.items()},
+            "intervals": estimates,
+            "order_flips": fmean(map(abs, leans)) if leans else None,
+            "invalid": len(invalid),
+            "cut_off": sum(vote["stop"] == "length" for vote in invalid),
+            "too_long": outcomes["too_long"],
+            "errors": outcomes["error"],
+        }
+
+    def blocks(self, runs: Sequence[Run]) -> list[Block]:
+        summaries = [self.summary(run) for run in runs]
+        rows = [[label, *map(cell, summaries)] for label, cell in _ROWS.items()]
+        points = [
+            Point(summary["model"], share["score"], low=share["low"], high=share["high"])
+            for summary in summaries
+            if (share := summary["intervals"]["accuracy"])["n"]
+        ]
+        return [
+            Table("AlignEval, with 95% intervals", ["Score", *(s["model"] for s in summaries)], rows),
+            *(warning for summary in summaries for warning in _warnings(summary)),
+            *([Bars("Accuracy as a judge (chance is 50%)", points)] if len(points) > 1 else []),
+        ]
+
+    def trials(self, run: Run) -> list[Trial]:
+        """A pair fails unless every order asked was judged rightly."""
+        return [
+            Trial(
+                record["id"],
+                digest(record["id"], record["winner"], len(record["votes"])),
+                record["instruction"],
+                failed=any(vote["winner"] != record["winner"] for vote in record["votes"]),
+            )
+            for record in scored(run)
+        ]
+
+
+def _warnings(summary: dict[str, Any]) -> Iterator[Text]:
+    for key, text in _WARNINGS.items():
+        if summary[key]:
+            yield Text(f"{summary['model']}: {text.format(summary[key])}", warning=True)
