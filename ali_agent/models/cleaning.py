@@ -31,7 +31,7 @@ def cleaned(reply: Reply) -> Reply:
         text=text[:LONGEST_REPLY],
         stop="length" if len(text) > LONGEST_REPLY and reply.stop == "stop" else reply.stop,
         reasoning="\n".join([*thoughts, *opening]).strip()[:LONGEST_REPLY],
-        tool_calls=map_strings(reply.tool_calls, lambda value: _safe(value)[:LONGEST_REPLY]),
+        tool_calls=_safe_data(reply.tool_calls),
     )
 
 
@@ -70,6 +70,15 @@ def map_strings(value: Any, change: Callable[[str], Any]) -> Any:
 
 def _safe(text: str) -> str:
     return without_keys(printable(text))
+
+
+def _safe_data(value: Any) -> Any:
+    """A model writes the names of a tool's arguments too, and a user's code may pass any object."""
+    if isinstance(value, dict):
+        return {_safe_data(str(key)): _safe_data(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_safe_data(each) for each in value]
+    return value if isinstance(value, int | float | None) else _safe(str(value))[:LONGEST_REPLY]
 
 
 def _mended(text: str) -> Any | None:

@@ -89,7 +89,7 @@ class OpenAIBackend:
         if message.additional_kwargs["no_content"] and reply.stop == "stop" and not reply.tool_calls:
             raise Passing("The reply has no content.", spent=reply)
         if (served := message.response_metadata.get("model_name")) and served != self._name:
-            self._served["revision"] = str(served)
+            self._served["revision"] = excerpt(str(served))
         return reply
 
     def _chat(self) -> "Chat":

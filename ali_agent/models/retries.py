@@ -29,8 +29,8 @@ class Retries:
             raise ModelError(f"{fault}{tries}")
         throttled = isinstance(fault, Throttled)
         # A timeout is slow and may be paid for. Being throttled while others get through is only bad luck.
-        self._left -= 3 if isinstance(fault, TimedOut) else 0.2 if throttled and others_succeed else 1
+        self._left -= 5 if isinstance(fault, TimedOut) else 0.2 if throttled and others_succeed else 1
         if fault.wait:
             return 0  # The limiter holds this call, with all the others, for as long as the server asked.
-        longest = 128 if throttled and not others_succeed else 32
+        longest = 128 if throttled and not others_succeed else 16
         return FIRST_WAIT * min(1 << (self._failures - 1), longest) * random.uniform(0.5, 1)

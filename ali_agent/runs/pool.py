@@ -3,8 +3,8 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from ali_agent.runs.job import Item
 
@@ -57,3 +57,23 @@ def side_by_side(
         raise
     if failures:
         raise failures[0]
+
+
+@contextmanager
+def watching(event: threading.Event, react: Callable[[], None]) -> Iterator[None]:
+    """Calls `react` once if `event` is set before the block ends."""
+    ended = threading.Event()
+
+    def watch() -> None:
+        while not ended.is_set():
+            if event.wait(_TICK) and not ended.is_set():
+                return react()
+
+    if event.is_set():
+        react()
+    else:
+        threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()

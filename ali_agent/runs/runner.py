@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
+from threading import Event
 
 from ali_agent.models import Ledger
 from ali_agent.runs.folder import created, locked
@@ -12,12 +13,15 @@ from ali_agent.runs.store import Run
 from ali_agent.runs.worker import Worker
 
 
-def start(job: Job, folder: str | Path, *, progress: bool = False) -> Run:
-    """Run `job` into a new folder. A run that stops early returns too, with `complete` false."""
-    return start_all({Path(folder): job}, progress=progress)[0]
+def start(job: Job, folder: str | Path, *, progress: bool = False, cancel: Event | None = None) -> Run:
+    """Run `job` into a new folder. A run that stops early returns too, with `complete` false.
+
+    Setting `cancel`, from another thread, stops it as a budget would.
+    """
+    return start_all({Path(folder): job}, progress=progress, cancel=cancel)[0]
 
 
-def start_all(jobs: Mapping[Path, Job], *, progress: bool = False) -> list[Run]:
+def start_all(jobs: Mapping[Path, Job], *, progress: bool = False, cancel: Event | None = None) -> list[Run]:
     """One after another. All are made and checked first, so that a resume finds those that never began."""
     with ExitStack() as stack:
         for folder, job in jobs.items():
@@ -25,10 +29,10 @@ def start_all(jobs: Mapping[Path, Job], *, progress: bool = False) -> list[Run]:
         for job in list(jobs.values())[1:]:
             with closing(Worker(job, Ledger(job.settings))) as worker:
                 worker.check()
-        return [resume(job, folder, progress=progress) for folder, job in jobs.items()]
+        return [resume(job, folder, progress=progress, cancel=cancel) for folder, job in jobs.items()]
 
 
-def resume(job: Job, folder: str | Path, *, progress: bool = False) -> Run:
+def resume(job: Job, folder: str | Path, *, progress: bool = False, cancel: Event | None = None) -> Run:
     """Go on from the last finished call of each item, and try `error` items again.
 
     `job` is the run's own, rebuilt. Its budgets and limits may have changed, and are stored.
@@ -37,7 +41,7 @@ def resume(job: Job, folder: str | Path, *, progress: bool = False) -> Run:
         run = Run(folder)
         if not run.complete or run.stopped:
             with ExitStack() as stack:
-                stopped = Session(job, run, stack, progress=progress).run()
+                stopped = Session(job, run, stack, progress=progress, cancel=cancel).run()
             run = Run(folder)
             run.stopped = stopped  # A full disk may have kept it out of the manifest.
         job.finished(run)

@@ -11,7 +11,7 @@ from ali_agent.runs import files
 from ali_agent.runs.folder import INTERRUPTED, Writer, unused
 from ali_agent.runs.job import Item, Job, Record
 from ali_agent.runs.journal import Journal
-from ali_agent.runs.pool import side_by_side
+from ali_agent.runs.pool import side_by_side, watching
 from ali_agent.runs.progress import display
 from ali_agent.runs.store import Run, places_in
 from ali_agent.runs.worker import Worker
@@ -22,7 +22,9 @@ _WARMED = "warmed_up_at"
 class Session:
     """`stack` closes what it opens. The run's lock must be held."""
 
-    def __init__(self, job: Job, run: Run, stack: ExitStack, *, progress: bool) -> None:
+    def __init__(
+        self, job: Job, run: Run, stack: ExitStack, *, progress: bool, cancel: threading.Event | None
+    ) -> None:
         self._job, self._stack, self._progress = job, stack, progress
         self._folder, self._writer = run.folder, Writer(run)
         finished = set(self._outcomes(files.RECORDS))
@@ -36,6 +38,8 @@ class Session:
             self._journal = stack.enter_context(closing(Journal(run.folder, job.settings, finished)))
         self._worker = stack.enter_context(closing(Worker(job, self._journal)))
         self._worker.services.keep = self._writer.keep
+        if cancel is not None:
+            stack.enter_context(watching(cancel, lambda: self._journal.stop("It was cancelled.")))
 
     def run(self) -> str | None:
         """Returns why it stopped early, if it did."""
@@ -53,8 +57,9 @@ class Session:
         finally:
             self._journal.stop(stopped or "The run has ended.")
             with suppress(RunStopped):  # The journal has the totals too, should the disk be full.
+                models = self._models()  # First, since it may add a note.
                 totals = {"usage": self._journal.usage(), "notes": self._journal.notes()}
-                self._writer.update(stopped=stopped, totals=totals, models=self._models())
+                self._writer.update(stopped=stopped, totals=totals, models=models)
         return stopped
 
     def _begin(self) -> None:
