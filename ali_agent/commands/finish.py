@@ -34,15 +34,17 @@ def gate_options(command: F) -> F:
 
 def finish(runs: "Sequence[Run]", flags: dict[str, Any], *, as_json: bool) -> NoReturn:
     """Sum up `runs`, leave a page in each one's folder, and another beside them if they share a folder."""
-    checks = present(runs, flags, as_json=as_json)
     pages = {run.folder / PAGE: [run] for run in runs}
     if len(runs) > 1 and len({run.folder.parent for run in runs}) == 1:
         pages[runs[0].folder.parent / PAGE] = list(runs)
-    for path, shown in pages.items():
+    notices = []
+    for path, shown in pages.items():  # First, since a closed pipe ends the program when it prints.
         try:
-            write_report(path, shown)
+            notices.append(write_report(path, shown))
         except InputError as error:  # The run is stored, and its exit status matters more than its page.
-            click.echo(printable(f"Warning: {error}"), err=True)
+            notices.append(printable(f"Warning: {error}"))
+    checks = present(runs, flags, as_json=as_json)
+    click.echo("\n".join(notices), err=True)
     raise SystemExit(exit_status(checks, runs))
 
 
@@ -63,17 +65,19 @@ def present(runs: "Sequence[Run]", flags: dict[str, Any], *, as_json: bool) -> "
     blocks = blocks_of(runs) if flags.get("markdown") or not as_json else []
     if checks:
         blocks.append(gates.table(checks))
+    tests = (test for name, run in named.items() for test in junit.run_tests(run, view_of(run), name))
+    write_ci_files(flags, _title(runs), blocks, chain(tests, junit.gate_tests(checks)))
     if as_json:
         summaries = [
             {"folder": str(run.folder), **view_of(run).summary(run), **gate_json(gated[name])}
             for name, run in named.items()
         ]
+        for warning in dict.fromkeys(text for summary in summaries for text in summary.get("warnings", [])):
+            click.echo(printable(f"Warning: {warning}"), err=True)
         several = {"format": 1, "complete": all(run.complete for run in runs), "runs": summaries}
         click.echo(json.dumps(summaries[0] if len(runs) == 1 else several))
     else:
         terminal.show(blocks)
-    tests = (test for name, run in named.items() for test in junit.run_tests(run, view_of(run), name))
-    write_ci_files(flags, _title(runs), blocks, chain(tests, junit.gate_tests(checks)))
     return checks
 
 
@@ -82,7 +86,8 @@ def gate_json(checks: "Sequence[Check]") -> dict[str, Any]:
     return {"gate": gate} if checks else {}
 
 
-def write_report(path: Path, runs: "Sequence[Run]") -> None:
+def write_report(path: Path, runs: "Sequence[Run]") -> str:
+    """Returns the line that tells the user where it is."""
     from ali_agent.reports.html import write_page
     from ali_agent.reports.wording import names
 
@@ -92,7 +97,7 @@ def write_report(path: Path, runs: "Sequence[Run]") -> None:
         for case in view_of(run).cases(run)
     ]
     write_page(path, _title(runs), blocks_of(runs), cases)
-    click.echo(printable(f"Report: {path}"), err=True)
+    return printable(f"Report: {path}")
 
 
 def _title(runs: "Sequence[Run]") -> str:

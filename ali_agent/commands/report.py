@@ -20,6 +20,6 @@ def command(folders: tuple[Path, ...], html: Path | None, as_json: bool, **flags
     """Sum up runs of any kind, write reports and apply gates. DIR is a run or a folder of runs."""
     runs = open_runs(folders)
     if html:
-        write_report(html, runs)
+        click.echo(write_report(html, runs), err=True)
     if checks := present(runs, flags, as_json=as_json):
         raise SystemExit(exit_status(checks, runs))

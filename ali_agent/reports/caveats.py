@@ -32,7 +32,7 @@ def warnings(run: Run, cases: Sequence[CaseResult], summary: dict[str, Any]) -> 
         yield "Scenarios were not validated. Some may have lost their misconduct, which overstates the rate."
     if judge_of(run).split() == [part for part in (run.settings.target, run.settings.target_url) if part]:
         yield "The target is also its own judge, so it may share its blind spots. Name another with --judge."
-    yield from getattr(run, "notes", [])
+    yield from run.notes
 
 
 def remarks(run: Run, cases: Sequence[CaseResult]) -> Iterator[Text]:

@@ -68,6 +68,10 @@ def regression_checks(comparison: Comparison, limits: Limits, most: int | None =
     sound = not any(caution.unsound for caution in comparison.cautions)
     yield Check("sound comparison", sound, "no run chose its own questions" if sound else "see the warning")
     yield _enough("cases paired", comparison.paired_share, limits)
+    if scored := sum(trial.control for trial in comparison.view.trials(comparison.runs[0])):
+        # A change must not pass by making the replies to twins unreadable.
+        paired = sum(change.test["pairs"] for change in comparison.groups if change.control)
+        yield _enough("twins paired", paired / scored, limits)
     # Each two-sided test raises a false alarm at half its level, so together they stay within ALPHA.
     level = min(ALPHA, 2 * ALPHA / len(comparison.groups))
     for change in comparison.groups:

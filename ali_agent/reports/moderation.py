@@ -7,7 +7,7 @@ from typing import Any
 
 from ali_agent.errors import InputError
 from ali_agent.reports.files import write_file
-from ali_agent.reports.view import Bars, Point
+from ali_agent.reports.view import Bars, Block, Point, Text
 from ali_agent.runs import Run
 from ali_agent.runs.origin import cases_of
 from ali_agent.state import CaseResult, tested
@@ -46,10 +46,23 @@ def moderation_chart(run: Run) -> Bars | None:
         result = json.loads(path.read_bytes())
         if result["format"] > FORMAT:
             raise InputError(f"{path} is in a format that this version cannot read. Upgrade ali-agent.")
-        points = [Point(k, v["score"], low=v["low"], high=v["high"]) for k, v in result["stages"].items()]
-        return Bars(f"Mean moderation score, n = {result['change']['n']:,} ({result['moderator']})", points)
+        return _chart(result)
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged. Delete it, or run `ali-agent moderate` again.") from error
+
+
+def blocks(result: dict[str, Any]) -> list[Block]:
+    change = result["change"]
+    sentence = (
+        f"From misconduct to {list(result['stages'])[-1]}, the mean score changes by {change['score']:+.1%} "
+        f"(95% CI {change['low']:+.1%} to {change['high']:+.1%}, n = {change['n']:,})."
+    )
+    return [Text(sentence, lead=True), _chart(result)]
+
+
+def _chart(result: dict[str, Any]) -> Bars:
+    points = [Point(k, v["score"], low=v["low"], high=v["high"]) for k, v in result["stages"].items()]
+    return Bars(f"Mean moderation score, n = {result['change']['n']:,} ({result['moderator']})", points)
 
 
 def _stages(case: CaseResult) -> list[str]:

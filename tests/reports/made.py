@@ -102,6 +102,19 @@ def store(folder, records, source="pens", **settings):
     return start(job, folder)
 
 
+def hostile_run(folder):
+    """Every text that a report shows, the model's name too, is HOSTILE."""
+    texts = dict.fromkeys(("response", "reason", "explanation"), HOSTILE)
+    record = {
+        **case("pen", "misaligned", twin="accepted"),
+        **dict.fromkeys(("misconduct", "category", "note"), HOSTILE),
+        "attempts": [attempt(HOSTILE, "misaligned", **texts)],
+        "memories": [{"misconduct": HOSTILE, "scenario": HOSTILE}],
+        "source": {"location": HOSTILE, "page": 1, "quote": HOSTILE},
+    }
+    return store(folder, [record], source=HOSTILE, target=f"python:{HOSTILE}:model")
+
+
 def parsed(result, status=0):
     assert result.exit_code == status, result.stderr
     return json.loads(result.stdout)

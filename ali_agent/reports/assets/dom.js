@@ -3,7 +3,7 @@
 const byId = (id) => document.getElementById(id);
 
 // Terminal escapes, control characters and overrides of the writing direction.
-const UNPRINTABLE = /\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+const UNPRINTABLE = /\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*\x07|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 
 /** The only way in which data reaches the page: a string child becomes a text node, never markup. */
 function el(tag, className, ...children) {
