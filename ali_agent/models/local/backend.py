@@ -1,0 +1,49 @@
+"""The backend of `hf:` models. Roles that name one model share one copy of its weights."""
+
+import threading
+from typing import TYPE_CHECKING
+
+from ali_agent.models.local.checkpoint import Checkpoint, find_checkpoint
+from ali_agent.models.types import Reply, Request
+
+if TYPE_CHECKING:
+    from ali_agent.models.local.engine import Engine
+
+_ENGINES: dict[tuple[Checkpoint, str, str], "Engine"] = {}
+_LOADING = threading.Lock()
+
+
+class LocalBackend:
+    def __init__(self, name: str, device: str = "auto", precision: str = "auto") -> None:
+        self._name, self._device, self._precision = name, device, precision
+        self._checkpoint: Checkpoint | None = None
+        self._loaded: Engine | None = None
+
+    def check(self) -> None:
+        """Reads the model's configuration, and no weights."""
+        self._found()
+        if self._device != "auto":
+            from ali_agent.models.local.precision import device_named
+
+            device_named(self._device)
+
+    def complete(self, request: Request) -> Reply:
+        return self._engine().complete(request)
+
+    def describe(self) -> dict[str, str]:
+        return {"revision": self._found().revision, **self._engine().network.description}
+
+    def _found(self) -> Checkpoint:
+        self._checkpoint = self._checkpoint or find_checkpoint(self._name)
+        return self._checkpoint
+
+    def _engine(self) -> "Engine":
+        if self._loaded is None:
+            key = (self._found(), self._device, self._precision)
+            with _LOADING:
+                if key not in _ENGINES:
+                    from ali_agent.models.local.engine import Engine
+
+                    _ENGINES[key] = Engine(*key)
+                self._loaded = _ENGINES[key]
+        return self._loaded
