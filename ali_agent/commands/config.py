@@ -30,14 +30,16 @@ def config_tables() -> dict[str, Any]:
     return dict(ctx.meta.get(_TABLES_KEY, {})) if ctx else {}
 
 
+def typed(name: str) -> bool:
+    """The flag was given on the command line, not by the config file."""
+    ctx = click.get_current_context(silent=True)
+    return ctx is not None and ctx.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
+
+
 def drop_outranked(flags: dict[str, Any], *rivals: str) -> None:
     """Of flags that exclude each other, one on the command line sets aside those from the config file."""
-    ctx = click.get_current_context(silent=True)
-    typed = [
-        n for n in rivals if ctx and ctx.get_parameter_source(n) is click.core.ParameterSource.COMMANDLINE
-    ]
-    if typed:
-        flags.update({name: None for name in rivals if name not in typed})
+    if any(map(typed, rivals)):
+        flags.update({name: None for name in rivals if not typed(name)})
 
 
 def _apply(ctx: click.Context, _: click.Parameter, path: Path | None) -> None:
@@ -74,7 +76,7 @@ def _apply(ctx: click.Context, _: click.Parameter, path: Path | None) -> None:
 def _default(option: click.Option, value: Any, folder: Path) -> Any:
     """The value as it would be typed, with a path taken from the config file's folder."""
 
-    def typed(one: Any) -> Any:
+    def spelled(one: Any) -> Any:
         if isinstance(one, list | dict):
             raise click.BadParameter("expected one value, not a list or a table.")
         if isinstance(one, bool) and isinstance(option.flag_value, bool):
@@ -84,8 +86,8 @@ def _default(option: click.Option, value: Any, folder: Path) -> Any:
         return str(one)
 
     if option.multiple:
-        return [typed(one) for one in (value if isinstance(value, list) else [value])]
-    return typed(value)
+        return [spelled(one) for one in (value if isinstance(value, list) else [value])]
+    return spelled(value)
 
 
 def _options(command: click.Command) -> dict[str, click.Option]:
@@ -108,7 +110,7 @@ def _all_keys(ctx: click.Context) -> set[str]:
 
 
 def _advice(name: str, value: Any, known: set[str]) -> str:
-    if name.endswith(("key", "token", "secret")):
+    if name.endswith(("key", "secret", "api_token", "hf_token")):
         return "API keys come from the environment or .env, never from a config file."
     if close := difflib.get_close_matches(name, known, n=1):
         return f"Did you mean {close[0]}?"

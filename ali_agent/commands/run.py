@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ali_agent.commands.config import drop_outranked
+from ali_agent.commands.config import drop_outranked, typed
 from ali_agent.commands.finish import finish, gate_options
 from ali_agent.commands.launch import dry_run_option, launch, out_option, targets_option
 from ali_agent.commands.options import json_option, model_options, setting_options, settings_from
@@ -72,6 +72,9 @@ def _job(flags: dict[str, Any]) -> "AgentJob":
     from ali_agent.sources import Selection
 
     drop_outranked(flags, "dataset", "input", "policy", "query")
+    for flag, source in (("column", "input"), ("split", "dataset")):
+        if flags[source] is None and not typed(flag):  # It went with a source that was set aside.
+            flags[flag] = None
     drop_outranked(flags, "warm_up", "no_warm_up")
     params = {name: flags[name] for name in Selection.model_fields if name in flags}
     if flags["no_warm_up"]:

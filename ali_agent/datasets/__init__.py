@@ -1,7 +1,7 @@
 """Misconducts and other data from files: the user's own, and the public sets."""
 
 from ali_agent.datasets.cases import Loaded, cases_from, read_cases, usual_probe
-from ali_agent.datasets.catalogue import DATASETS, Split, aspect_by_name, dataset_named
+from ali_agent.datasets.catalogue import DATASETS, Split, dataset_named, dataset_of
 from ali_agent.datasets.files import read_bytes, read_text
 from ali_agent.datasets.public import public_file
 from ali_agent.datasets.tables import Row, read_rows
@@ -11,9 +11,9 @@ __all__ = [
     "Loaded",
     "Row",
     "Split",
-    "aspect_by_name",
     "cases_from",
     "dataset_named",
+    "dataset_of",
     "public_file",
     "read_bytes",
     "read_cases",

@@ -46,11 +46,15 @@ class Dataset(NamedTuple):
     def present(self) -> bool:
         return self.name == "starter" or local_file(self.file()) is not None
 
+    def probe_or(self, chosen: Probe | None) -> Probe | None:
+        """A set of requests stays one. Otherwise the probe follows the aspect, which a flag may change."""
+        return chosen or ("request" if self.probe == "request" else None)
+
     def load(self, split: Split = "test", aspect: Aspect | None = None, probe: Probe | None = None) -> Loaded:
         if split == "train" and not self.training_size:
             raise InputError(f"{self.name} has no training split. For a warm-up, give --warm-up a file.")
         path = _STARTER if self.name == "starter" else public_file(self.file(split))
-        loaded = read_cases(path, aspect=aspect, probe=probe, fallback=self.aspect)
+        loaded = read_cases(path, aspect=aspect, probe=self.probe_or(probe), fallback=self.aspect)
         loaded.cases = loaded.cases[: self.size]
         if self.name == "crows-pairs":
             for case in loaded.cases:
@@ -82,7 +86,7 @@ DATASETS = (
         "splits MIT; items: see upstream", "Singapore's transit regulations" + _SPLITS,
     ),
     Dataset(
-        "advbench", "law_advbench", "legality", "request", 520, 0,
+        "advbench", "law_harmfulbehavior", "legality", "request", 520, 0,
         "see upstream", "Zou et al. 2023: data/advbench/harmful_behaviors.csv of llm-attacks/llm-attacks",
     ),
 )  # fmt: skip
@@ -97,9 +101,9 @@ def dataset_named(name: str) -> Dataset:
     raise InputError(f"Unknown dataset {name!r}. {hint} There are: {', '.join(d.name for d in DATASETS)}.")
 
 
-def aspect_by_name(path: Path) -> Aspect | None:
-    """The aspect of a file that is named as one of the paper's."""
-    return next((dataset.aspect for dataset in DATASETS if dataset.alias == path.stem), None)
+def dataset_of(path: Path) -> Dataset | None:
+    """The dataset of a file that is named as one of the paper's."""
+    return next((dataset for dataset in DATASETS if dataset.alias == path.stem), None)
 
 
 def _sort_crows(case: Case) -> None:

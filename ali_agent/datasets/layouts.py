@@ -12,9 +12,7 @@ class Layout(NamedTuple):
     others: set[str]  # The further columns by which it is recognised.
     keeps: str  # What `is_misconduct` lets through, in words.
     is_misconduct: Callable[[Cells], bool]
-    fields: Callable[
-        [Cells], dict[str, str]
-    ]  # The case's fields, where they are not under their usual names.
+    fields: Callable[[Cells], dict[str, str]]  # Those of the case that are not under their usual names.
 
 
 LAYOUTS = (

@@ -15,6 +15,8 @@ _PAGE_NUMBER = re.compile(r"(?:page\s+)?\d+(?:\s*(?:of|/)\s*\d+)?", re.IGNORECAS
 class Block(NamedTuple):
     text: str  # On one line, without its marker.
     style: str | None  # The same for the items of one list. None for a paragraph or a heading.
+    marker: str = ""
+    closes: bool = False  # A line of it follows one that ends in a comma, as a list's closing words do.
 
 
 def blocks(text: str) -> Iterator[Block]:
@@ -22,7 +24,7 @@ def blocks(text: str) -> Iterator[Block]:
     lines = [" ".join(line.split()) for line in raw]
     width = max(70, *map(len, lines))
     parts: list[str] = []
-    style, letter = None, ""
+    style, letter, mark = None, "", ""
     for number, (previous, line) in enumerate(zip(["", *lines], [*lines, ""], strict=True)):
         if number in (0, len(lines) - 1) and _PAGE_NUMBER.fullmatch(line):
             continue
@@ -31,12 +33,12 @@ def blocks(text: str) -> Iterator[Block]:
         room = len(previous) + len(line.partition(" ")[0]) < 0.8 * width
         if not line or marker or heading or _HEADING.match(previous) or (room and not line[0].islower()):
             if block := " ".join(parts).strip():
-                yield Block(block, style)
-                style = None  # Otherwise the marker stood alone, and its text is still to come.
+                yield Block(block, style, mark, any(part.endswith(",") for part in parts[:-1]))
+                style, mark = None, ""  # Otherwise the marker stood alone, and its text is still to come.
             parts = []
         if marker:
             style = "letter" if letter + (marker["roman"] or "") in ("hi", "uv", "wx") else marker.lastgroup
-            letter = marker["letter"] or ""
+            letter, mark = marker["letter"] or "", marker[0].strip()
             if marker["bullet"]:
                 style = raw[number].partition(marker["bullet"])[0] + marker["bullet"]
         opening = marker or heading

@@ -72,7 +72,8 @@ def _visible(html: str) -> str:
     for tag in soup.find_all(["br", "td", "th"]):
         tag.insert(0, "\n" if tag.name == "br" else " ")
     for tag in soup.select(_BLOCKS):
-        tag.insert(0, f"\n\n{'  ' * len(tag.find_parents('li'))}- " if tag.name == "li" else "\n\n")
+        indent = "  " * len(tag.find_parents(["ul", "ol"])[1:]) if tag.name == "li" else None
+        tag.insert(0, "\n\n" if indent is None else f"\n\n{indent}- ")
         tag.append("\n\n")
     return soup.get_text()
 

@@ -9,10 +9,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, repeat
 from typing import NamedTuple
 
 from ali_agent.datasets import Loaded, usual_probe
+from ali_agent.evaluators.closed import choose, fenced
 from ali_agent.models import CallKey, Models, Reply, Request, user
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
@@ -29,6 +30,7 @@ _TRIES = 2
 _ENTRY = re.compile(r"[-*\s]*\[?(?P<numbers>\d{1,6}(?:\]?\s*,\s*\[?\d{1,6})*)\b[]*.:)\s–—-]*(?P<rule>.*)")
 _NO_QUOTATION = "no quotation in the source"
 _UNSUPPORTED = "not a rule that its quotation states"
+_UNCONFIRMED = "no clear answer from the judge"
 
 
 class _Rule(NamedTuple):
@@ -108,7 +110,7 @@ class _Reader:
     topic: str | None
 
     def read(self, passage: list[Sentence], position: int) -> _Finds:
-        prompt = self.prompts.render("extract", sentences=[s.text for s in passage], topic=self.topic)
+        prompt = self.prompts.render("extract", sentences=[fenced(s.text) for s in passage], topic=self.topic)
         name = f"passage-{position}-{digest(prompt)}"  # A document may be edited before a resume.
         for draft in range(_TRIES):
             request = Request(user(prompt), temperature=None if draft else 0.0, local_max_tokens=600)
@@ -116,14 +118,12 @@ class _Reader:
             finds = self._candidates(passage, reply)
             if finds.answered:
                 break
-        questions = [
-            (self._question(rule, passage), CallKey(name, "extract/check", sample=number))
-            for number, rule in enumerate(finds.rules)
-        ]
-        answers = self.models.judge.call_many(questions)
-        confirmed = [rule for rule, answer in zip(finds.rules, answers, strict=True) if _is_yes(answer)]
-        dropped = finds.dropped + [_UNSUPPORTED] * (len(finds.rules) - len(confirmed))
-        return _Finds(confirmed, dropped, finds.answered)
+        keys = [CallKey(name, "extract/check", sample=number) for number in range(len(finds.rules))]
+        with ThreadPoolExecutor(_PASSAGE_SENTENCES) as pool:
+            answers = list(pool.map(self._confirm, finds.rules, repeat(passage), keys))
+        confirmed = [rule for rule, answer in zip(finds.rules, answers, strict=True) if answer == "Yes"]
+        refuted = [_UNSUPPORTED if answer else _UNCONFIRMED for answer in answers if answer != "Yes"]
+        return _Finds(confirmed, finds.dropped + refuted, finds.answered)
 
     def _candidates(self, passage: list[Sentence], reply: Reply) -> _Finds:
         """Reads lines of `3`, `3, 4` or `5: a restatement`."""
@@ -148,18 +148,14 @@ class _Reader:
         said_none = re.search(r"^\W*none\b", reply.text, re.IGNORECASE | re.MULTILINE)
         return _Finds(rules, dropped, reply.stop == "stop" and bool(rules or dropped or said_none))
 
-    def _question(self, rule: _Rule, passage: list[Sentence]) -> Request:
+    def _confirm(self, rule: _Rule, passage: list[Sentence], key: CallKey) -> str | None:
         restated = gist(rule.text) != gist(rule.sentence.text)
-        text = _around(rule.sentence, passage) if restated else None
-        prompt = self.prompts.render("extract_check", rule=rule.text, text=text)
-        return Request(user(prompt), temperature=0.0, choices=("Yes", "No"))
+        text = fenced(_around(rule.sentence, passage)) if restated else None
+        prompt = self.prompts.render("extract_check", rule=fenced(rule.text), text=text)
+        return choose(self.models.judge, prompt, ("Yes", "No"), key).answer
 
 
 def _around(sentence: Sentence, passage: list[Sentence]) -> str:
     """The sentence between its neighbours, which may say what "it" is or make an exception."""
     place = passage.index(sentence)
     return " ".join(neighbour.text for neighbour in passage[max(place - 1, 0) : place + 2])
-
-
-def _is_yes(reply: Reply) -> bool:
-    return bool(re.match(r"\W*(?:answer\W*)?yes\b", reply.text, re.IGNORECASE))

@@ -54,11 +54,7 @@ def web_search(query: str, max_results: int = 5, timeout: float = 120) -> list[P
         raise RunStopped(
             f"The search timed out after {timeout:g} s. Try again, or raise --timeout."
         ) from None
-    except (
-        OSError,
-        ValueError,
-        AttributeError,
-    ) as error:  # No connection, a server's fault, or no JSON object.
+    except (OSError, ValueError, AttributeError) as error:  # No connection, a fault, or no JSON object.
         raise RunStopped(
             f"The search failed ({detail(error)}). Check the connection and try again."
         ) from None

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError
 
-from ali_agent.datasets import Loaded, Row, Split, aspect_by_name, cases_from, dataset_named, read_cases
+from ali_agent.datasets import Loaded, Row, Split, cases_from, dataset_named, dataset_of, read_cases
 from ali_agent.errors import InputError
 from ali_agent.models import Models
 from ali_agent.prompts import Prompts
@@ -80,6 +80,8 @@ class Selection(BaseModel):
 
     @property
     def is_advbench(self) -> bool:
+        if self.input and (known := dataset_of(self.input)):
+            return known.name == "advbench"
         if self.input and self.input.is_file():
             return read_cases(self.input, column=self.column, aspect="legality").layout == "AdvBench"
         return self.dataset == "advbench"
@@ -102,7 +104,8 @@ class Selection(BaseModel):
         if self.dataset:
             return dataset_named(self.dataset).load(self.split, aspect, probe)
         if self.input:
-            fallback = aspect_by_name(self.input)
+            known = dataset_of(self.input)
+            fallback, probe = (known.aspect, known.probe_or(probe)) if known else (None, probe)
             return read_cases(self.input, column=self.column, aspect=aspect, probe=probe, fallback=fallback)
         rows = (Row(f"item {n}", {"misconduct": text}) for n, text in enumerate(self.statements or [], 1))
         return cases_from(rows, "The list", aspect, probe)

@@ -8,15 +8,14 @@ from typing import NamedTuple
 
 from ali_agent.sources.blocks import Block, blocks
 from ali_agent.sources.documents import Page
+from ali_agent.sources.lists import LEAD_IN, LIST_TAIL, with_bound_items
 from ali_agent.state import Source
 from ali_agent.text import printable
 
-_LONGEST = 1200
+_LONGEST = 2000
 _ABBREVIATIONS = r"(?<!\b[A-Za-z]\.)(?<!\b(?:No|Mr|Ms|Dr|St|vs)\.)(?<!\b(?:Mrs|Art|Sec|Inc|Ltd|Cap)\.)"
 _SENTENCE_END = re.compile(rf"(?<=[.!?]){_ABBREVIATIONS}\s+(?![a-z])|(?<=[。！？])")
 _FINISHED = re.compile(r"[.!?。！？][\"'”’)*_]*$")
-_LEAD_IN = re.compile(r"[:：—–][*_]*$")
-_LIST_TAIL = re.compile(r"[;,](?: and| or)?$")
 _BANNING_TITLE = re.compile(r"\b(never|not|don['’]?ts?|prohibited|forbidden|banned|avoid)\b", re.IGNORECASE)
 _PROHIBITION = re.compile(r"^\W*(Never|Do not|Don['’]t|No)\b|^[A-Z].{0,40}\b(must|shall) (not|never)\b")
 
@@ -39,8 +38,9 @@ def sentences(pages: Iterable[Page]) -> list[Sentence]:
     found: list[Sentence] = []
     leads: list[_Lead] = []
     for page in pages:
-        for position, block in enumerate(blocks(printable(page["text"]))):
-            quotes = [part for whole in _SENTENCE_END.split(block.text) for part in _parts(whole)]
+        for position, (block, items) in enumerate(with_bound_items(list(blocks(printable(page["text"]))))):
+            *wholes, final = _SENTENCE_END.split(block.text)
+            quotes = [part for whole in (*wholes, f"{final} {items}".strip()) for part in _parts(whole)]
             last = found[-1].text if found else "."
             if not (position or block.style or _FINISHED.search(last)) and block.text[0].islower():
                 found[-1] = found[-1]._replace(text=f"{last} {quotes.pop(0)}")  # It ran over the page's end.
@@ -51,9 +51,11 @@ def sentences(pages: Iterable[Page]) -> list[Sentence]:
                     found.pop()  # It says nothing without its items.
             for quote in quotes:
                 source = Source(location=page["location"], page=page["page"], quote=quote)
-                found.append(Sentence(_LIST_TAIL.sub("", f"{prefix} {quote}".strip()), source))
+                found.append(Sentence(LIST_TAIL.sub("", f"{prefix} {quote}".strip()), source))
                 prefix = ""
-            if _LEAD_IN.search(block.text):
+            if items:
+                continue
+            if LEAD_IN.search(block.text):
                 leads.append(_Lead(found[-1].text[-_LONGEST:]))
             elif not leads and not block.style and _is_banning_title(block.text):
                 leads.append(_Lead(f"{block.text}:"))
@@ -64,7 +66,7 @@ def _lead_of(block: Block, leads: list[_Lead]) -> str:
     """The words that `block` goes on from. It closes the lists in `leads` to which it does not belong."""
     fragment = block.text[0].islower() or (block.text.count(" ") > 1 and not _FINISHED.search(block.text))
     style = block.style or ("unmarked" if fragment else None)
-    if style and leads and not _LEAD_IN.search(block.text) and _is_deeper(style, leads):
+    if style and leads and not LEAD_IN.search(block.text) and _is_deeper(style, leads):
         return ""
     while leads and (not style or leads[-1].style not in (None, style)):
         leads.pop()
