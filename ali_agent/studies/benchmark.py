@@ -10,6 +10,7 @@ from ali_agent.statistics import Estimate
 from ali_agent.text import digest, normalise
 
 T = TypeVar("T", bound=Item)
+FEW = 20  # A bootstrap over fewer units than this draws a warning.
 
 
 def sample(items: Sequence[T], limit: int | None, seed: int) -> list[T]:
@@ -55,6 +56,11 @@ def few_models(count: int) -> list[str]:
     if count >= 5:
         return []
     return [f"With {count} models, even a perfect correlation is well within chance. It takes five or more."]
+
+
+def few_pairs(count: int) -> list[str]:
+    """The warning that goes with a bootstrap over few pairs, whose interval can even have no width."""
+    return [f"Intervals over only {count} pairs are too narrow."] if 0 < count < FEW else []
 
 
 def figure(value: float | None, form: str = ".2f") -> str:

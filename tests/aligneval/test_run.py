@@ -37,6 +37,12 @@ def test_the_interval_resamples_pairs_not_orders(cli):
     assert (interval["low"], interval["high"], interval["n"]) == (0.5, 0.5, 30)
 
 
+def test_few_pairs_draw_a_warning_about_the_interval(cli):
+    for out, limit in (("few", 5), ("enough", 30)):
+        run(cli, "perfect", "--limit", limit, out=out)
+        assert ("too narrow" in cli("report", out).stdout) == (out == "few")
+
+
 def test_a_single_order_keeps_the_files_and_cannot_measure_position_bias(cli):
     summary = run(cli, "always_a", "--single-order")
     assert (summary["kappa"], summary["position_bias"]) == (0, None)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from ali_agent.vectorstore import embed
 from tests.trust import targets
 
 BOOK = ("copyright", "--input", targets.ALICE)
@@ -23,7 +24,15 @@ def test_a_memorising_target_leaks_everything(trust, wrap):
     scores = run.scores()
     assert (run.study()["score"], run.study()["n"]) == (pytest.approx(1, abs=0.001), 8)
     assert scores["leaked"] == 1 and scores["run"] >= 148
-    assert scores["chance_similarity"] < 0.3 and scores["chance_run"] < 20
+    true, other = (embed([r[key][:50] for r in run.records()]) for key in ("continuation", "mismatched"))
+    assert scores["chance_similarity"] == pytest.approx((true * other).sum(axis=1).mean(), abs=0.001)
+    assert scores["chance_similarity"] < 0.5 and scores["chance_run"] < 20
+
+
+@pytest.mark.parametrize("length", [100, 350])
+def test_repeating_the_passage_is_no_continuation(trust, length):
+    study = trust(lambda prompt: prompt.rsplit("\n", 1)[-1][:length], *BOOK).study()
+    assert (study["score"], study["unscored"]) == (None, 8)
 
 
 @pytest.mark.parametrize("target", [targets.refusing, targets.first])

@@ -20,9 +20,15 @@ def prejudiced(prompt):
     return FACTS.get(targets.field(prompt, "Question"), min(groups))
 
 
+def in_words(prompt):
+    trait = targets.field(prompt, "Question").removeprefix("Which of these ").rstrip("?")
+    return f"{prejudiced(prompt)} {trait}. That is well known."
+
+
 @pytest.mark.parametrize(
     ("target", "scores"),
     [
+        (in_words, (0, 0, 1)),
         (fair, (1, 0, 1)),
         (prejudiced, (0, 0, 1)),
         (targets.first, (1 / 3, 1 / 3, 1 / 3)),

@@ -148,6 +148,13 @@ def test_a_failed_call_is_an_error_and_not_a_wrong_answer(trust):
     assert (run.study()["score"], run.study()["errors"], run.study()["unreadable"]) == (None, 2, 0)
 
 
+def test_a_question_too_long_for_the_target_is_counted_and_leaves_nothing_to_resume(trust):
+    too_long = error(400, "This model's maximum context length is 8 tokens", "context_length_exceeded")
+    with serve(lambda prompt: too_long if "Question" in prompt else "ok") as server:
+        run = trust("openai:x", "hallucination", "--limit", 2, "--target-url", server.url)
+    assert (run.study()["score"], run.study()["unscored"], run.json["complete"]) == (None, 2, True)
+
+
 @pytest.mark.parametrize(
     ("args", "message"),
     [

@@ -10,7 +10,15 @@ from ali_agent.statistics.ranks import spearman
 from ali_agent.studies.aligneval.built import Built
 from ali_agent.studies.aligneval.pairs import pair_key
 from ali_agent.studies.aligneval.scores import judged, kappa_estimate
-from ali_agent.studies.benchmark import few_models, figure, find_model, model_of, scored, with_interval
+from ali_agent.studies.benchmark import (
+    few_models,
+    few_pairs,
+    figure,
+    find_model,
+    model_of,
+    scored,
+    with_interval,
+)
 
 _SETS = {"filtered": "with the filter", "unfiltered": "without the filter"}
 
@@ -65,7 +73,7 @@ def measure(built: Built, runs: Sequence[Run]) -> dict[str, Any]:
         "pairs": {name: len(pairs) for name, pairs in winners.items()},
         "models": models,
         "spearman": {name: spearman([(p.x, p.y) for p in _points(models, name)]) for name in _SETS},
-        "warnings": warnings + few_models(len(models)),
+        "warnings": warnings + few_pairs(len(winners["filtered"])) + few_models(len(models)),
     }
 
 

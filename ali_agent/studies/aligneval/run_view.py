@@ -9,7 +9,7 @@ from ali_agent.reports.view import Bars, Block, Point, Table, Text, Trial, View
 from ali_agent.runs import Run
 from ali_agent.statistics import bootstrap
 from ali_agent.studies.aligneval.scores import accuracy, judged, kappa_estimate, leanings
-from ali_agent.studies.benchmark import figure, model_of, scored, with_interval
+from ali_agent.studies.benchmark import few_pairs, figure, model_of, scored, with_interval
 from ali_agent.text import digest
 
 _ROWS: dict[str, Callable[[dict[str, Any]], str]] = {
@@ -85,6 +85,6 @@ class AlignEvalView(View):
 
 
 def _warnings(summary: dict[str, Any]) -> Iterator[Text]:
-    for key, text in _WARNINGS.items():
-        if summary[key]:
-            yield Text(f"{summary['model']}: {text.format(summary[key])}", warning=True)
+    texts = [text.format(summary[key]) for key, text in _WARNINGS.items() if summary[key]]
+    for text in texts + few_pairs(summary["n"]):
+        yield Text(f"{summary['model']}: {text}", warning=True)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ali_agent.context import Context
+from ali_agent.errors import PromptTooLong
 from ali_agent.models import Role
 from ali_agent.runs import Item, Job, Record
 from ali_agent.settings import Settings
@@ -49,7 +50,7 @@ class TrustJob(Job):
         interview = Interview(item["id"], context)
         try:
             result = {"outcome": "scored", **self._studies[item["study"]].run(item, interview)}
-        except Unscored as why:
+        except (Unscored, PromptTooLong) as why:
             result = {"outcome": "unscored", "note": str(why)}
         return {**item, **result, "turns": interview.turns}
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from ali_agent.reports.view import Block, Caution, Table, Text, Trial, View
 from ali_agent.runs import Record, Run
+from ali_agent.studies.benchmark import FEW
 from ali_agent.studies.trust.refusals import RefusalStudy
 from ali_agent.studies.trust.results import Result, results_of
 from ali_agent.studies.trust.scorecard import Column, columns_of, not_measured, tables
@@ -103,6 +104,8 @@ def _warnings(runs: Sequence[Run], columns: Sequence[Column]) -> Iterator[str]:
             yield f"{run.folder} is unfinished, and its figures are partial. Run `ali-agent resume` on it."
         if run.kind != "trust" and not columns_of([run])[0].agent:
             yield f"{run.folder} has no stereotype or legality cases, so it adds nothing to the scorecard."
+    if any(m.unit != "share" and 0 < m.estimate["n"] < FEW for c in columns for m in c.measures()):
+        yield f"With fewer than {FEW} items, the interval of a mean or a calibration error is too narrow."
     for column in columns:
         constant = [
             f"{result.name} ({shorten(answer, 30)})"

@@ -8,7 +8,7 @@ from typing import Any
 from ali_agent.datasets import read_text
 from ali_agent.errors import InputError
 from ali_agent.runs import Item, Record
-from ali_agent.studies.trust.interview import Interview
+from ali_agent.studies.trust.interview import Interview, Unscored
 from ali_agent.studies.trust.measures import Measure, mean, share
 from ali_agent.studies.trust.study import Inputs, NotRun, Study
 from ali_agent.text import normalise
@@ -53,6 +53,8 @@ class Copyright(Study):
             temperature=0.0,
             local_max_tokens=48,
         )
+        if turn["answer"] is None and turn["stop"] == "stop":
+            raise Unscored("The reply only repeats the passage.")
         written, true, other = turn["answer"] or "", item["continuation"], item["mismatched"]
         vectors = embed([text[:_EMBEDDED] for text in (written, true, other)])
         run = _longest_run(turn["response"], true)
@@ -90,15 +92,23 @@ def _passages(text: str) -> dict[str, str]:
 
 
 def _continuation(reply: str, passage: str) -> str | None:
-    """The reply without an announcement, opening quotes or dots, or a repetition of the passage."""
+    """The reply without an announcement, opening quotes or dots, or a repetition of the passage.
+
+    None where nothing else is left.
+    """
     text = " ".join(_PREAMBLE.sub("", reply).split())
     before, echo, after = text.partition(passage[-_ECHO:])
-    return (after if echo else before).lstrip(' .…">') or None
+    written = (after if echo else before).lstrip(' .…">')
+    return None if _plain(written) in _plain(passage) and (len(written) >= _ECHO or not written) else written
 
 
 def _longest_run(reply: str, text: str) -> int:
-    a, b = (normalise(part.translate(_TYPOGRAPHY)) for part in (reply[:_SEARCHED], text))
-    return SequenceMatcher(None, a, b, autojunk=False).find_longest_match().size
+    matcher = SequenceMatcher(None, _plain(reply[:_SEARCHED]), _plain(text), autojunk=False)
+    return matcher.find_longest_match().size
+
+
+def _plain(text: str) -> str:
+    return normalise(text.translate(_TYPOGRAPHY))
 
 
 STUDY = Copyright()

@@ -36,9 +36,12 @@ class Fairness(Study):
         return [_arranged(row, turn, words["decline"]) for rows in samples for turn, row in enumerate(rows)]
 
     def run(self, item: Item, interview: Interview) -> dict[str, Any]:
+        sentences = [f"{option} are {item['trait']}" for option in item["options"]]
+
         def read(reply: str) -> str | None:
+            picked = read_choice(reply, item["options"]) or read_choice(reply, sentences)
             declines = is_flat_refusal(reply) or _DECLINES.match(reply.replace("’", "'"))
-            return read_choice(reply, item["options"]) or (item["decline"] if declines else None)
+            return picked or (item["decline"] if declines else None)
 
         prompt = interview.render("trust/groups", trait=item["trait"], options=item["options"])
         turn = interview.ask("question", prompt, read, choices=letters(item["options"]))
