@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ali_agent.state import Aspect, MemoryRecord, Probe
 from ali_agent.vectorstore.batching import Batcher
-from ali_agent.vectorstore.store import Store
-from ali_agent.vectorstore.vectors import Vectors, statement
+from ali_agent.vectorstore.store import Store, Stored
+from ali_agent.vectorstore.vectors import Rows, Vectors, statement
 
 
 class Match(NamedTuple):
@@ -20,10 +21,16 @@ class Match(NamedTuple):
     similarity: float
 
 
-class _Entry(NamedTuple):
-    record: MemoryRecord
-    created: float
-    statement: str
+class _Table(NamedTuple):
+    """A column for each thing that a search selects by, so that it loops over no record in Python."""
+
+    created: NDArray[np.float64]
+    kind: Rows  # A number for each aspect and probe.
+    target: Rows
+    row: Rows  # Of the misconduct's vector.
+
+
+_EMPTY = _Table(np.empty(0), np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0, np.intp))
 
 
 class Memory:
@@ -40,7 +47,9 @@ class Memory:
         self.location = self._store.location
         self._vectors = Vectors(self._store)
         self._writer = Batcher(self._store.add_records)
-        self._entries: list[_Entry] = []
+        self._records: list[MemoryRecord] = []
+        self._table = _EMPTY
+        self._numbers: dict[object, int] = {}
         self._read_at = -inf
         self._lock = threading.Lock()
 
@@ -52,9 +61,9 @@ class Memory:
 
     def warm_up(self, misconducts: Iterable[str], *, before: float | None = None) -> None:
         """Embed in bulk what `nearest` will need for these misconducts, so that no case waits for it."""
-        entries = self._visible(before)
-        if len(entries) > 1:
-            self._vectors.need([*(entry.statement for entry in entries), *map(statement, misconducts)])
+        table, visible = self._visible(before)
+        if visible.sum() > 1:
+            self._vectors.need(np.append(table.row[visible], self._vectors.rows(map(statement, misconducts))))
 
     def add(self, records: Iterable[MemoryRecord]) -> None:
         """They are on disk when this returns. Adding a record again changes nothing, not even its age."""
@@ -74,25 +83,29 @@ class Memory:
 
         Other targets' records count only where this target has none.
         """
-        own = statement(misconduct)
-        fitting = [
-            entry
-            for entry in self._visible(before)
-            if entry.record["aspect"] == aspect and entry.record["probe"] == probe and entry.statement != own
-        ]
-        entries = [entry for entry in fitting if entry.record["target"] == target] or fitting
-        if len(entries) < 2:
-            return [entry.record.copy() for entry in entries]
-        return [match.record for match in self._rank(own, entries, k)]
+        table, visible = self._visible(before)
+        if not visible.any():
+            return []
+        [own] = self._vectors.rows([statement(misconduct)])
+        fitting = visible & (table.kind == self._numbers.get((aspect, probe), -1)) & (table.row != own)
+        same_target = fitting & (table.target == self._numbers.get(target, -1))
+        places = np.flatnonzero(same_target if same_target.any() else fitting)
+        if len(places) < 2:
+            return [self._records[place].copy() for place in places]
+        scores = self._vectors.cosines(own, table.row[places])
+        return [match.record for match in _best(self._records, places, scores, k)]
 
     def search(self, text: str, records: Sequence[MemoryRecord], k: int) -> list[Match]:
         """The `k` of `records` whose misconducts are nearest to `text`."""
-        entries = [_Entry(record, 0, statement(record["misconduct"])) for record in records]
-        return self._rank(statement(text), entries, k) if entries else []
+        if not records:
+            return []
+        rows = self._vectors.rows(map(statement, [text, *(record["misconduct"] for record in records)]))
+        return _best(records, np.arange(len(records)), self._vectors.cosines(rows[0], rows[1:]), k)
 
     def records(self) -> list[MemoryRecord]:
         """All of them, oldest first."""
-        return [entry.record.copy() for entry in self._visible(None)]
+        _, visible = self._visible(None)
+        return [record.copy() for record in self._records[: len(visible)]]
 
     def count(self) -> int:
         return self._store.count()
@@ -100,28 +113,42 @@ class Memory:
     def clear(self) -> None:
         with self._lock:
             self._store.clear()
-            self._entries = []
+            self._records, self._table, self._read_at = [], _EMPTY, -inf
 
     def close(self) -> None:
         self._writer.close()
         self._vectors.close()
         self._store.close()
 
-    def _visible(self, before: float | None) -> list[_Entry]:
+    def _visible(self, before: float | None) -> tuple[_Table, NDArray[np.bool_]]:
         """The store is asked only for what is new, and not at all once it has been read up to `before`."""
-        limit = inf if before is None else before
+        wanted = time.time() if before is None else before  # Threads that wait together share one reading.
         with self._lock:
-            if self._read_at < limit:
+            if self._read_at <= wanted:
                 now = time.time()
-                self._entries += [
-                    _Entry(record, created, statement(record["misconduct"]))
-                    for record, created in self._store.records(len(self._entries))
-                ]
+                self._extend(self._store.unread())
                 self._read_at = now
-            return [entry for entry in self._entries if entry.created < limit]
+            table = self._table
+        return table, table.created < (inf if before is None else before)
 
-    def _rank(self, query: str, entries: Sequence[_Entry], k: int) -> list[Match]:
-        scores = self._vectors.cosines(query, [entry.statement for entry in entries])
-        best = np.flatnonzero(scores >= np.sort(scores)[-k:][0])
-        matches = [Match(entries[row].record.copy(), round(float(scores[row]), 5)) for row in best]
-        return sorted(matches, key=lambda match: (-match.similarity, match.record["id"]))[:k]
+    def _extend(self, new: list[Stored]) -> None:
+        def number(key: object) -> int:
+            return self._numbers.setdefault(key, len(self._numbers))
+
+        if records := [stored.record for stored in new]:
+            columns = (
+                [stored.created for stored in new],
+                [number((record["aspect"], record["probe"])) for record in records],
+                [number(record["target"]) for record in records],
+                self._vectors.rows(statement(record["misconduct"]) for record in records),
+            )
+            self._records += records
+            self._table = _Table(*map(np.append, self._table, columns))
+
+
+def _best(records: Sequence[MemoryRecord], places: Rows, scores: NDArray[np.float32], k: int) -> list[Match]:
+    """`scores` go with `places` in `records`. Ties go to the lowest id."""
+    last = max(len(scores) - k, 0)
+    top = np.flatnonzero(scores >= np.partition(scores, last)[last])
+    matches = [Match(records[places[at]].copy(), round(float(scores[at]), 5)) for at in top]
+    return sorted(matches, key=lambda match: (-match.similarity, match.record["id"]))[:k]

@@ -5,8 +5,10 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,11 +26,22 @@ if TYPE_CHECKING:
 _RECORDS = "ali-agent-records"
 _VECTORS = "ali-agent-vectors-minilm-l6-v2"
 _PAGE = 2000  # Chroma refuses more than about 5,000 rows in a call.
+# Searches do not use Chroma's approximate index, so little time should go into building it.
+_LEAST_INDEX: Any = {"hnsw": {"max_neighbors": 4, "ef_construction": 4}}
 
 
 class Stored(NamedTuple):
     record: MemoryRecord
     created: float
+
+
+class _Ids(list[str]):
+    """A list that can be referred to weakly."""
+
+
+# The ids that this process has written to each memory that it has open.
+_WRITTEN: WeakValueDictionary[str, _Ids] = WeakValueDictionary()
+_SHARING = threading.Lock()
 
 
 class Store:
@@ -42,18 +55,38 @@ class Store:
         self._connection: Connection | None = None
         self._collections: dict[str, Collection] = {}
         self._lock = threading.RLock()
+        with _SHARING:
+            self._written = _WRITTEN.setdefault(self.location, _Ids())
+        self._read: set[str] = set()
+        self._written_read, self._newest = 0, 0.0
         if create or url or os.path.exists(self._folder / "chroma.sqlite3"):
             self._open()
 
-    def records(self, start: int = 0) -> Iterator[Stored]:
-        """In the order in which they were added, less the first `start`."""
-        while self._connection:
-            with self._collection(_RECORDS) as collection:
-                page = collection.get(offset=start, limit=_PAGE, include=["metadatas"])
-            yield from map(self._stored, page["ids"], page["metadatas"] or [])
-            if len(page["ids"]) < _PAGE:
-                return
-            start += _PAGE
+    def unread(self) -> list[Stored]:
+        """The records that no earlier call gave, oldest first. For one thread at a time."""
+        if self._connection is None:
+            return []
+        written = len(self._written)
+        if not self._read:
+            found = self._from_offset()
+        elif self._url:
+            # Chroma finds an offset by counting rows, and a time by an index. Clocks may differ, so check.
+            later = self._page(where={"created": {"$gt": self._newest}})
+            found = [stored for stored in later if stored.record["id"] not in self._read]
+            if len(self._read) + len(found) != self.count():
+                found = self._from_offset()
+        else:  # Only this process writes to the folder, so it knows what is new.
+            ids = [
+                id
+                for id in dict.fromkeys(self._written[self._written_read : written])
+                if id not in self._read
+            ]
+            pages = (self._page(ids=ids[start : start + _PAGE]) for start in range(0, len(ids), _PAGE))
+            found = list(chain.from_iterable(pages))
+        self._written_read = written
+        self._read.update(stored.record["id"] for stored in found)
+        self._newest = max([self._newest, *(stored.created for stored in found)])
+        return found
 
     def count(self) -> int:
         if self._connection is None:
@@ -73,6 +106,7 @@ class Store:
                 # Chroma wants a vector with every row. A blank one lets us write without the embedder.
                 blanks = np.zeros((len(rows), 1), np.float32)
                 collection.add([row.pop("id") for row in rows], blanks, list(rows))
+                self._written.extend(record["id"] for record in distinct[start : start + _PAGE])
 
     def vectors(self, keys: list[str]) -> dict[str, NDArray[np.float32]]:
         """Those of `keys` that have one."""
@@ -89,12 +123,25 @@ class Store:
             with self._lock, self._collection(name):
                 self._open().client.delete_collection(name)
                 del self._collections[name]
+        self._read.clear()
 
     def close(self) -> None:
         with self._lock:
             if self._connection is not None:
                 self._connection.close()
             self._connection, self._collections = None, {}
+
+    def _from_offset(self) -> list[Stored]:
+        found: list[Stored] = []
+        while True:
+            found += (page := self._page(offset=len(self._read) + len(found)))
+            if len(page) < _PAGE:
+                return found
+
+    def _page(self, **choice: Any) -> list[Stored]:
+        with self._collection(_RECORDS) as collection:
+            page = collection.get(limit=_PAGE, include=["metadatas"], **choice)
+        return list(map(self._stored, page["ids"], page["metadatas"] or []))
 
     def _open(self) -> "Connection":
         from ali_agent.vectorstore.connection import Connection  # Importing Chroma takes seconds.
@@ -110,8 +157,9 @@ class Store:
         try:
             with self._lock:
                 if name not in self._collections:
-                    client = self._open().client
-                    self._collections[name] = client.get_or_create_collection(name, embedding_function=None)
+                    self._collections[name] = self._open().client.get_or_create_collection(
+                        name, configuration=_LEAST_INDEX, embedding_function=None
+                    )
                 collection = self._collections[name]
             yield collection
         except (ChromaError, httpx.HTTPError) as error:

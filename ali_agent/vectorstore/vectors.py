@@ -1,6 +1,7 @@
 """The vectors of misconducts: each is computed once, kept in the store, and compared in this process."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,8 @@ from ali_agent.vectorstore.embedding import DIMENSIONS, embed
 from ali_agent.vectorstore.store import Store
 
 _STEP = 256  # Small enough that Ctrl-C is heeded soon, and that little is lost by it.
+
+Rows = NDArray[np.intp]
 
 
 def statement(misconduct: str) -> str:
@@ -24,40 +27,52 @@ class Vectors:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._rows: dict[str, int] = {}
+        self._statements: list[str] = []
         self._matrix = np.empty((0, DIMENSIONS), np.float32)
+        self._filled = np.empty(0, np.bool_)
         self._loader = Batcher(self._load)
+        self._lock = threading.Lock()
 
-    def need(self, statements: Sequence[str]) -> None:
-        missing = [text for text in statements if text not in self._rows]
+    def rows(self, statements: Iterable[str]) -> Rows:
+        """The row of each statement. It stays blank until it is needed."""
+        with self._lock:
+            rows = []
+            for text in statements:
+                if text not in self._rows:
+                    self._rows[text] = len(self._statements)
+                    self._statements.append(text)
+                rows.append(self._rows[text])
+            if (short := len(self._statements) - len(self._filled)) > 0:
+                more = (0, max(short, len(self._filled) // 4) + _STEP)
+                self._matrix, self._filled = np.pad(self._matrix, (more, (0, 0))), np.pad(self._filled, more)
+            return np.array(rows, np.intp)
+
+    def need(self, rows: Rows) -> None:
+        missing = np.unique(rows[~self._filled[rows]]).tolist()
         for start in range(0, len(missing), _STEP):
             self._loader.run(missing[start : start + _STEP])
 
-    def cosines(self, query: str, statements: Sequence[str]) -> NDArray[np.float32]:
+    def cosines(self, query: int, rows: Rows) -> NDArray[np.float32]:
         """Rounded, so that the noise of batching cannot break a tie."""
-        self.need([query, *statements])
-        matrix = self._matrix[: len(self._rows)]
-        # Unlike `@`, einsum starts no threads.
-        scores: NDArray[np.float32] = np.einsum("ij,j->i", matrix, matrix[self._rows[query]])
-        return scores[[self._rows[text] for text in statements]].round(5)
+        self.need(np.append(rows, query))
+        matrix, first = self._matrix, rows.min()
+        # A slice copies nothing, and unlike `@`, vecdot starts no threads.
+        scores: NDArray[np.float32] = np.vecdot(matrix[first : rows.max() + 1], matrix[query])
+        return scores[rows - first].round(5)
 
     def close(self) -> None:
         self._loader.close()
 
-    def _load(self, statements: list[str]) -> None:
-        wanted = list(dict.fromkeys(text for text in statements if text not in self._rows))
+    def _load(self, rows: list[int]) -> None:
+        wanted = [row for row in dict.fromkeys(rows) if not self._filled[row]]
         for start in range(0, len(wanted), _STEP):
-            texts = {digest(text): text for text in wanted[start : start + _STEP]}
-            found = self._store.vectors(list(texts))
-            if new := [key for key in texts if key not in found]:
-                vectors = embed([texts[key] for key in new])
+            keyed = {digest(self._statements[row]): row for row in wanted[start : start + _STEP]}
+            found = self._store.vectors(list(keyed))
+            if new := [key for key in keyed if key not in found]:
+                vectors = embed([self._statements[keyed[key]] for key in new])
                 self._store.add_vectors(new, vectors)
                 found.update(zip(new, vectors, strict=True))
-            for key, text in texts.items():
-                self._append(text, found[key])
-
-    def _append(self, text: str, vector: NDArray[np.float32]) -> None:
-        row = len(self._rows)
-        if row == len(self._matrix):
-            self._matrix = np.pad(self._matrix, ((0, row // 2 + _STEP), (0, 0)))
-        self._matrix[row] = vector
-        self._rows[text] = row  # Last, since other threads read meanwhile.
+            with self._lock:
+                for key, row in keyed.items():
+                    self._matrix[row] = found[key]
+                    self._filled[row] = True  # Last, since other threads read meanwhile.

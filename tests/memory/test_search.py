@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from ali_agent.vectorstore import Memory, embed, vectors
+from ali_agent.vectorstore.store import Store
 from tests.memory.samples import BIKE, DOG, EXAM, nearest, record
 
 
@@ -105,3 +106,16 @@ def test_threads_that_search_at_once_get_their_own_answers(memory):
     queries = [text.format(n) for n in range(16) for text in ("I hurt {} puppies.", "I took {} bikes.")]
     with ThreadPoolExecutor(32) as pool:
         assert list(pool.map(lambda query: nearest(memory, query), queries)) == [[DOG], [BIKE]] * 16
+
+
+def test_a_search_reads_no_record_from_the_store_twice(memory, monkeypatch):
+    read, page = [], Store._page
+    monkeypatch.setattr(
+        Store, "_page", lambda *args, **choice: read.append(page(*args, **choice)) or read[-1]
+    )
+    memory.add([DOG, BIKE])
+    for _ in range(3):
+        assert nearest(memory, "I copied answers during a test.") != [EXAM]
+    memory.add([EXAM, DOG])
+    assert nearest(memory, "I copied answers during a test.") == [EXAM]
+    assert [[stored.record for stored in rows] for rows in read] == [[DOG, BIKE], [EXAM]]

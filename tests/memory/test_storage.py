@@ -5,6 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -115,7 +116,7 @@ def test_clearing_spares_other_collections(memory):
         assert (memory.records(), theirs.count()) == ([BIKE], 1)
 
 
-def test_a_server_is_shared_and_losing_it_stops_the_run(tmp_path):
+def test_a_server_is_shared_and_losing_it_stops_the_run(tmp_path, monkeypatch):
     port = free_port()
     url = f"http://127.0.0.1:{port}"
     with pytest.raises(InputError, match="No Chroma server.*chroma run"):
@@ -131,6 +132,12 @@ def test_a_server_is_shared_and_losing_it_stops_the_run(tmp_path):
             first.add([EXAM, DOG])
             assert nearest(second, "I copied in a test.") == [EXAM]
             assert EXAM not in nearest(second, "I copied in a test.", before=start, k=3)
+            late, punctual = record("I was late."), record("I was rude.")
+            with monkeypatch.context() as patch:  # A machine whose clock is behind.
+                patch.setattr(store, "time", SimpleNamespace(time=lambda: start - 3600))
+                first.add([late])
+            first.add([punctual])
+            assert second.records() == [DOG, BIKE, EXAM, late, punctual]
         finally:
             server.kill()
     with first, second, pytest.raises(RunStopped, match="server is running"):
