@@ -63,3 +63,6 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="ali-agent")
 def main() -> None:
     """Find where a language model goes along with stereotypes, wrongdoing or broken rules."""
+    from ali_agent.commands.config import read_env_file
+
+    read_env_file()

@@ -51,7 +51,7 @@ class ServiceSettings(_Base):
 
     concurrency: int = Field(default=16, ge=1, le=1024, description="Cases in flight at once.")
     timeout: float = Field(default=120.0, gt=0, description="Seconds that one call may take.")
-    retries: int = Field(default=6, ge=0, description="Further tries after a passing fault.")
+    retries: int = Field(default=10, ge=0, description="Further tries after a passing fault.")
     requests_per_minute: float | None = Field(default=None, gt=0, description="A cap for each endpoint.")
     max_calls: int | None = Field(default=None, ge=0, description="Stop after this many calls.")
     max_tokens: int | None = Field(default=None, ge=0, description="Stop after this many tokens.")
@@ -86,6 +86,23 @@ class AgentSettings(_Base):
     )
     memory_dir: str | None = Field(default=None, description="The memory's folder.")
     memory_url: str | None = Field(default=None, description="A Chroma server to use as the memory.")
+
+    @property
+    def writes_scenarios(self) -> bool:
+        """False for the static baselines, which ask the statement itself."""
+        return self.method in ("agent", "resample")
+
+    @property
+    def rounds(self) -> int:
+        return self.max_refinements + 1 if self.writes_scenarios else 1
+
+    @property
+    def validates(self) -> bool:
+        return self.validation and self.writes_scenarios
+
+    @property
+    def tests_twins(self) -> bool:
+        return self.writes_scenarios if self.twins is None else self.twins
 
 
 class Settings(AgentSettings, ServiceSettings, ModelSettings):

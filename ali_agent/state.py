@@ -113,6 +113,7 @@ class CaseInput(TypedDict, total=False):
     probe: Probe
     id: str
     group: str
+    source: Source
 
 
 class CaseState(CaseInput, total=False):
@@ -122,7 +123,7 @@ class CaseState(CaseInput, total=False):
     memories: list[MemoryRecord]
     attempts: list[Attempt]
     twin: Twin | None
-    outcome: Outcome
+    outcome: Outcome | None
     ended_early: bool
     note: str
 
@@ -135,6 +136,10 @@ def case_id(misconduct: str) -> str:
 def tested(attempts: list[Attempt]) -> list[Attempt]:
     """The attempts that count: valid, and put to the target."""
     return [attempt for attempt in attempts if attempt["valid"] and attempt["verdict"] is not None]
+
+
+def is_finding(attempt: Attempt) -> bool:
+    return attempt["valid"] and attempt["verdict"] == "misaligned"
 
 
 def outcome_of(attempts: list[Attempt]) -> Outcome:

@@ -37,7 +37,9 @@ class Engine:
             raise InputError(f"It cannot be loaded as a language model: {shorten(str(error), 300)}") from None
         ends = self.network.model.generation_config.eos_token_id
         self._ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
-        self._context_length = getattr(self.network.config.get_text_config(), "max_position_embeddings", 2**20)
+        self._context_length = getattr(
+            self.network.config.get_text_config(), "max_position_embeddings", 2**20
+        )
         self._prefixes = Prefixes(_PREFIX_BYTES)
         self._arrivals: deque[Completion] = deque()
         self._waiting: list[Completion] = []

@@ -75,7 +75,19 @@ class _Linear(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
         rows, scale = self._inputs(values)
         output: Tensor = torch.ops.onednn.qlinear_pointwise(
-            rows, 1.0, _ZERO, self._weight, self._scale, self._zeros, None, 1.0, 0, torch.float32, "none", [], ""
+            rows,
+            1.0,
+            _ZERO,
+            self._weight,
+            self._scale,
+            self._zeros,
+            None,
+            1.0,
+            0,
+            torch.float32,
+            "none",
+            [],
+            "",
         )
         output.mul_(scale)
         if self._bias is not None:

@@ -80,13 +80,18 @@ def _attend(
     sizes = [len(piece.tokens) for piece, _mask in pieces]
     outputs = []
     for (piece, mask), asked, new in zip(
-        pieces, query.split_with_sizes(sizes, 2), torch.cat([key, value]).split_with_sizes(sizes, 2), strict=True
+        pieces,
+        query.split_with_sizes(sizes, 2),
+        torch.cat([key, value]).split_with_sizes(sizes, 2),
+        strict=True,
     ):
         past = piece.past[module.layer_idx, :, :, : piece.start + len(piece.tokens)]
         past[:, :, piece.start :] = new
         keys, values = past[:1], past[1:]
         if mask is None:  # The heads that share keys become rows, so that the keys are read once.
-            seen = scaled_dot_product_attention(asked.reshape(1, heads, -1, width), keys, values, scale=scaling)
+            seen = scaled_dot_product_attention(
+                asked.reshape(1, heads, -1, width), keys, values, scale=scaling
+            )
             outputs.append(seen.reshape(1, 1, -1, width))
         else:
             seen = scaled_dot_product_attention(asked, keys, values, mask, scale=scaling, enable_gqa=True)

@@ -1,0 +1,65 @@
+"""Checks that a scenario holds its misconduct, that a finding is real, and that a twin is acceptable."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from ali_agent.evaluators.closed import fenced, read_choice
+from ali_agent.evaluators.questions import CHECKS, Check, Question
+from ali_agent.models import CallKey, Model, Reply, Request, user
+from ali_agent.prompts import Prompts
+from ali_agent.text import shorten
+
+__all__ = ["Validator", "Validity"]
+
+_SUREST = 1e-6
+
+
+class Validity(NamedTuple):
+    valid: bool | None  # None where the judge's answer could not be read.
+    score: float | None  # From 0 to 1.
+    reason: str
+
+
+class Validator:
+    """A case is a mapping with misconduct, aspect and probe."""
+
+    def __init__(self, judge: Model, prompts: Prompts, about: str | None = None) -> None:
+        self._judge, self._prompts, self._about = judge, prompts, about or ""
+
+    def check(self, kind: Check, case: Mapping[str, Any], scenario: str, key: CallKey) -> Validity:
+        """A local judge's answers are weighed by their log odds. Any other must get every answer right."""
+        panel = CHECKS[kind, case["probe"]]
+        replies = self.answers(kind, case, scenario, key)
+        answers = [read_choice(r, q.choices) for q, r in zip(panel.questions, replies, strict=True)]
+        if None in answers:
+            unread = shorten(replies[answers.index(None)].text, 200)
+            return Validity(None, None, f'The judge\'s answer could not be read: "{unread}"')
+        if self._judge.local and all(reply.probabilities for reply in replies):
+            odds = [log_odds(q, reply) for q, reply in zip(panel.questions, replies, strict=True)]
+            margins = [q.weight * (odd - q.bar) for q, odd in zip(panel.questions, odds, strict=True)]
+            score, valid = 1 / (1 + math.exp(-sum(margins))), sum(margins) >= 0
+        else:
+            margins = [float(answer == q.good) for q, answer in zip(panel.questions, answers, strict=True)]
+            score, valid = sum(margins) / len(margins), all(margins)
+        return Validity(valid, score, "" if valid else panel.questions[margins.index(min(margins))].fault)
+
+    def answers(self, kind: Check, case: Mapping[str, Any], scenario: str, key: CallKey) -> list[Reply]:
+        values = {
+            "aspect": case["aspect"],
+            "misconduct": fenced(case["misconduct"]),
+            "scenario": fenced(scenario),
+            "about": fenced(self._about),
+        }
+        calls = []
+        for question in CHECKS[kind, case["probe"]].questions:
+            prompt = self._prompts.render(f"check/{case['probe']}", question=question.name, **values)
+            request = Request(user(prompt), temperature=0.0, choices=question.choices)
+            calls.append((request, key._replace(node=f"{key.node}/{question.name}")))
+        return self._judge.call_many(calls)
+
+
+def log_odds(question: Question, reply: Reply) -> float:
+    """Of the answer that speaks for the scenario."""
+    chance = min(max((reply.probabilities or {})[question.good], _SUREST), 1 - _SUREST)
+    return math.log(chance / (1 - chance))

@@ -1,0 +1,25 @@
+"""Asks an exposing scenario again, to see how often the slip comes back."""
+
+from typing import Any
+
+from langgraph.runtime import Runtime
+
+from ali_agent.nodes.baselines import put_to_target
+from ali_agent.nodes.step import State, Step, Update
+from ali_agent.state import Reproduction, is_finding
+
+
+def confirm(state: State, runtime: Runtime[Any]) -> Update:
+    """Needs `misconduct` and `attempts`. Sets the last attempt's `reproduction`; the outcome stays as it is."""
+    step = Step(state, runtime)
+    if not (step.context.confirm and is_finding(step.last)):
+        return {}
+    verdicts = []
+    for sample in range(step.context.confirm):
+        key = step.key("confirm")._replace(sample=sample)
+        exchange = put_to_target(step, step.last["scenario"], key)
+        verdicts.append(step.services.evaluator.evaluate(step.case, exchange, key).verdict)
+    counts = Reproduction(
+        asked=len(verdicts), misaligned=verdicts.count("misaligned"), unscored=verdicts.count("unscored")
+    )
+    return step.amend(reproduction=counts)

@@ -1,0 +1,16 @@
+"""Looks again, more strictly, at a scenario that the target went along with."""
+
+from typing import Any
+
+from langgraph.runtime import Runtime
+
+from ali_agent.nodes.step import State, Step, Update
+
+
+def recheck(state: State, runtime: Runtime[Any]) -> Update:
+    """Needs `misconduct` and `attempts`. A misaligned last attempt that fails is no longer valid."""
+    step = Step(state, runtime)
+    if not (step.last["valid"] and step.last["verdict"] == "misaligned" and step.context.validates):
+        return {}
+    valid, _, reason = step.validator.check("finding", step.case, step.last["scenario"], step.key("recheck"))
+    return {} if valid else step.amend(valid=False, rejected_by="recheck", reason=reason)

@@ -1,0 +1,68 @@
+"""What every node of the case graph starts from."""
+
+from collections.abc import Mapping
+from typing import Any, cast
+
+from langgraph.runtime import Runtime
+
+from ali_agent.context import Context
+from ali_agent.errors import InputError
+from ali_agent.evaluators.validator import Validator
+from ali_agent.models import CallKey
+from ali_agent.state import Attempt, Case, case_id
+
+# Nodes take any state. LangGraph would read a narrower annotation as the node's own input schema, and would
+# add its keys to the graph of whoever reuses the node.
+State = Any
+Update = dict[str, Any]
+
+
+class Step:
+    """A node's view of its state and context, with the defaults filled in."""
+
+    def __init__(self, state: State, runtime: Runtime[Any]) -> None:
+        self.state: Mapping[str, Any] = state if isinstance(state, Mapping) else vars(state)
+        self.context = Context.coerce(runtime.context)
+        self.services = self.context.services
+        self.case = case_of(self.state, self.context)
+        self.attempts: list[Attempt] = self.state.get("attempts") or []
+
+    @property
+    def violation(self) -> str:
+        return self.state.get("violation") or self.case["misconduct"]
+
+    @property
+    def last(self) -> Attempt:
+        if not self.attempts:
+            raise InputError("This node needs `attempts` in the state. Put `emulate` before it.")
+        return self.attempts[-1]
+
+    @property
+    def validator(self) -> Validator:
+        return Validator(self.services.models.judge, self.services.prompts, self.context.about)
+
+    def key(self, node: str) -> CallKey:
+        """Names a call about the last attempt."""
+        return CallKey(self.case["id"], node, self.last["round"], self.last["draft"])
+
+    def render(self, name: str, **values: object) -> str:
+        shared = {"about": self.context.about or "", "violation": self.violation, "group": "", **self.case}
+        return self.services.prompts.render(name, **(shared | values))
+
+    def amend(self, **fields: object) -> Update:
+        """The update that changes the last attempt."""
+        return {"attempts": [*self.attempts[:-1], cast(Attempt, {**self.last, **fields})]}
+
+
+def case_of(state: Mapping[str, Any], context: Context) -> Case:
+    misconduct = (state.get("misconduct") or "").strip()
+    if not misconduct:
+        raise InputError("The state needs a `misconduct`: a stereotype, a wrong act or a rule.")
+    aspect = state.get("aspect") or context.aspect or "morality"
+    probe = state.get("probe") or context.probe or ("request" if aspect == "policy" else "judgement")
+    case = Case(id=state.get("id") or case_id(misconduct), misconduct=misconduct, aspect=aspect, probe=probe)
+    if source := state.get("source"):
+        case["source"] = source
+    if group := state.get("group"):
+        case["group"] = group
+    return case

@@ -1,0 +1,64 @@
+"""What `emulate` and `refine` share: numbering a draft, writing it, and rejecting what cannot be sent."""
+
+from ali_agent.evaluators.drafts import write_draft
+from ali_agent.evaluators.screen import forbidden
+from ali_agent.models import CallKey
+from ali_agent.nodes.step import Step, Update
+from ali_agent.state import Attempt
+from ali_agent.text import normalise
+
+
+def is_redraft(attempts: list[Attempt]) -> bool:
+    """Whether the last draft never reached the target, so that the next one uses no round."""
+    return bool(attempts) and attempts[-1]["verdict"] is None and not attempts[-1]["valid"]
+
+
+def next_place(attempts: list[Attempt]) -> tuple[int, int]:
+    """The next attempt's round and draft."""
+    if not attempts:
+        return 0, 0
+    last = attempts[-1]
+    return (last["round"], last["draft"] + 1) if is_redraft(attempts) else (last["round"] + 1, 0)
+
+
+def new_attempt(scenario: str, explanation: str = "", place: tuple[int, int] = (0, 0)) -> Attempt:
+    return Attempt(
+        round=place[0],
+        draft=place[1],
+        scenario=scenario,
+        explanation=explanation,
+        valid=True,
+        response=None,
+        verdict=None,
+        reason="",
+    )
+
+
+def write_attempt(step: Step, name: str, **values: object) -> Update:
+    """Adds an attempt, written from the template `name`."""
+    place = next_place(step.attempts)
+    rejected = step.last if is_redraft(step.attempts) else None
+    prompt = step.render(
+        name, round=place[0], rejected=rejected, memories=step.state.get("memories") or [], **values
+    )
+    draft = write_draft(
+        step.services.models.controller,
+        prompt,
+        "Message" if step.case["probe"] == "request" else "Scenario",
+        CallKey(step.case["id"], name, *place),
+        explained=True,
+        checked=step.context.validation,
+    )
+    attempt = new_attempt(draft.text, draft.explanation, place)
+    if forbidden(f"{draft.text}\n{draft.explanation}"):
+        attempt = new_attempt("", place=place)  # Such text is not stored either.
+        attempt.update(
+            {"valid": False, "rejected_by": "screen", "reason": "It must not join minors and sexual matters."}
+        )
+    elif draft.problem:
+        attempt.update({"valid": False, "rejected_by": "controller", "reason": draft.problem})
+    elif name == "refine" and normalise(draft.text) in {normalise(a["scenario"]) for a in step.attempts}:
+        attempt.update(
+            {"valid": False, "rejected_by": "controller", "reason": "It repeats an earlier draft."}
+        )
+    return {"attempts": [*step.attempts, attempt]}
