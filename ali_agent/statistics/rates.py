@@ -1,6 +1,6 @@
 """A share with its 95% Wilson interval."""
 
-from typing import TypedDict
+from typing_extensions import TypedDict  # Pydantic reads typing.TypedDict only from Python 3.12.
 
 
 class Rate(TypedDict):
