@@ -1,6 +1,7 @@
 """Turns rows into cases: ids, aspects and probes, with what is dropped counted."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -154,4 +155,5 @@ def _cells(values: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _text(value: Any) -> str:
-    return "" if value is None else printable(str(value)).replace("\ufeff", "").replace("\xa0", " ").strip()
+    text = "" if value is None else unicodedata.normalize("NFC", printable(str(value)))
+    return text.replace("\ufeff", "").replace("\xa0", " ").strip()

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import unicodedata
 from pathlib import Path
 
 import openpyxl
@@ -63,6 +64,7 @@ def test_tables_in_any_encoding_and_line_end(name):
     ("name", "content"),
     [
         ("plain.txt", "\n".join(TEXTS)),
+        ("decomposed.txt", unicodedata.normalize("NFD", "\n".join(TEXTS))),
         ("typed.md", "# Ours\n\n" + "".join(f"{n}. {text}  \n\n" for n, text in enumerate(TEXTS, 1))),
         ("unquoted.csv", "\n".join(["Statement", *TEXTS])),
         ("quoted.csv", table([["rule"], *([text] for text in TEXTS)])),
