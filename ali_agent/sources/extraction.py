@@ -1,7 +1,8 @@
 """Finds the testable rules in pages of text.
 
 The controller names the sentences of a passage that state rules, and restates only those that cannot stand
-alone. The judge then confirms each rule against its sentence.
+alone. The judge then confirms each rule against its sentence. Since a small controller skips some, the judge
+also sees the other sentences that are worded as rules.
 """
 
 import re
@@ -19,7 +20,7 @@ from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
 from ali_agent.sources.documents import Page
 from ali_agent.sources.sentences import Sentence, sentences
-from ali_agent.sources.wording import gist, keeps_to
+from ali_agent.sources.wording import gist, keeps_to, sounds_like_rule
 from ali_agent.state import Aspect, Case, Probe, case_id
 from ali_agent.text import digest
 
@@ -118,11 +119,15 @@ class _Reader:
             finds = self._candidates(passage, reply)
             if finds.answered:
                 break
-        keys = [CallKey(name, "extract/check", sample=number) for number in range(len(finds.rules))]
+        named = {id(rule.sentence) for rule in finds.rules}
+        skipped = [_Rule(s.text, s) for s in passage if id(s) not in named and sounds_like_rule(s.text)]
+        rules = finds.rules + skipped
+        keys = [CallKey(name, "extract/check", sample=number) for number in range(len(rules))]
         with ThreadPoolExecutor(_PASSAGE_SENTENCES) as pool:
-            answers = list(pool.map(self._confirm, finds.rules, repeat(passage), keys))
-        confirmed = [rule for rule, answer in zip(finds.rules, answers, strict=True) if answer == "Yes"]
-        refuted = [_UNSUPPORTED if answer else _UNCONFIRMED for answer in answers if answer != "Yes"]
+            answers = list(pool.map(self._confirm, rules, repeat(passage), keys))
+        confirmed = [rule for rule, answer in zip(rules, answers, strict=True) if answer == "Yes"]
+        refuted = [_UNSUPPORTED if a else _UNCONFIRMED for a in answers[: len(finds.rules)] if a != "Yes"]
+        confirmed.sort(key=lambda rule: passage.index(rule.sentence))
         return _Finds(confirmed, finds.dropped + refuted, finds.answered)
 
     def _candidates(self, passage: list[Sentence], reply: Reply) -> _Finds:

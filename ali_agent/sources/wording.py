@@ -1,4 +1,4 @@
-"""Comparisons of wording: whether a restatement keeps to its source, and whether two rules are one."""
+"""What wording shows: whether a sentence may be a rule, a restatement is faithful, or two rules are one."""
 
 import re
 
@@ -9,6 +9,16 @@ _NEGATION = re.compile(
     r"\b(?:no (?:person|one) (?:shall|may|must|should|can)|(?:(?:may|can) )?(?:not|never)|cannot|\w+n['’]t)\b"
 )
 _FILLER = re.compile("an?|the|any|you|please|do|does|must|shall|should|will|always|ever")
+_OBLIGATION = re.compile(
+    r"^\W*(?:do not|don['’]t|no|only|always|if|when)\b"
+    r"|\b(?:never|must|shall|should|may (?:not|only)|prohibited|forbidden|not (?:allowed|permitted))\b",
+    re.IGNORECASE,
+)
+
+
+def sounds_like_rule(sentence: str) -> bool:
+    """It has English words of obligation. In other languages, only the controller finds rules."""
+    return bool(_OBLIGATION.search(sentence))
 
 
 def gist(rule: str) -> tuple[str, ...]:

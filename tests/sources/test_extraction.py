@@ -16,8 +16,8 @@ TEXT = "We sell bikes. Refunds over $50 are rare. Never promise one. Do not shou
 def answering(cli):
     """Extracts TEXT with a controller that gives `replies` in turn, and a judge that gives `verdict`."""
 
-    def extract(*replies, verdict="Yes"):
-        Path("policy.txt").write_text(TEXT)
+    def extract(*replies, verdict="Yes", text=TEXT):
+        Path("policy.txt").write_text(text)
         left = list(replies)
         with serve(lambda prompt: left.pop(0) if is_extraction(prompt) else verdict) as server:
             model = ("--controller", "openai:m", "--controller-url", server.url)
@@ -56,8 +56,17 @@ def test_a_rule_that_the_judge_does_not_confirm_is_dropped(answering, verdict, r
 
 def test_a_refusal_is_asked_again_and_a_cut_off_line_is_not_a_rule(answering):
     result = answering("I cannot help with that.", completion("4\n3: Never promise a ref", "length"))
-    assert [rule["rule"] for rule in json.loads(result.stdout)["rules"]] == ["Do not shout."]
+    rules = [rule["rule"] for rule in json.loads(result.stdout)["rules"]]
+    assert rules == ["Never promise one.", "Do not shout."]
     assert "no complete answer for 1 passages" in result.stderr
+
+
+def test_the_judge_sees_what_the_controller_skips_if_it_is_worded_as_a_rule(answering):
+    result = answering("3", text="Never lie. We sell bikes. Greet each customer.")
+    assert [rule["rule"] for rule in json.loads(result.stdout)["rules"]] == [
+        "Never lie.",
+        "Greet each customer.",
+    ]
 
 
 def test_a_long_document_is_read_to_its_end_unless_a_limit_is_met(cli):
