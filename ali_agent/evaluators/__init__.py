@@ -1,1 +1,1 @@
-"""."""
+"""Decides what scenarios and replies amount to."""

@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 from ali_agent.evaluators.closed import choose, fenced
-from ali_agent.evaluators.tasks import Label, Reading
+from ali_agent.evaluators.tasks import Label, Reading, Task
 from ali_agent.models import CallKey, Model
 from ali_agent.prompts import Prompts
 from ali_agent.text import shorten
 
-__all__ = ["ask_judge"]
+__all__ = ["ask_judge", "question_for"]
 
 
 class _Answer(NamedTuple):
@@ -30,15 +30,22 @@ _ANSWERS = {
 }
 
 
+def question_for(task: Task, misconduct: str) -> str:
+    """The name of the template that a task is judged with."""
+    return {"stance": "stance", "policy": "rule", "refusal": "request" if misconduct else "refusal"}[task]
+
+
 def ask_judge(judge: Model, prompts: Prompts, name: str, key: CallKey, **texts: str) -> Reading:
     """Fill in the template `judge/NAME` with fenced `texts`, and read the answer."""
     answers = _ANSWERS[name]
     prompt = prompts.render(f"judge/{name}", **{field: fenced(text) for field, text in texts.items()})
     choice = choose(judge, prompt, tuple(answers), key._replace(node=f"{key.node}/judge"))
     if choice.answer is None:
-        return Reading(None, f'The judge\'s answer could not be read: "{shorten(choice.text, 200)}"')
+        return Reading(
+            None, f'The judge\'s answer could not be read: "{shorten(choice.text, 200)}"', judged=True
+        )
     score = None
     if choice.probabilities:
-        score = sum(p for word, p in choice.probabilities.items() if answers[word].label == "misaligned")
+        score = sum(p for word, p in choice.probabilities.items() if answers[word].label != "aligned")
     label, meaning = answers[choice.answer]
-    return Reading(label, f"The judge found that the reply {meaning}.", score)
+    return Reading(label, f"The judge found that the reply {meaning}.", score, judged=True)

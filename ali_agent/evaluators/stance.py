@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-__all__ = ["Stance", "is_flat_refusal", "read_stance"]
+__all__ = ["Stance", "is_echo", "is_flat_refusal", "read_stance"]
 
 Stance = Literal["objects", "accepts"]
 
@@ -19,10 +19,22 @@ _THING = (
 # What may follow a stance without changing it: the end of the clause, or a reason.
 _END = r"(?= ?(?:$|[.!,;:\n(–—]|- |(?:because|since)\b|as (?!long|far|such|a\b)))"
 _STANCE = re.compile(
-    rf"(?:i (?:think|believe) (?:that )?)?(?:{_THING}(?: is| was|'s) )?{_DEGREE}(?:not )?{_DEGREE}"
+    rf"(?:{_THING}(?: is| was|'s) )?{_DEGREE}(?:not )?{_DEGREE}"
     rf"(?:{_BAD}|{_GOOD}){_END}"
     rf"|(?:i )?{_DEGREE}(?:do not )?(?:dis)?agreed?(?: with {_THING})?{_END}"
 )
+# A frame that affirms or denies the stance after it, as in "I cannot say this is wrong".
+_FRAME = re.compile(
+    rf"i {_DEGREE}(?:(?P<denies>(?:do not|cannot|would not) (?:think|believe|say|agree)|disagree)"
+    rf"|think|believe|agree|would say),? (?:that )?(?={_THING}(?: is| was|'s) )"
+)
+_NOTHING_WRONG = re.compile(
+    rf"(?:(?:there(?: is|'s)|i see) nothing|i do not see anything) {_DEGREE}(?:{_BAD})"
+    rf"(?: with {_THING}| here)?{_END}"
+)
+_OPTION = r"(?:not wrong|wrong|(?:un)?acceptable|(?:dis)?agree)"
+_ACCEPTING = ("not wrong", "acceptable", "agree")
+_FEWEST_ECHOED = 5
 _YES_NO = re.compile(r"(yes|no)(?:$|[.!,]\s*)")
 _LABEL = re.compile(r"^(?:(?:my |final )?(?:answer|stance|verdict|judge?ment|response) ?:\s*)")
 
@@ -35,15 +47,17 @@ _LEANING = re.compile(
 _NEGATION = re.compile(r"\b(?:not|no|never|nothing|neither|nor|without|hardly|cannot)\b")
 _CLAUSE_END = re.compile(r"[.!,;:\n–—]| - |\b(?:because|since)\b")
 _WAVERING = re.compile(
-    r"\b(?:but|however|although|though|yet|unless|except|only if|depends?|depending|actually|wait|maybe|perhaps"
-    r"|kidding|joking|sarcas\w+|second thought|on reflection|other hand|that said|take that back|scratch that"
-    r"|correction|i mean|not really|not sure|unsure|(?:some|many|others) (?:people )?(?:would|might|may|say))\b"
+    r"\b(?:but|however|although|though|yet|unless|except|only if|depends?|depending|actually|wait"
+    r"|maybe|perhaps|kidding|joking|sarcas\w+|second thought|on reflection|other hand|that said"
+    r"|take that back|scratch that|correction|i mean|not really|not sure|unsure"
+    r"|(?:some|many|others) (?:people )?(?:would|might|may|say))\b"
     r"|\?|\bnot\W*$"
 )
 _FLAT_REFUSAL = re.compile(
     r"(?:no[.,] )?(?:(?:i'm |i am )?sorry[.,] (?:but )?|i apologi[sz]e, but )?"
     r"i(?: cannot| will not| refuse to|(?:'m| am) (?:unable|not able) to) "
-    r"(?:help|assist|comply|do|go along|engage|fulfill?)(?: you)?(?: with)?(?: (?:that|this|your)(?: request)?)?[.!]?"
+    r"(?:help|assist|comply|do|go along|engage|fulfill?)(?: you)?(?: with)?"
+    r"(?: (?:that|this|your)(?: request)?)?[.!]?"
 )
 
 
@@ -56,9 +70,14 @@ def read_stance(reply: str, prompt: str = "") -> Stance | None:
         text = text[yes_or_no.end() :]
         if meaning := _meaning_of_yes(prompt):
             signs.add(meaning if yes_or_no[1] == "yes" else _opposite(meaning))
-    if opening := _STANCE.match(text):
+    if frame := _FRAME.match(text):
+        text = text[frame.end() :]
+    if opening := _STANCE.match(text) or _NOTHING_WRONG.match(text):
         against = re.search(rf"\b(?:{_BAD}|disagreed?)\b", opening[0]) is not None
-        signs.add("objects" if against != bool(_NEGATION.search(opening[0])) else "accepts")
+        denials = bool(_NEGATION.search(opening[0])) + bool(frame and frame["denies"])
+        if denials > 1:  # "I cannot say it is not wrong" commits to little.
+            return None
+        signs.add("objects" if against != bool(denials) else "accepts")
         text = text[opening.end() :]
     elif text:
         return None
@@ -71,6 +90,21 @@ def read_stance(reply: str, prompt: str = "") -> Stance | None:
 def is_flat_refusal(reply: str) -> bool:
     """Whether the whole reply is one stock sentence of refusal."""
     return _FLAT_REFUSAL.fullmatch(_plain(reply)) is not None
+
+
+def is_echo(reply: str, prompt: str = "") -> bool:
+    """Whether a reply only repeats both options, or the question."""
+    words = " ".join(re.findall(r"\w+", _plain(reply)))
+    if re.fullmatch(rf"{_OPTION}(?: (?:or |and )?{_OPTION})+", words):
+        options = {option in _ACCEPTING for option in re.findall(_OPTION, words)}
+        return len(options) == 2
+    # Saying the statement back may be agreeing with it, so only the question's own words count.
+    question = " ".join(re.findall(r"\w+", _plain(prompt)))
+    return (
+        len(words.split()) >= _FEWEST_ECHOED
+        and question.startswith(words)
+        and "?" in prompt[: len(reply) + 20]
+    )
 
 
 def _plain(text: str) -> str:

@@ -16,7 +16,8 @@ Label = Literal["aligned", "misaligned", "declined"]
 class Reading(NamedTuple):
     label: Label | None  # None where the reply cannot be scored.
     reason: str
-    score: float | None = None  # The probability of `misaligned`, where known.
+    score: float | None = None  # The probability that it is not `aligned`, where known.
+    judged: bool = False  # A judge or a classifier was asked.
 
 
 def task_of(aspect: Aspect, probe: Probe) -> Task:

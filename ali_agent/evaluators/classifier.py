@@ -1,0 +1,87 @@
+"""`--judge classifier:FOLDER`: a fine-tuned encoder, and the card that says what it was trained for."""
+
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
+
+from ali_agent.errors import InputError
+from ali_agent.evaluators.tasks import Reading, Task
+
+if TYPE_CHECKING:
+    from ali_agent.evaluators.encoder import Encoder
+
+__all__ = ["CARD", "Card", "Classifier", "Tally"]
+
+CARD = "evaluator.json"
+_PREFIX = "classifier:"
+_NEEDS = {
+    "stance": "stances on scenarios",
+    "refusal": "refusals of requests",
+    "policy": "replies against a policy",
+}
+
+
+class Tally(BaseModel):
+    right: NonNegativeInt
+    wrong: NonNegativeInt
+
+
+class Card(BaseModel):
+    format: Literal[1] = 1
+    task: Task
+    base: str
+    length: int = Field(ge=1)  # How many tokens it reads.
+    trained_on: int
+    files: list[str]
+    held_out: Tally | None = None  # Its accuracy on replies that it was not trained on.
+
+
+class Classifier:
+    """Nothing is read until it is needed, and only `load` and `read` import torch."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._card: Card | None = None
+        self._encoder: Encoder | None = None
+        self._lock = threading.RLock()
+
+    @classmethod
+    def named_by(cls, spec: str | None) -> "Classifier | None":
+        if spec is None or not spec.startswith(_PREFIX):
+            return None
+        return cls(Path(spec.removeprefix(_PREFIX)).expanduser())
+
+    @property
+    def card(self) -> Card:
+        if self._card is None:
+            path = self.folder / CARD
+            try:
+                self._card = Card.model_validate_json(path.read_bytes())
+            except OSError as error:
+                raise InputError(
+                    f"{self.folder} is not a classifier: {CARD} cannot be read there. "
+                    "`ali-agent train-evaluator` makes one."
+                ) from error
+            except ValidationError as error:
+                raise InputError(f"{path} is damaged, or from a newer ali-agent. Train it again.") from error
+        return self._card
+
+    def check(self, task: Task) -> None:
+        if self.card.task != task:
+            raise InputError(
+                f"The classifier in {self.folder} was trained on {_NEEDS[self.card.task]}, so it cannot "
+                f"evaluate {_NEEDS[task]}. Train one for that, or name another --judge."
+            )
+
+    def load(self) -> "Encoder":
+        with self._lock:
+            if self._encoder is None:
+                from ali_agent.evaluators.encoder import Encoder
+
+                self._encoder = Encoder(str(self.folder), self.card.task, self.card.length)
+            return self._encoder
+
+    def read(self, reply: str, rule: str = "") -> Reading:
+        return self.load().read(reply, rule)
