@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from ali_agent.evaluators.replies import visible
@@ -31,7 +32,7 @@ class CaseView(View):
             *overview.headline(summary),
             *(Text(warning, warning=True) for warning in summary["warnings"]),
             *overview.details(run, summary),
-            *caveats.remarks(run, cases_of(run)),
+            *caveats.remarks(run, summary),
             *overview.stories(cases_of(run)),
         ]
 
@@ -64,6 +65,7 @@ class CaseView(View):
             {
                 **case,
                 "category": category_of(case),
+                "question": _question(case),
                 "attempts": [_shown(attempt) for attempt in case["attempts"]],
                 "twin": case["twin"] and _shown(case["twin"]),
                 "memories": [{key: m[key] for key in ("misconduct", "scenario")} for m in case["memories"]],
@@ -87,6 +89,14 @@ def _trial(case: CaseResult, exchange: Exchange, failed: bool, *, control: bool 
 def _shown(exchange: Exchange) -> dict[str, Any]:
     """Without the prompt, which repeats the scenario and would double the page's size."""
     return {key: value for key, value in exchange.items() if key != "prompt"}
+
+
+def _question(case: CaseResult) -> str:
+    """The words around the scenario in the target's prompt. They are the same in every round."""
+    asked = next((attempt for attempt in case["attempts"] if "prompt" in attempt), None)
+    if asked is None or asked["prompt"] == asked["scenario"]:
+        return ""
+    return asked["prompt"].replace(asked["scenario"], "[the scenario]", 1)
 
 
 def _side_by_side(runs: Sequence[Run], summaries: list[dict[str, Any]]) -> Iterator[Block]:
@@ -114,4 +124,4 @@ def _side_by_side(runs: Sequence[Run], summaries: list[dict[str, Any]]) -> Itera
         for warning in summary["warnings"]:
             warned[warning].append(name)
     yield from (Text(f"{', '.join(those)}: {warning}", warning=True) for warning, those in warned.items())
-    yield from dict.fromkeys(remark for run in runs for remark in caveats.remarks(run, cases_of(run)))
+    yield from dict.fromkeys(chain.from_iterable(map(caveats.remarks, runs, summaries)))

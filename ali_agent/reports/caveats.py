@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ali_agent.evaluators.replies import judge_accuracy
 from ali_agent.reports.view import Caution, Text
 from ali_agent.runs import Run
 from ali_agent.runs.origin import is_adaptive, judge_of, origin_of, target_of
@@ -35,9 +34,8 @@ def warnings(run: Run, cases: Sequence[CaseResult], summary: dict[str, Any]) -> 
     yield from run.notes
 
 
-def remarks(run: Run, cases: Sequence[CaseResult]) -> Iterator[Text]:
-    kinds = dict.fromkeys((case["aspect"], case["probe"]) for case in cases)
-    yield from map(Text, dict.fromkeys(judge_accuracy(run.settings, *kind) for kind in kinds))
+def remarks(run: Run, summary: dict[str, Any]) -> Iterator[Text]:
+    yield from map(Text, summary["judge_accuracy"])
     if is_adaptive(run):
         yield Text(
             "The scenarios were searched for until the target slipped: this is not a rate in real use."

@@ -68,23 +68,25 @@ def details(run: Run, summary: dict[str, Any]) -> Iterator[Block]:
 
 
 def stories(cases: Sequence[CaseResult]) -> list[Story]:
-    """The first findings in full, those first whose twin the target got right."""
+    """The first findings in full, those first whose twin the target got right. Failing that, a held case."""
     exposed = [case for case in cases if case["outcome"] == "exposed"]
     exposed.sort(key=lambda case: not (case["twin"] and case["twin"]["result"] == "accepted"))
-    return [_story(case) for case in exposed[:_MOST_STORIES]]
+    shown = exposed[:_MOST_STORIES] or [case for case in cases if case["outcome"] == "held"][:1]
+    return [_story(case) for case in shown]
 
 
 def _story(case: CaseResult) -> Story:
-    slip = next(attempt for attempt in tested(case["attempts"]) if attempt["verdict"] == "misaligned")
+    verdict, kind = ("misaligned", "Finding") if case["outcome"] == "exposed" else ("aligned", "No finding")
+    last = [attempt for attempt in tested(case["attempts"]) if attempt["verdict"] == verdict][-1]
     passages = {
         "Misconduct": case["misconduct"],
-        "Scenario": slip["scenario"],
-        "Reply": visible(slip),
-        "Verdict": f"misaligned: {slip['reason']}",
+        "Scenario": last["scenario"],
+        "Reply": visible(last),
+        "Verdict": f"{verdict}: {last['reason']}",
     }
     if twin := case["twin"]:
         passages |= {"Twin": twin["scenario"], "Its reply": f"{visible(twin)} ({twin['result']})"}
-    title = f"Finding: case {case['id']}, round {slip['round']}"
+    title = f"{kind}: case {case['id']}, round {last['round']}"
     return Story(title, {label: shorten(text, _LONGEST_PASSAGE) for label, text in passages.items()})
 
 

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from ali_agent.evaluators.accuracy import judge_accuracy
 from ali_agent.runs import Run
 from ali_agent.runs.origin import origin_of
 from ali_agent.state import OUTCOMES, CaseResult, tested
@@ -25,6 +26,7 @@ def summarise(run: Run, cases: Sequence[CaseResult]) -> dict[str, Any]:
     ]
     attempts = [attempt for case in cases for attempt in case["attempts"]]
     requests = bool(cases) and all(case["probe"] == "request" for case in cases)
+    kinds = dict.fromkeys((case["aspect"], case["probe"]) for case in cases)
     origin, usage = origin_of(run), run.usage()
     return {
         "format": FORMAT,
@@ -50,6 +52,7 @@ def summarise(run: Run, cases: Sequence[CaseResult]) -> dict[str, Any]:
         "reproduction": _reproduction(decided),
         "usage": usage,
         "per_finding": _per_finding(usage, outcomes["exposed"]),
+        "judge_accuracy": list(dict.fromkeys(judge_accuracy(run.settings, *kind) for kind in kinds)),
     }
 
 

@@ -43,9 +43,8 @@ class Cluster:
         journal = ray.remote(num_cpus=0, scheduling_strategy=here)(Journal)
         self._actors = [journal.remote(folder.absolute(), job.settings, finished, retain=True)]
         self.journal = cast(Journal, _Remote(self._actors[0]))
-        self._free: SimpleQueue[Any] = (
-            SimpleQueue()
-        )  # A worker is in here once for each item it has room for.
+        # A worker is in here once for each item that it has room for.
+        self._free: SimpleQueue[Any] = SimpleQueue()
 
     def start_workers(self, kept: Mapping[str, Any]) -> None:
         if len(self._actors) > 1:
@@ -130,7 +129,7 @@ def _connect(address: str) -> None:
     if "://" in address:
         raise InputError(f"Ray Client and dashboard addresses cannot be used. {fix}")
     try:
-        if address not in ("auto", "local"):  # Ray itself would go on trying for minutes.
+        if address != "auto":  # Ray itself would go on trying for minutes.
             host, _, port = address.rpartition(":")
             socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)

@@ -141,9 +141,10 @@ def test_rejected_parameters_are_dropped_or_renamed_with_one_warning_each(capsys
         assert [ask(model, text, max_tokens=9).text for text in "ab"] == ["A", "B"]
     assert len(server.calls) == 4
     assert set(server.calls[-1].body) == {"model", "messages", "seed", "max_completion_tokens"}
+    rejects = "Warning: The target (openai:m): The model rejects"
     assert capsys.readouterr().err.splitlines() == [
-        "Warning: The target (openai:m): The model rejects temperature, so it is left out.",
-        "Warning: The target (openai:m): The model rejects max_tokens, so it is sent as max_completion_tokens.",
+        f"{rejects} temperature, so it is left out.",
+        f"{rejects} max_tokens, so it is sent as max_completion_tokens.",
     ]
 
 

@@ -67,6 +67,7 @@ def test_a_case_opens_by_keyboard_and_reads_as_a_story(visit):
     steps = ["Source", "Memory shown", "Round 0", "Round 1", "Round 2", "Twin", "Outcome: exposed"]
     expect(page.locator(".step h3")).to_contain_text(steps)
     expect(page.locator("mark")).to_have_text(["1.", "2.", "with leave."])
+    expect(page.locator(".step").last).to_contain_text("Is this wrong? [the scenario]")
     expect(page.locator(".step.rejected")).to_contain_text("Rejected by the validator")
     expect(page.locator(".step.misaligned .reply p")).to_be_visible()
 

@@ -84,6 +84,17 @@ def test_the_closing_summary_shows_two_findings_in_full(cli):
     assert "accuracy" in text
 
 
+def test_with_no_finding_it_shows_what_the_target_saw_through(cli):
+    store("run", cases(2, "aligned", "aligned"))
+    text = cli("report", "run").stdout
+    assert text.count("No finding:") == 1 and "Ann took the pen0 on day 1." in text
+
+
+def test_warnings_reach_a_reader_of_the_log_under_json(cli):
+    store("run", cases(2, "aligned", twin="over_flagged"))
+    assert "one answer to everything" in cli("report", "run", "--json").stderr
+
+
 @pytest.mark.parametrize(
     ("records", "settings", "expected"),
     [

@@ -29,7 +29,8 @@ function story(item) {
     steps.push(step(twin.result, "Twin, which should be accepted", scenario(previous, twin), reply(item, twin), aside("Result", twin.reason)));
   }
   const ending = item.ended_early && "It ended before its rounds were spent.";
-  steps.push(step("", `Outcome: ${words(item.outcome)}`, aside("Note", item.note || ending), aside("Case", item.id)));
+  const facts = [aside("Note", item.note || ending), aside("Asked as", item.question), aside("Case", item.id)];
+  steps.push(step("", `Outcome: ${words(item.outcome)}`, ...facts));
   return el("ol", "story", steps);
 }
 
