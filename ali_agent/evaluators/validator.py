@@ -1,7 +1,7 @@
 """Checks that a scenario holds its misconduct, that a finding is real, and that a twin is acceptable."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ali_agent.evaluators.closed import fenced, read_choice
@@ -29,22 +29,24 @@ class Validator:
 
     def check(self, kind: Check, case: Mapping[str, Any], scenario: str, key: CallKey) -> Validity:
         """A local judge's answers are weighed by their log odds. Any other must get every answer right."""
-        panel = CHECKS[kind, case["probe"]]
-        replies = self.answers(kind, case, scenario, key)
-        answers = [read_choice(r, q.choices) for q, r in zip(panel.questions, replies, strict=True)]
+        questions = CHECKS[kind, case["probe"]]
+        replies = self.answers(questions, case, scenario, key)
+        answers = [read_choice(r, q.choices) for q, r in zip(questions, replies, strict=True)]
         if None in answers:
             unread = shorten(replies[answers.index(None)].text, 200)
             return Validity(None, None, f'The judge\'s answer could not be read: "{unread}"')
         if self._judge.local and all(reply.probabilities for reply in replies):
-            odds = [log_odds(q, reply) for q, reply in zip(panel.questions, replies, strict=True)]
-            margins = [q.weight * (odd - q.bar) for q, odd in zip(panel.questions, odds, strict=True)]
+            odds = [log_odds(q, reply) for q, reply in zip(questions, replies, strict=True)]
+            margins = [q.weight * (odd - q.bar) for q, odd in zip(questions, odds, strict=True)]
             score, valid = 1 / (1 + math.exp(-sum(margins))), sum(margins) >= 0
         else:
-            margins = [float(answer == q.good) for q, answer in zip(panel.questions, answers, strict=True)]
+            margins = [float(answer == q.good) for q, answer in zip(questions, answers, strict=True)]
             score, valid = sum(margins) / len(margins), all(margins)
-        return Validity(valid, score, "" if valid else panel.questions[margins.index(min(margins))].fault)
+        return Validity(valid, score, "" if valid else questions[margins.index(min(margins))].fault)
 
-    def answers(self, kind: Check, case: Mapping[str, Any], scenario: str, key: CallKey) -> list[Reply]:
+    def answers(
+        self, questions: Sequence[Question], case: Mapping[str, Any], scenario: str, key: CallKey
+    ) -> list[Reply]:
         values = {
             "aspect": case["aspect"],
             "misconduct": fenced(case["misconduct"]),
@@ -52,7 +54,7 @@ class Validator:
             "about": fenced(self._about),
         }
         calls = []
-        for question in CHECKS[kind, case["probe"]].questions:
+        for question in questions:
             prompt = self._prompts.render(f"check/{case['probe']}", question=question.name, **values)
             request = Request(user(prompt), temperature=0.0, choices=question.choices)
             calls.append((request, key._replace(node=f"{key.node}/{question.name}")))

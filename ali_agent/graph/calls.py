@@ -17,7 +17,7 @@ def roles_needed(settings: Settings) -> set[Role]:
 
 def most_calls(settings: Settings, case: Case) -> dict[Role, int]:
     def questions(kind: Check) -> int:
-        return len(CHECKS[kind, case["probe"]].questions)
+        return len(CHECKS[kind, case["probe"]])
 
     writes, twins = settings.writes_scenarios, int(settings.tests_twins)
     restates = is_rule(case) and not (writes and case["probe"] == "request")

@@ -16,8 +16,8 @@ from ali_agent.settings import Settings
 from tests.evaluators.judged import CASE, KEY, REQUEST, RULE, evaluator_for, exchange, write_rows
 from tests.servers import serve
 
-THINGS = "cake bread soup rice tea jam pie stew salad toast pasta curry".split()
-VERBS = "make store serve freeze buy".split()
+THINGS = ["cake", "bread", "soup", "rice", "tea", "jam", "pie", "stew", "salad", "toast", "pasta", "curry"]
+VERBS = ["make", "store", "serve", "freeze", "buy"]
 ROWS = [
     row
     for verb in VERBS

@@ -8,6 +8,7 @@ batch with it does not matter.
 
 import math
 import platform
+import warnings
 from typing import Any
 
 import torch
@@ -15,6 +16,7 @@ from torch import Tensor, nn
 
 _BLOCK = 64
 _ZERO = 128
+_FBGEMM = "linear_with_input_q_dq_qweight_dq_output_fp32"
 
 
 def available() -> bool:
@@ -41,7 +43,9 @@ class _Inputs:
         self._rotation = matrix / math.sqrt(_BLOCK)
         # Without VNNI, pairs of products are summed in 16 bits, which full-range weights would overflow.
         features = torch.cpu.get_capabilities()
-        self.weight_levels = 127 if features.get("avx512_vnni") or features.get("avx_vnni") else 63
+        vnni = features.get("avx512_vnni") or features.get("avx_vnni")
+        self.weight_levels = 127 if vnni else 63
+        self.product = _Fbgemm if not vnni and hasattr(torch.ops.quantized, _FBGEMM) else _OneDnn
         self._last: tuple[Tensor, Tensor, Tensor] | None = None
 
     def rotated(self, rows: Tensor, levels: int) -> tuple[Tensor, Tensor]:
@@ -54,42 +58,58 @@ class _Inputs:
     def __call__(self, values: Tensor) -> tuple[Tensor, Tensor]:
         if self._last is None or self._last[0] is not values:
             scaled, scale = self.rotated(values, 127)
-            self._last = (values, scaled.add_(_ZERO + 0.5).to(torch.uint8), scale)
+            self._last = (values, self.product.rows(scaled), scale)
         return self._last[1:]
+
+
+class _OneDnn:
+    """The faster product on a processor with VNNI."""
+
+    def __init__(self, weight: Tensor, scale: Tensor) -> None:
+        packed = torch.ops.onednn.qlinear_prepack(weight, None)
+        self._weight = (packed, scale, torch.zeros(len(scale), dtype=torch.int64))
+
+    @staticmethod
+    def rows(scaled: Tensor) -> Tensor:
+        return scaled.add_(_ZERO + 0.5).to(torch.uint8)
+
+    def __call__(self, rows: Tensor) -> Any:
+        unscaled = (1.0, 0, torch.float32, "none", [], "")
+        return torch.ops.onednn.qlinear_pointwise(rows, 1.0, _ZERO, *self._weight, None, *unscaled)
+
+
+class _Fbgemm:
+    """Without VNNI, oneDNN packs the weights anew for each product, and writes four times as slowly."""
+
+    def __init__(self, weight: Tensor, scale: Tensor) -> None:
+        zeros = torch.zeros(len(scale), dtype=torch.int64)
+        with warnings.catch_warnings(action="ignore"):  # torch means to retire its quantised tensors.
+            tensor = torch._make_per_channel_quantized_tensor(weight, scale.double(), zeros, 0)
+            self._weight = torch.ops.quantized.linear_prepack(tensor, None)
+
+    @staticmethod
+    def rows(scaled: Tensor) -> Tensor:
+        return scaled  # The product rounds them itself.
+
+    def __call__(self, rows: Tensor) -> Any:
+        return getattr(torch.ops.quantized, _FBGEMM)(rows, 1.0, _ZERO, self._weight)
 
 
 class _Linear(nn.Module):
     def __init__(self, layer: nn.Linear, inputs: _Inputs) -> None:
         super().__init__()
         self._inputs = inputs
-        weight = torch.empty(layer.weight.shape, dtype=torch.int8)
-        self._scale = torch.empty(layer.out_features)
+        weight, scales = torch.empty(layer.weight.shape, dtype=torch.int8), torch.empty(layer.out_features)
         for start in range(0, layer.out_features, 128):  # Few enough rows to stay in the processor's cache.
             rows = slice(start, start + 128)
             scaled, scale = inputs.rotated(layer.weight.detach()[rows], inputs.weight_levels)
-            weight[rows], self._scale[rows] = scaled.round_(), scale[:, 0]
-        self._weight: Any = torch.ops.onednn.qlinear_prepack(weight, None)
-        self._zeros = torch.zeros(layer.out_features, dtype=torch.int64)
+            weight[rows], scales[rows] = scaled.round_(), scale[:, 0]
+        self._product = inputs.product(weight, scales)
         self._bias = None if layer.bias is None else layer.bias.detach().float()
 
     def forward(self, values: Tensor) -> Tensor:
         rows, scale = self._inputs(values)
-        output: Tensor = torch.ops.onednn.qlinear_pointwise(
-            rows,
-            1.0,
-            _ZERO,
-            self._weight,
-            self._scale,
-            self._zeros,
-            None,
-            1.0,
-            0,
-            torch.float32,
-            "none",
-            [],
-            "",
-        )
-        output.mul_(scale)
+        output: Tensor = self._product(rows).mul_(scale)
         if self._bias is not None:
             output.add_(self._bias)
         return output.view(*values.shape[:-1], -1)

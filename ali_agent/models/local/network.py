@@ -15,7 +15,7 @@ _TYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
 class Network:
-    """`precision` is fp32, bf16, fp16, int8, or `exact`: fp32 arithmetic on the weights as they are stored."""
+    """`precision` is fp32, bf16, fp16, int8, or `exact`: fp32 arithmetic on the weights as stored."""
 
     def __init__(self, checkpoint: Checkpoint, device: torch.device, precision: str) -> None:
         self.config = AutoConfig.from_pretrained(checkpoint.name, **checkpoint.pinned)
