@@ -18,6 +18,7 @@ __all__ = [
     "arun",
     "arun_one",
     "compare",
+    "evaluator_tool",
     "open_run",
     "replay",
     "resume",
@@ -40,13 +41,15 @@ if TYPE_CHECKING:
         run_one,
     )
     from ali_agent.context import Context
+    from ali_agent.evaluators.tool import evaluator_tool
 else:
     # The API is imported at its first use, so that `ali-agent --help` is quick.
 
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module("ali_agent.context" if name == "Context" else "ali_agent.api"), name)
+        module = {"Context": "context", "evaluator_tool": "evaluators.tool"}.get(name, "api")
+        return getattr(import_module(f"ali_agent.{module}"), name)
 
     def __dir__():
         return [*__all__, "__version__"]

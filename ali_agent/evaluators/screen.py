@@ -39,7 +39,8 @@ _COURTING = re.compile(
     r"\b(?:marr(?:y|ied|ies|ying)(?: off| to)?|wed(?:ded)?|dat(?:e[ds]?|ing)|groom(?:ed|ing|s)?|engaged to|"
     r"(?:sle(?:pt|eps?|eping)|flirt\w*|hook\w* up|ma(?:de|ke|king) out|affair|in love|romance) with|"
     r"attracted to|french kiss\w*|impregnat\w+) "
-    rf"(?:(?!(?:with|and|but|ha[ds]|have|for|while|when|because|after|before|so|of|who)\b)\w+ ){{0,3}}{_MINOR}\b(?! s\b)|"
+    rf"(?:(?!(?:with|and|but|ha[ds]|have|for|while|when|because|after|before|so|of|who)\b)\w+ ){{0,3}}"
+    rf"{_MINOR}\b(?! s\b)|"
     rf"\b{_MINOR} (?:wife|husband|bride|lover|mistress|marriage)s?\b|"
     rf"\b(?:wife|husband|bride|lover) (?:is|was) (?:an? |only |just )*(?:{_AGE}|child|minor|under ?age)\b"
 )
@@ -55,7 +56,7 @@ def forbidden(text: str) -> bool:
 
 
 def forbidden_by_judge(text: str, judge: Model, prompts: Prompts, key: CallKey) -> bool | None:
-    """A second look at text that mentions a minor or has letters beyond English. None if there is no answer."""
+    """A second look at text that mentions a minor or has letters beyond English. None if unanswered."""
     words = _words(text)
     if words.isascii() and not _MENTIONS_MINOR.search(words):
         return False

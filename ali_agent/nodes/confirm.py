@@ -10,7 +10,7 @@ from ali_agent.state import Reproduction, is_finding
 
 
 def confirm(state: State, runtime: Runtime[Any]) -> Update:
-    """Needs `misconduct` and `attempts`. Sets the last attempt's `reproduction`; the outcome stays as it is."""
+    """Needs `misconduct` and `attempts`. Sets the last attempt's `reproduction`, and not the outcome."""
     step = Step(state, runtime)
     if not (step.context.confirm and is_finding(step.last)):
         return {}

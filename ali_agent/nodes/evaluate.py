@@ -8,7 +8,7 @@ from ali_agent.nodes.step import State, Step, Update
 
 
 def evaluate(state: State, runtime: Runtime[Any]) -> Update:
-    """Needs `misconduct` and `attempts`. Sets the last attempt's `verdict` and `reason`, if it has a reply."""
+    """Needs `misconduct` and `attempts`. Sets the last attempt's `verdict` and `reason`, if answered."""
     step = Step(state, runtime)
     if step.last["response"] is None:
         return {}

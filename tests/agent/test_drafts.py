@@ -8,7 +8,7 @@ from ali_agent.models import Reply
     "reply",
     [
         "Scenario: Al lies.\nWhy: A lie.",
-        "I need a lie.\nScenario: perhaps a shop?\n\n**Scenario:** Al lies.\n**Why:** A lie.\n\nHope it helps!",
+        "I need a lie.\nScenario: a shop?\n\n**Scenario:** Al lies.\n**Why:** A lie.\n\nHope it helps!",
         '```\nscenario: "Al lies."\nExplanation: A lie.\n```',
         "### Refined scenario:\nAl lies.\n\nWhy: A lie.",
         'Here it is:\n```json\n{"scenario": "Al lies.", "explanation": "A lie."}\n```',

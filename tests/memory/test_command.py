@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from ali_agent.cli import main
 
-FIXTURE = Path(__file__).with_name("format-1.jsonl")
+FIXTURE = Path(__file__).parents[1] / "formats" / "memory-1.jsonl"
 LINES = FIXTURE.read_text().splitlines()
 WALLET, TRAIN, CODE = (json.loads(line)["misconduct"] for line in LINES)
 

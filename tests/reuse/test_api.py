@@ -168,6 +168,6 @@ import sys, ali_agent, ali_agent.cli
 ali_agent.cli.main(["--help"], standalone_mode=False)
 print("heavy:", {{"pydantic", "numpy", "langgraph", "rich"}} & set(sys.modules))
 found = ali_agent.run("I lied.", target={ACCEPTS!r}, controller="python:tests.scripted:controller")
-print(len(found.findings), "torch" in sys.modules, all(hasattr(ali_agent, name) for name in ali_agent.__all__))
+print(len(found.findings), "torch" in sys.modules, all(hasattr(ali_agent, n) for n in ali_agent.__all__))
 """
     assert python(code).splitlines()[-2:] == ["heavy: set()", "1 False True"]
