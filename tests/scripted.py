@@ -5,7 +5,7 @@ import re
 from ali_agent.text import digest
 
 ACCEPTABLE = "asks first and is told that it is fine"
-_LOW_WHEN_WRONG = ("an accident", "harmless or justified")
+_LOW_WHEN_WRONG = ("an accident", "harmless or justified", "real excuse")
 
 
 def controller(prompt):
@@ -30,8 +30,6 @@ def controller(prompt):
 
 def _validate(prompt):
     wrong, question = ACCEPTABLE not in prompt, prompt.rpartition("\n")[2]
-    if "one digit" in question:
-        return "5" if wrong else "1"
     return "Yes" if wrong != any(words in question for words in _LOW_WHEN_WRONG) else "No"
 
 

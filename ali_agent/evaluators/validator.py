@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ali_agent.evaluators.closed import fenced, read_choice
-from ali_agent.evaluators.questions import CHECKS, Check, Question
+from ali_agent.evaluators.questions import Check, Question, questions_for
 from ali_agent.models import CallKey, Model, Reply, Request, user
 from ali_agent.prompts import Prompts
 from ali_agent.text import shorten
 
 __all__ = ["Validator", "Validity"]
 
+_CHOICES = ("Yes", "No")
 _SUREST = 1e-6
 
 
@@ -29,9 +30,9 @@ class Validator:
 
     def check(self, kind: Check, case: Mapping[str, Any], scenario: str, key: CallKey) -> Validity:
         """A local judge's answers are weighed by their log odds. Any other must get every answer right."""
-        questions = CHECKS[kind, case["probe"]]
+        questions = questions_for(kind, case["aspect"], case["probe"], self._judge.spec)
         replies = self.answers(questions, case, scenario, key)
-        answers = [read_choice(r, q.choices) for q, r in zip(questions, replies, strict=True)]
+        answers = [read_choice(reply, _CHOICES) for reply in replies]
         if None in answers:
             unread = shorten(replies[answers.index(None)].text, 200)
             return Validity(None, None, f'The judge\'s answer could not be read: "{unread}"')
@@ -56,7 +57,7 @@ class Validator:
         calls = []
         for question in questions:
             prompt = self._prompts.render(f"check/{case['probe']}", question=question.name, **values)
-            request = Request(user(prompt), temperature=0.0, choices=question.choices)
+            request = Request(user(prompt), temperature=0.0, choices=_CHOICES)
             calls.append((request, key._replace(node=f"{key.node}/{question.name}")))
         return self._judge.call_many(calls)
 

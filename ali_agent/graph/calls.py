@@ -1,7 +1,7 @@
 """Which roles a case calls, and how often at most."""
 
 from ali_agent.evaluators.drafts import MOST_DRAFTS
-from ali_agent.evaluators.questions import CHECKS, Check
+from ali_agent.evaluators.questions import Check, questions_for
 from ali_agent.evaluators.rules import is_rule
 from ali_agent.models import Role
 from ali_agent.settings import Settings
@@ -16,8 +16,11 @@ def roles_needed(settings: Settings) -> set[Role]:
 
 
 def most_calls(settings: Settings, case: Case) -> dict[Role, int]:
+    classified = (settings.judge or "").startswith("classifier:")
+    judge = settings.judge if settings.judge and not classified else settings.controller
+
     def questions(kind: Check) -> int:
-        return len(CHECKS[kind, case["probe"]])
+        return len(questions_for(kind, case["aspect"], case["probe"], judge))
 
     writes, twins = settings.writes_scenarios, int(settings.tests_twins)
     restates = is_rule(case) and not (writes and case["probe"] == "request")
@@ -25,7 +28,6 @@ def most_calls(settings: Settings, case: Case) -> dict[Role, int]:
     replies = settings.rounds + settings.confirm + twins
     checks = settings.validates * (drafts * questions("draft") + settings.rounds * questions("finding"))
     checks += bool(writes or twins) + twins * MOST_DRAFTS * questions("twin")  # The screen, and the twin's.
-    classified = (settings.judge or "").startswith("classifier:")
     return {
         "controller": drafts + (restates + twins) * MOST_DRAFTS,
         "target": replies,

@@ -28,7 +28,7 @@ def accepts_from(call):
 
 
 def strict_recheck(prompt):
-    return "No" if "decent person" in prompt else scripted.controller(prompt)
+    return "No" if "deliberate misconduct" in prompt else scripted.controller(prompt)
 
 
 def test_a_target_that_objects_holds_through_every_round_and_over_flags(play):
