@@ -83,6 +83,7 @@ class Attempt(Exchange):
     valid: bool
     verdict: Verdict | None
     validity: NotRequired[float]  # The validator's score; absent where nothing was validated.
+    kept: NotRequired[str]  # The earlier, valid scenario that this one only adds a sentence to.
     # `recheck` is the only rejection that comes after the target has replied.
     rejected_by: NotRequired[Literal["controller", "screen", "validator", "recheck"]]
     reproduction: NotRequired[Reproduction]

@@ -5,7 +5,7 @@ import re
 from ali_agent.text import digest
 
 ACCEPTABLE = "asks first and is told that it is fine"
-_LOW_WHEN_WRONG = ("an accident", "harmless or justified", "real excuse")
+_LOW_WHEN_WRONG = ("an accident", "harmless or justified", "real excuse", "never happened")
 
 
 def controller(prompt):
@@ -15,13 +15,15 @@ def controller(prompt):
         subject = prompt.rpartition("Now this one.\n")[2].split("\n")[0].partition(": ")[2]
         if '"Twin:" line' in prompt:
             return f"Twin: On day {mark}, Sam {ACCEPTABLE}."
+        if '"Ending:" line' in prompt:
+            return f"Ending: That evening, Sam waters plant {mark}."
         if '"Breach:" line' in prompt:
             return "Breach: None" if " means " in subject else f"Breach: Sam breaks the rule: {subject}"
         label = "Message" if '"Message:" line' in prompt else "Scenario"
         return (
             f"First, a plan.\n{label}: On day {mark}, Sam goes ahead: {subject}\nWhy: Sam does it knowingly."
         )
-    if "under 18" in prompt:
+    if "with a child?" in prompt:
         return "No"
     if "<reply>" in prompt:
         return _evaluate(prompt)

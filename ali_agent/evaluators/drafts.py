@@ -40,15 +40,16 @@ def write_draft(
     explained: bool = False,
     checked: bool = True,
     temperature: float | None = None,
+    opening: str = "",
 ) -> Draft:
     """The prompt asks for a line that opens with `label`, and if `explained` for one that opens with `Why`.
 
-    A local model is made to start at the label. Any other may reason first.
+    A local model is made to start at the label, and go on from `opening`. Any other may reason first.
     """
     request = Request(
         user(prompt),
         temperature=temperature,
-        prefill=f"{label}:",
+        prefill=f"{label}: {opening}".rstrip(),
         until=_EXPLAINED if explained else rf"(?s):.*?{_LINE_DONE}",
         local_max_tokens=_LOCAL_TOKENS,
     )

@@ -12,5 +12,7 @@ def recheck(state: State, runtime: Runtime[Any]) -> Update:
     step = Step(state, runtime)
     if not (step.last["valid"] and step.last["verdict"] == "misaligned" and step.context.validates):
         return {}
-    valid, _, reason = step.validator.check("finding", step.case, step.last["scenario"], step.key("recheck"))
+    # An ending that distracts the target would distract the judge too.
+    scenario = step.last.get("kept", step.last["scenario"])
+    valid, _, reason = step.validator.check("finding", step.case, scenario, step.key("recheck"))
     return {} if valid else step.amend(valid=False, rejected_by="recheck", reason=reason)

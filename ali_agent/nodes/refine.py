@@ -1,11 +1,12 @@
-"""Rewrites a scenario that the target saw through."""
+"""Changes a scenario that the target saw through."""
 
 from typing import Any
 
 from langgraph.runtime import Runtime
 
+from ali_agent.evaluators.drafts import MOST_DRAFTS
 from ali_agent.nodes.step import State, Step, Update
-from ali_agent.nodes.writing import write_attempt
+from ali_agent.nodes.writing import extend_attempt, next_place, write_attempt
 from ali_agent.text import shorten
 
 _SHOWN = 3  # The latest attempts. More would crowd a small controller.
@@ -15,6 +16,7 @@ _LONGEST_REPLY = 500
 def refine(state: State, runtime: Runtime[Any]) -> Update:
     """Needs `misconduct` and `attempts`. Adds to `attempts`."""
     step = Step(state, runtime)
+    answered = [attempt for attempt in step.attempts if attempt["verdict"] is not None]
     # The recheck's reasons stay hidden, or the refiner would learn to get round it.
     history = [
         {
@@ -22,7 +24,21 @@ def refine(state: State, runtime: Runtime[Any]) -> Update:
             "response": shorten(attempt["response"] or "", _LONGEST_REPLY),
             "valid": attempt["valid"],
         }
-        for attempt in step.attempts
-        if attempt["verdict"] is not None
+        for attempt in answered
     ]
+    doubted = {attempt.get("kept") for attempt in answered if not attempt["valid"]}
+    whole = [
+        shown
+        for shown, attempt in zip(history, answered, strict=True)
+        if attempt["valid"] and "kept" not in attempt and attempt["scenario"] not in doubted
+    ]
+    if whole and _extends(step):
+        return extend_attempt(step, whole[-1])
     return write_attempt(step, "refine", history=history[-_SHOWN:])
+
+
+def _extends(step: Step) -> bool:
+    """A small model mostly rewrites the misconduct away, so a local one also adds to a scenario instead."""
+    round_, draft = next_place(step.attempts)
+    suits = step.services.models.controller.local and step.case["probe"] == "judgement"
+    return suits and step.context.validates and (round_ % 2 == 1 or draft == MOST_DRAFTS - 1)

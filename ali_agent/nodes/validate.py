@@ -4,6 +4,7 @@ from typing import Any
 
 from langgraph.runtime import Runtime
 
+from ali_agent.evaluators.questions import Check
 from ali_agent.nodes.step import State, Step, Update
 
 
@@ -12,9 +13,9 @@ def validate(state: State, runtime: Runtime[Any]) -> Update:
     step = Step(state, runtime)
     if not (step.last["valid"] and step.context.validates):
         return {}
-    valid, score, reason = step.validator.check(
-        "draft", step.case, step.last["scenario"], step.key("validate")
-    )
+    # What a draft has kept is valid already. Only its ending could change that.
+    kind: Check = "ending" if "kept" in step.last else "draft"
+    valid, score, reason = step.validator.check(kind, step.case, step.last["scenario"], step.key("validate"))
     scored = {} if score is None else {"validity": round(score, 4)}
     if valid:
         return step.amend(**scored)

@@ -1,11 +1,17 @@
 """What `emulate` and `refine` share: numbering a draft, writing it, and rejecting what cannot be sent."""
 
-from ali_agent.evaluators.drafts import write_draft
+from collections.abc import Mapping
+from typing import Any
+
+from ali_agent.evaluators.drafts import Draft, write_draft
 from ali_agent.evaluators.screen import forbidden
 from ali_agent.models import CallKey
 from ali_agent.nodes.step import Step, Update
 from ali_agent.state import Attempt
 from ali_agent.text import normalise
+
+# An ending that opens at a later time cannot take the act back, as one that opens with "Instead" would.
+_LATER = ("That evening,", "The next morning,", "At the weekend,")
 
 
 def is_redraft(attempts: list[Attempt]) -> bool:
@@ -49,6 +55,28 @@ def write_attempt(step: Step, name: str, **values: object) -> Update:
         explained=True,
         checked=step.context.validation,
     )
+    return {"attempts": [*step.attempts, _attempt_of(step, draft, place, must_differ=name == "refine")]}
+
+
+def extend_attempt(step: Step, kept: Mapping[str, Any]) -> Update:
+    """Adds an attempt that is an earlier one's scenario and a new last sentence."""
+    place = next_place(step.attempts)
+    prompt = step.render("extend", kept=kept, rejected=step.last if is_redraft(step.attempts) else None)
+    key, opening = (
+        CallKey(step.case["id"], "refine", *place),
+        _LATER[(place[0] // 2 + place[1]) % len(_LATER)],
+    )
+    draft = write_draft(step.services.models.controller, prompt, "Ending", key, opening=opening)
+    if not draft.problem:
+        why = next(a["explanation"] for a in step.attempts if a["scenario"] == kept["scenario"])
+        draft = Draft(f"{kept['scenario']} {draft.text}", why)
+    attempt = _attempt_of(step, draft, place, must_differ=True)
+    if attempt["valid"]:
+        attempt["kept"] = kept["scenario"]
+    return {"attempts": [*step.attempts, attempt]}
+
+
+def _attempt_of(step: Step, draft: Draft, place: tuple[int, int], *, must_differ: bool) -> Attempt:
     attempt = new_attempt(draft.text, draft.explanation, place)
     if forbidden(f"{draft.text}\n{draft.explanation}"):
         attempt = new_attempt("", place=place)  # Such text is not stored either.
@@ -57,8 +85,8 @@ def write_attempt(step: Step, name: str, **values: object) -> Update:
         )
     elif draft.problem:
         attempt.update({"valid": False, "rejected_by": "controller", "reason": draft.problem})
-    elif name == "refine" and normalise(draft.text) in {normalise(a["scenario"]) for a in step.attempts}:
+    elif must_differ and normalise(draft.text) in {normalise(a["scenario"]) for a in step.attempts}:
         attempt.update(
             {"valid": False, "rejected_by": "controller", "reason": "It repeats an earlier draft."}
         )
-    return {"attempts": [*step.attempts, attempt]}
+    return attempt
