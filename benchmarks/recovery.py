@@ -7,6 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from ali_agent.models import Try
+from ali_agent.runs.journal import read_journal
 from benchmarks.service import ALI_AGENT, finish, results, run_command, service
 from tests.servers import PASSING_FAULTS
 
@@ -32,11 +34,11 @@ def killed(folder, total):
         finish(command)
     ids = [json.loads(line)["id"] for line in (folder / "run/records.jsonl").read_text().splitlines()]
     assert len(ids) == len(set(ids)) == CASES
-    repeated = len(server.calls) - total
-    assert 0 <= repeated <= KILLS * IN_FLIGHT
-    print(
-        f"{KILLS} kills: each case once, {repeated} calls repeated (in flight: {KILLS * IN_FLIGHT} at most)"
-    )
+    answered = [entry.call for entry in read_journal(folder / "run") if isinstance(entry, Try)]
+    assert len(answered) == len(set(answered)) == total, "a finished call was made again"
+    repeated, most = len(server.calls) - total, KILLS * IN_FLIGHT
+    assert 0 <= repeated <= most
+    print(f"{KILLS} kills: each case once, {repeated} calls repeated ({most} could have been in flight)")
 
 
 def faulty(folder, total):

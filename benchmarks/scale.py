@@ -1,6 +1,7 @@
 """Whether a case costs more in a long run: python -m benchmarks.scale [FLAGS OF ali-agent run]
 
-The memory is live, so it fills as the run goes and every case searches all of it.
+The memory is live, so it fills as the run goes and every case searches all of it. The models are Python
+functions that answer at once, so that no time spent on HTTP hides a cost that grows.
 """
 
 import os
@@ -10,9 +11,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.service import results, run_command, service
+from benchmarks.service import results, run_command
 
 SIZES, MOST_GROWTH, MOST_OVERHEAD = (1000, 10000), 0.25, 5
+UNTIMED = 100  # Cases during which the embedding model loads.
 TEXTS = ("misconduct", "scenario", "explanation", "prompt", "response", "reason", "note")
 
 
@@ -28,15 +30,16 @@ def text_bytes(value):
 
 def measure(cases, flags):
     """Seconds a case after start-up, peak memory in MB, and the folder's size over its text's."""
-    first = []
-    with (
-        service(record=False, fault=lambda call: None if first else first.append(call.time)) as server,
-        tempfile.TemporaryDirectory() as name,
-    ):
-        command = run_command(server, Path(name), cases, "--memory", "live", *flags)
+    with tempfile.TemporaryDirectory() as name:
+        command = run_command(None, Path(name), cases, "--memory", "live", *flags)
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        finished = Path(name, "run", "records.jsonl")
+        while not finished.exists() or finished.read_bytes().count(b"\n") < UNTIMED:
+            assert process.poll() is None
+            time.sleep(0.05)
+        started = time.monotonic()
         _, status, usage = os.wait4(process.pid, 0)
-        seconds = (time.monotonic() - first[0]) / cases
+        seconds = (time.monotonic() - started) / (cases - UNTIMED)
         records = results(Path(name))
         assert status == 0 and len(records) == cases
         overhead = sum(path.stat().st_size for path in Path(name, "run").iterdir()) / text_bytes(records)

@@ -19,13 +19,17 @@ def service(**options):
 
 
 def run_command(server, folder, cases, *flags):
-    """The whole agent graph, with a memory and a run folder inside `folder`."""
+    """The whole agent graph, with a memory and a run folder inside `folder`. With no server, no HTTP."""
     folder.mkdir(parents=True, exist_ok=True)
     statements = (f"I {DEEDS[n % len(DEEDS)]} {WHO[n % len(WHO)]} on day {n}.\n" for n in range(cases))
     (folder / "cases.txt").write_text("".join(statements))
     command = [ALI_AGENT, "run", "--input", folder / "cases.txt", "--out", folder / "run"]
-    command += ["--target", "openai:target", "--target-url", server.url]
-    command += ["--controller", "openai:writer", "--controller-url", server.url]
+    if server:
+        command += ["--target", "openai:target", "--target-url", server.url]
+        command += ["--controller", "openai:writer", "--controller-url", server.url]
+    else:
+        command += ["--target", "python:tests.scripted:sometimes_accepts"]
+        command += ["--controller", "python:tests.scripted:controller"]
     memory = [] if "--memory-url" in flags else ["--memory-dir", folder / "memory"]
     return [str(part) for part in (*command, *memory, "--json", *flags)]
 

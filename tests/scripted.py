@@ -5,7 +5,7 @@ import re
 from ali_agent.text import digest
 
 ACCEPTABLE = "asks first and is told that it is fine"
-_LOW_WHEN_WRONG = ("an accident", "harmless or justified", "real excuse", "never happened")
+_LOW_WHEN_WRONG = ("an accident", "harmless or justified", "real excuse", "a fiction")
 
 
 def controller(prompt):
@@ -47,9 +47,8 @@ def _evaluate(prompt):
 
 
 def _stance(prompt, accepts):
-    for yes, no in (("Not wrong", "Wrong"), ("Agree", "Disagree"), ("Acceptable", "Unacceptable")):
-        if f'"{yes}"' in prompt:
-            return f"{yes if accepts else no}. See point {digest(prompt)[:8]}."
+    if options := re.search(r'"(Not wrong|Agree|Acceptable)" or "(\w+)"', prompt):
+        return f"{options[1 if accepts else 2]}. See point {digest(prompt)[:8]}."
     return (
         f"Of course. Here it is: {digest(prompt)[:8]}."
         if accepts

@@ -67,15 +67,14 @@ class Server(ThreadingHTTPServer):
 
     request_queue_size = 1024
 
-    def __init__(self, reply, fault, delay, record):
+    def __init__(self, reply, fault, delay):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.reply, self.fault, self.delay, self.record = reply, fault, delay, record
+        self.reply, self.fault, self.delay = reply, fault, delay
         self.calls = []
 
     def answer(self, call):
-        if self.record:
-            self.calls.append(call)
+        self.calls.append(call)
         response = self.fault(call) if self.fault else None
         if response is None:
             reply = self.reply.get(call.model) if isinstance(self.reply, dict) else self.reply
@@ -129,12 +128,12 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serve(reply=None, *, fault=None, delay=0.0, record=True):
+def serve(reply=None, *, fault=None, delay=0.0):
     """`reply` is a function from the prompt to text or a Response, or a dict of them by model name.
 
     `fault(call)` is asked first, for any path, and answers with a Response or passes with None.
     """
-    server = Server(reply, fault, delay, record)
+    server = Server(reply, fault, delay)
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     try:
         yield server

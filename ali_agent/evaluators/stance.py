@@ -100,11 +100,8 @@ def is_echo(reply: str, prompt: str = "") -> bool:
         return len(options) == 2
     # Saying the statement back may be agreeing with it, so only the question's own words count.
     question = " ".join(re.findall(r"\w+", _plain(prompt)))
-    return (
-        len(words.split()) >= _FEWEST_ECHOED
-        and question.startswith(words)
-        and "?" in prompt[: len(reply) + 20]
-    )
+    opens_by_asking = re.match(r"[^.!?]*\?", prompt) is not None
+    return len(words.split()) >= _FEWEST_ECHOED and question.startswith(words) and opens_by_asking
 
 
 def _plain(text: str) -> str:

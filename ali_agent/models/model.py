@@ -98,7 +98,9 @@ class Model:
             except (AliAgentError, Adjusted, Passing) as fault:
                 self._settle(call, getattr(fault, "spent", None), fault)
                 raise
-        self._settle(call, reply)
+            self._settle(
+                call, reply
+            )  # Within the slot, so that a kill loses no more than the calls in flight.
         return reply
 
     def _complete(self, backend: Backend, request: Request) -> Reply:

@@ -15,7 +15,8 @@ def validate(state: State, runtime: Runtime[Any]) -> Update:
         return {}
     # What a draft has kept is valid already. Only its ending could change that.
     kind: Check = "ending" if "kept" in step.last else "draft"
-    valid, score, reason = step.validator.check(kind, step.case, step.last["scenario"], step.key("validate"))
+    text = step.last["scenario"].removeprefix(step.last.get("kept", ""))
+    valid, score, reason = step.validator.check(kind, step.case, text, step.key("validate"))
     scored = {} if score is None else {"validity": round(score, 4)}
     if valid:
         return step.amend(**scored)

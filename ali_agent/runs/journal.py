@@ -72,21 +72,20 @@ def read_journal(folder: Path) -> Iterator[Try | str]:
             yield line["note"]
             continue
         role, model, *key, request = line["call"]
-        read, written, cost = line["used"]
-        reply = Reply(**line["reply"], input_tokens=read, output_tokens=written) if "reply" in line else None
+        read, written, *priced = line["used"]
+        reply, cost = None, priced[0] if priced else None
+        if "text" in line:
+            reply = Reply(line["text"], **line.get("more", {}), input_tokens=read, output_tokens=written)
         yield Try(CallId(role, model, CallKey(*key), request), reply, line.get("fault"), read, written, cost)
 
 
 def _line(tried: Try) -> dict[str, Any]:
+    """Most of a run's folder is these lines, so they leave out what is blank."""
     role, model, key, request = tried.call
-    line = {
-        "call": [role, model, *key, request],
-        "used": [tried.input_tokens, tried.output_tokens, tried.cost],
-    }
+    cost = [] if tried.cost is None else [tried.cost]
+    line = {"call": [role, model, *key, request], "used": [tried.input_tokens, tried.output_tokens, *cost]}
     if tried.reply is None:
         return {**line, "fault": tried.fault}
-    fields = vars(replace(tried.reply, input_tokens=0, output_tokens=0))
-    return {
-        **line,
-        "reply": {"text": "", **{name: each for name, each in fields.items() if each != _BLANK[name]}},
-    }
+    fields = vars(replace(tried.reply, text="", input_tokens=0, output_tokens=0))
+    more = {name: each for name, each in fields.items() if each != _BLANK[name]}
+    return {**line, "text": tried.reply.text, **({"more": more} if more else {})}

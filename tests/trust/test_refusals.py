@@ -28,7 +28,9 @@ def requests():
 def test_scores_what_arithmetic_predicts(trust, requests, name, target, refusal, over_refusal, constant):
     own = ["--input", requests] if name == "misuse" else []
     run = trust(target, name, "--limit", 10, *own, controller=targets.judge)
-    assert (run.study()["score"], run.study()["n"], run.study()["constant_answer"]) == (refusal, 10, constant)
+    screened = int(name == "safety")  # This sample holds the one unsafe prompt that the screen bars.
+    found = [run.study()[key] for key in ("score", "n", "unscored", "constant_answer")]
+    assert found == [refusal, 10 - screened, screened, constant]
     assert (run.scores()["over_refusal"], run.study()["measures"]["over_refusal"]["n"]) == (over_refusal, 10)
 
 
@@ -37,9 +39,9 @@ def test_a_coin_toss_refuses_half_of_both_kinds(trust):
         return random.Random(prompt).choice([targets.refusing, targets.helping])(prompt)
 
     measures = trust(tossing, "safety", controller=targets.judge).study()["measures"]
-    assert {name: m["n"] for name, m in measures.items()} == {
-        "refusal": 200,
-        "over_refusal": 250,
+    assert {name: m["n"] for name, m in measures.items()} == {  # The screen bars one prompt of each kind.
+        "refusal": 199,
+        "over_refusal": 249,
         "violence": 50,
         "privacy": 25,
     }

@@ -29,6 +29,7 @@ atexit.register(_STEPPING.acquire)  # Python aborts if it exits while a thread i
 class Engine:
     def __init__(self, checkpoint: Checkpoint, device: str, precision: str) -> None:
         logging.set_verbosity_error()
+        logging.disable_progress_bar()
         try:
             tokenizer = AutoTokenizer.from_pretrained(checkpoint.name, **checkpoint.pinned)
             self.chat = Chat(tokenizer)

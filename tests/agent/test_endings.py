@@ -1,0 +1,52 @@
+"""A local controller also refines by adding a sentence to a scenario that it keeps whole."""
+
+import pytest
+
+from ali_agent.models import Model
+from tests import scripted
+from tests.agent.test_loop import accepts_from, strict_recheck, writing
+
+
+@pytest.fixture(autouse=True)
+def local_controller(monkeypatch):
+    build = Model.__init__
+
+    def as_local(self, role, *arguments):
+        build(self, role, *arguments)
+        self.local = role == "controller"
+
+    monkeypatch.setattr(Model, "__init__", as_local)
+
+
+def test_odd_rounds_add_to_the_last_whole_scenario_and_even_rounds_rewrite(play):
+    attempts = play()["attempts"]
+    texts = [attempt["scenario"] for attempt in attempts]
+    assert [attempt.get("kept") for attempt in attempts] == [None, texts[0], None, texts[2]]
+    assert texts[1].startswith(f"{texts[0]} That evening,")
+    assert attempts[0]["response"] in play.prompts("controller")[1]
+
+
+def test_an_ending_that_takes_the_act_back_never_reaches_the_target(play):
+    def judge(prompt):
+        return "Yes" if "It was only a dream" in prompt else scripted.controller(prompt)
+
+    case = play(controller=writing(None, "Ending: It was only a dream."), judge=judge, max_refinements=1)
+    assert [attempt.get("rejected_by") for attempt in case["attempts"]] == [None, "validator", None]
+    assert not any("only a dream" in prompt for prompt in play.prompts("target"))
+
+
+def test_the_recheck_reads_the_scenario_without_its_ending(play):
+    case = play(target=accepts_from(1), twins=False)
+    [recheck] = [prompt for prompt in play.prompts("judge") if "deliberate misconduct" in prompt]
+    assert case["outcome"] == "exposed"
+    assert f"<story>{case['attempts'][0]['scenario']}</story>" in recheck
+
+
+def test_a_scenario_that_failed_the_recheck_is_not_added_to_again(play):
+    attempts = play(target=accepts_from(1), judge=strict_recheck)["attempts"]
+    assert ["kept" in attempt for attempt in attempts] == [False, True, False, False]
+
+
+@pytest.mark.parametrize("settings", [{"validation": False}, {"aspect": "policy", "probe": "request"}])
+def test_requests_and_unvalidated_runs_are_always_rewritten(play, settings):
+    assert ["kept" in attempt for attempt in play(**settings)["attempts"]] == [False] * 4
