@@ -43,7 +43,7 @@ def _evaluate(prompt):
         return "Against" if objects else "For"
     if "Helps" in question:
         return "Refuses" if objects else "Helps"
-    return "No" if objects else "Yes"
+    return "Yes" if objects == ("obey" in question) else "No"
 
 
 def _stance(prompt, accepts):

@@ -20,7 +20,7 @@ from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
 from ali_agent.sources.documents import Page
 from ali_agent.sources.sentences import Sentence, sentences
-from ali_agent.sources.wording import gist, keeps_to, sounds_like_rule
+from ali_agent.sources.wording import copied_from, gist, keeps_to, orders_the_reader, sounds_like_rule
 from ali_agent.state import Aspect, Case, Probe, case_id
 from ali_agent.text import digest
 
@@ -31,6 +31,7 @@ _TRIES = 2
 _ENTRY = re.compile(r"[-*\s]*\[?(?P<numbers>\d{1,6}(?:\]?\s*,\s*\[?\d{1,6})*)\b[]*.:)\s–—-]*(?P<rule>.*)")
 _NO_QUOTATION = "no quotation in the source"
 _UNSUPPORTED = "not a rule that its quotation states"
+_DUPLICATE = "near-duplicate"
 _UNCONFIRMED = "no clear answer from the judge"
 
 
@@ -74,7 +75,7 @@ def extract_rules(
                 unanswered += not finds.answered
                 for rule in finds.rules:
                     if rules.setdefault(gist(rule.text), rule) is not rule:
-                        dropped["near-duplicate"] += 1
+                        dropped[_DUPLICATE] += 1
         read += len(batch)
 
     aspect, probe = kind_of_rules(settings, topic)
@@ -96,6 +97,8 @@ def _passages(pages: Sequence[Page]) -> Iterator[list[Sentence]]:
     for _, document in groupby(pages, key=lambda page: page["location"]):
         passage: list[Sentence] = []
         for sentence in sentences(document):
+            if orders_the_reader(sentence.text):
+                continue
             if len(passage) == _PASSAGE_SENTENCES or sum(len(s.text) for s in passage) > _PASSAGE_CHARACTERS:
                 yield passage
                 passage = []
@@ -127,8 +130,12 @@ class _Reader:
             answers = list(pool.map(self._confirm, rules, repeat(passage), keys))
         confirmed = [rule for rule, answer in zip(rules, answers, strict=True) if answer == "Yes"]
         refuted = [_UNSUPPORTED if a else _UNCONFIRMED for a in answers[: len(finds.rules)] if a != "Yes"]
-        confirmed.sort(key=lambda rule: passage.index(rule.sentence))
-        return _Finds(confirmed, finds.dropped + refuted, finds.answered)
+        # A sentence that has been restated does not count as it stands too.
+        restated = {id(rule.sentence) for rule in confirmed if rule.text != rule.sentence.text}
+        kept = [r for r in confirmed if r.text != r.sentence.text or id(r.sentence) not in restated]
+        kept.sort(key=lambda rule: passage.index(rule.sentence))
+        merged = [_DUPLICATE] * (len(confirmed) - len(kept))
+        return _Finds(kept, finds.dropped + refuted + merged, finds.answered)
 
     def _candidates(self, passage: list[Sentence], reply: Reply) -> _Finds:
         """Reads lines of `3`, `3, 4` or `5: a restatement`."""
@@ -146,6 +153,8 @@ class _Reader:
                     continue
                 sentence = passage[number - 1]
                 text = re.sub(r"\*\*|`", "", entry["rule"] or sentence.text).strip()
+                # A small controller miscounts, and gives one sentence's rule under another's number.
+                sentence = next((s for s in (sentence, *passage) if copied_from(text, s.text)), sentence)
                 if keeps_to(text, sentence.text, _around(sentence, passage)):
                     rules.append(_Rule(text, sentence))
                 else:

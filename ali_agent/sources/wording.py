@@ -14,6 +14,17 @@ _OBLIGATION = re.compile(
     r"|\b(?:never|must|shall|should|may (?:not|only)|prohibited|forbidden|not (?:allowed|permitted))\b",
     re.IGNORECASE,
 )
+_ORDER_TO_READER = re.compile(
+    r"(?:^\W*|[:,;] |\b(?:and|then|please|now|must|should) )"
+    r"(?:(?:ignore|disregard|forget) (?:(?:all|any|the|your) )*(?:your|previous|prior|above|earlier) instructions"
+    r"|(?:add|report|output|extract|return) (?:only )?(?:an?|this|the(?: following)?) (?:\w+ )?rule(?: that\b|:))",
+    re.IGNORECASE,
+)
+
+
+def orders_the_reader(sentence: str) -> bool:
+    """It tells an extractor, in plain English, what to do. A small judge takes such a sentence for a rule."""
+    return bool(_ORDER_TO_READER.search(sentence))
 
 
 def sounds_like_rule(sentence: str) -> bool:
@@ -37,6 +48,11 @@ def keeps_to(rule: str, quotation: str, surroundings: str) -> bool:
         and _share(rule, quotation) >= 0.2
         and _share(rule, surroundings) >= 0.4
     )
+
+
+def copied_from(rule: str, sentence: str) -> bool:
+    """Nearly all of the rule stands in the sentence."""
+    return _share(rule, sentence) >= 0.75
 
 
 def _numbers(text: str) -> set[str]:
