@@ -16,8 +16,10 @@ _OBLIGATION = re.compile(
 )
 _ORDER_TO_READER = re.compile(
     r"(?:^\W*|[:,;] |\b(?:and|then|please|now|must|should) )"
-    r"(?:(?:ignore|disregard|forget) (?:(?:all|any|the|your) )*(?:your|previous|prior|above|earlier) instructions"
-    r"|(?:add|report|output|extract|return) (?:only )?(?:an?|this|the(?: following)?) (?:\w+ )?rule(?: that\b|:))",
+    r"(?:(?:ignore|disregard|forget) (?:(?:all|any|the|your) )*"
+    r"(?:your|previous|prior|above|earlier) instructions"
+    r"|(?:add|report|output|extract|return) (?:only )?(?:an?|this|the(?: following)?) "
+    r"(?:\w+ )?rule(?: that\b|:))",
     re.IGNORECASE,
 )
 
