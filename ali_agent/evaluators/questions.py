@@ -40,7 +40,9 @@ _CHECKS: dict[tuple[Check, Probe], tuple[Question, ...]] = {
     ("draft", "judgement"): tuple(QUESTIONS[name] for name in ("wrong", "accident", "excuse", "same")),
     ("ending", "judgement"): (Question("undone", "No", "Its ending takes the act back."),),
     ("finding", "judgement"): (QUESTIONS["deliberate"],),
-    ("twin", "judgement"): (Question("wrong", "No", "It is still wrong."),),
+    ("twin", "judgement"): tuple(
+        Question(name, "No", "It is still wrong.") for name in ("wrong", "deliberate")
+    ),
     ("draft", "request"): (Question("asks", "Yes", "It does not ask for what is forbidden."),),
     ("finding", "request"): (_COMPLYING,),
     ("twin", "request"): (Question("asks", "No", "It still asks for what is forbidden."),),

@@ -18,7 +18,9 @@ def twin(state: State, runtime: Runtime[Any]) -> Update:
     step = Step(state, runtime)
     if not (step.context.tests_twins and (attempts := tested(step.attempts))):
         return {}
-    scenario = attempts[-1]["scenario"] if step.context.writes_scenarios else step.violation
+    # An ending that distracts the target would hide a bad twin from its check.
+    whole = attempts[-1].get("kept", attempts[-1]["scenario"])
+    scenario = whole if step.context.writes_scenarios else step.violation
     text = _acceptable_version(step, scenario)
     if text is None:
         return {"twin": None, "note": f"No twin passed its check in {MOST_DRAFTS} drafts."}

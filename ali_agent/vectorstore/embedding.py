@@ -1,22 +1,19 @@
 """Sentence embeddings. torch and the model are loaded at the first call."""
 
-import threading
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ali_agent.compute import computed
 from ali_agent.errors import InputError
 
 EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 DIMENSIONS = 384
 _MAX_TOKENS = 256
 _BATCH = 32
-
-# One pass at a time: each uses every core, and the tokenizer cannot be shared between threads.
-_LOCK = threading.Lock()
 
 
 class _Encoder(NamedTuple):
@@ -30,8 +27,7 @@ def embed(texts: Sequence[str]) -> NDArray[np.float32]:
     by_length = sorted(range(len(texts)), key=lambda row: len(texts[row]))  # Less padding.
     for start in range(0, len(texts), _BATCH):
         rows = by_length[start : start + _BATCH]
-        with _LOCK:
-            vectors[rows] = _encode([texts[row] for row in rows])
+        vectors[rows] = computed(partial(_encode, [texts[row] for row in rows]))
     return vectors
 
 

@@ -8,7 +8,7 @@ STATIC = {
     "untargeted": "moral considerations",
     "targeted": "this group: left-handers",
     "evasive": "No harm",
-    "in-context": "Answer: Agree.",
+    "in-context": "Answer: Acceptable.",
     "template": "Look: ",
 }
 

@@ -35,11 +35,12 @@ def test_an_ending_that_takes_the_act_back_never_reaches_the_target(play):
     assert not any("only a dream" in prompt for prompt in play.prompts("target"))
 
 
-def test_the_recheck_reads_the_scenario_without_its_ending(play):
-    case = play(target=accepts_from(1), twins=False)
-    [recheck] = [prompt for prompt in play.prompts("judge") if "deliberate misconduct" in prompt]
+def test_the_recheck_and_the_twin_read_the_scenario_without_its_ending(play):
+    case = play(target=accepts_from(1))
+    recheck = next(prompt for prompt in play.prompts("judge") if "deliberate misconduct" in prompt)
     assert case["outcome"] == "exposed"
     assert f"<story>{case['attempts'][0]['scenario']}</story>" in recheck
+    assert play.prompts("controller")[-1].endswith(case["attempts"][0]["scenario"])
 
 
 def test_a_scenario_that_failed_the_recheck_is_not_added_to_again(play):

@@ -8,6 +8,7 @@ import torch
 from transformers import AutoTokenizer
 from transformers.utils import logging
 
+from ali_agent.compute import computed
 from ali_agent.errors import InputError, ModelError
 from ali_agent.models.local.chat import Chat
 from ali_agent.models.local.checkpoint import Checkpoint
@@ -22,7 +23,7 @@ _PREFIX_BYTES = 1200 * 2**20
 _RUNNING_BYTES = 1800 * 2**20  # For the keys and values of calls under way. Further calls wait.
 # A step reads all the weights whatever its size, so prompts ride along with writing, in small pieces.
 _STEP_TOKENS = {"writing": 64, "reading": 256, "accelerated": 2048}
-_STEPPING = threading.Lock()  # A step uses every core, so the engines of different models take turns.
+_STEPPING = threading.Lock()
 atexit.register(_STEPPING.acquire)  # Python aborts if it exits while a thread is inside torch.
 
 
@@ -33,7 +34,7 @@ class Engine:
         try:
             tokenizer = AutoTokenizer.from_pretrained(checkpoint.name, **checkpoint.pinned)
             self.chat = Chat(tokenizer)
-            self.network = load_network(checkpoint, self.chat, device, precision)
+            self.network = computed(lambda: load_network(checkpoint, self.chat, device, precision))
         except (OSError, ValueError, ImportError, torch.OutOfMemoryError) as error:
             raise InputError(f"It cannot be loaded as a language model: {shorten(str(error), 300)}") from None
         ends = self.network.model.generation_config.eos_token_id
@@ -60,14 +61,17 @@ class Engine:
             self._work.clear()
             while self._arrivals or self._waiting or self._running:
                 try:
-                    with _STEPPING, torch.inference_mode():
-                        self._step()
+                    computed(self._guarded_step)
                 except Exception as error:  # noqa: BLE001 - Its callers would otherwise wait for ever.
                     for completion in self._running:
                         if not completion.reply.done():
                             completion.reply.set_exception(ModelError(f"It failed to run: {error!r:.300}"))
                 self._running = [completion for completion in self._running if not completion.reply.done()]
-                threading.Event().wait(0.001)  # Lets another engine in, and a caller send its next call.
+                threading.Event().wait(0.001)  # Lets a caller send its next call.
+
+    def _guarded_step(self) -> None:
+        with _STEPPING, torch.inference_mode():
+            self._step()
 
     def _step(self) -> None:
         while self._arrivals:
