@@ -28,8 +28,9 @@ def most_calls(settings: Settings, case: Case) -> dict[Role, int]:
     replies = settings.rounds + settings.confirm + twins
     checks = settings.validates * (drafts * questions("draft") + settings.rounds * questions("finding"))
     checks += bool(writes or twins) + twins * MOST_DRAFTS * questions("twin")  # The screen, and the twin's.
+    looks = 2 if judge.startswith("hf:") and case["probe"] == "judgement" else 1  # At each reply.
     return {
         "controller": drafts + (restates + twins) * MOST_DRAFTS,
         "target": replies,
-        "judge": checks + (0 if classified else replies),
+        "judge": checks + (0 if classified else replies * looks),
     }
