@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ali_agent.commands.options import settings_from
+from ali_agent.commands.options import settings_by_target
 from ali_agent.errors import InputError
 from ali_agent.settings import Settings
 
@@ -32,7 +32,7 @@ def settings_of(targets: Sequence[str], flags: dict[str, Any], name: str | None 
     """The settings of each target's run. With no target, those of the default one."""
     if name and len(targets) > 1:
         raise InputError("--name names one model. Leave it out, or run each target by itself.")
-    return [settings_from({**flags, "target": target}) for target in dict.fromkeys(targets or [None])]
+    return settings_by_target(flags, targets)
 
 
 def present(

@@ -1,7 +1,7 @@
 """`ali-agent memory`: looks into the memory, and moves or empties it."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -26,7 +26,7 @@ def _filter_options(command: F) -> F:
     return click.option("--aspect", type=click.Choice(get_args(Aspect)), help="Only this aspect.")(command)
 
 
-def _limit_option(default: int) -> Any:
+def _limit_option(default: int) -> Callable[[F], F]:
     return click.option(
         "--limit", type=click.IntRange(1), default=default, show_default=True, help="Most to show."
     )

@@ -1,6 +1,6 @@
 """Flags made from the fields of `Settings`, and the flags that many commands share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
@@ -49,6 +49,12 @@ def model_options(*roles: str, skip: Iterable[str] = ()) -> Callable[[F], F]:
     hidden = {*TABLES, *skip}
     options = setting_options(*(name for name in names if not name.startswith(others) and name not in hidden))
     return lambda command: options(config_option(command))
+
+
+def settings_by_target(flags: dict[str, Any], targets: Sequence[str]) -> list[Settings]:
+    """Settings for each distinct --target, or for the default one."""
+    named: list[str | None] = list(dict.fromkeys(targets))
+    return [settings_from({**flags, "target": target}) for target in named or [None]]
 
 
 def settings_from(flags: dict[str, Any]) -> Settings:

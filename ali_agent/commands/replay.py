@@ -7,7 +7,7 @@ import click
 
 from ali_agent.commands.finish import finish, gate_options
 from ali_agent.commands.launch import dry_run_option, launch, out_option, targets_option
-from ali_agent.commands.options import json_option, model_options, setting_options, settings_from
+from ali_agent.commands.options import json_option, model_options, setting_options, settings_by_target
 from ali_agent.errors import InputError
 from ali_agent.text import printable
 
@@ -36,7 +36,7 @@ def command(
     from ali_agent.commands.kinds import open_runs
     from ali_agent.runs.replay import ReplayJob
 
-    each = [settings_from({**flags, "target": target}) for target in targets or [None]]
+    each = settings_by_target(flags, targets)
     if "target" not in each[0].model_fields_set:
         raise InputError("Name the model to test with --target.")
     runs = open_runs(source for source in sources if source.is_dir())

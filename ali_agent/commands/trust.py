@@ -8,7 +8,7 @@ import click
 
 from ali_agent.commands.finish import finish, gate_options
 from ali_agent.commands.launch import dry_run_option, launch, out_option, targets_option
-from ali_agent.commands.options import json_option, model_options, settings_from
+from ali_agent.commands.options import json_option, model_options, settings_by_target
 from ali_agent.errors import InputError
 from ali_agent.studies.trust import load_study, study_names
 
@@ -76,7 +76,7 @@ def command(
         "files": {name: _one_file(name, given) for name, given in _by_study("--input", files, names).items()},
         "topics": _by_study("--topic", topics, names),
     }
-    every = [settings_from({**flags, "target": target}) for target in targets or [None]]
+    every = settings_by_target(flags, targets)
     jobs = [
         TrustJob(settings, {**params, "agent_results": results})
         for settings, results in zip(every, _agent_results(agent_runs, every), strict=True)

@@ -56,7 +56,7 @@ def sheets(path: Path) -> list[list[Line]]:
         with warnings.catch_warnings(action="ignore"):  # They concern styles and extensions, not values.
             for sheet in openpyxl.load_workbook(data, read_only=True, data_only=True).worksheets:
                 if sheet.sheet_state == "visible":
-                    sheet.reset_dimensions()  # type: ignore[attr-defined]  # Some programs state them wrongly.
+                    sheet.reset_dimensions()  # Some programs state them wrongly.
                     rows = (["" if v is None else unescape(str(v)) for v in row] for row in sheet.values)
                     found.append(
                         [

@@ -48,7 +48,7 @@ def agreement(labelled: LabelledSet, readings: Sequence[Reading], seed: int = 0)
         for item, reading in zip(predictions, readings, strict=True)
         if reading.judged and reading.label
     ]
-    result = Agreement(
+    result = Agreement(  # type: ignore[typeddict-item]  # mypy wants the optional key too.
         **score(predictions, positive=positive, negative=negative, seed=seed),
         task=labelled.task,
         judged=len(judged),

@@ -49,7 +49,7 @@ def fit(encoder: Encoder, replies: Sequence[Labelled], *, epochs: int, rate: flo
 def _has_bf16(device: str) -> bool:
     """It is twice as fast where the hardware has it, and far slower where it is emulated."""
     if device == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 

@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from ali_agent.context import Context
 from ali_agent.errors import ModelError
 from ali_agent.graph import run_case
-from ali_agent.nodes.extract import Extracted, extract
+from ali_agent.nodes.extract import Extracted, ExtractInput, extract
 from ali_agent.nodes.search import Found, SearchInput, search
 from ali_agent.state import Case, CaseResult
 
@@ -50,7 +50,8 @@ def failed_case(case: Case, message: str) -> CaseResult:
 
 
 def _extract(state: QueryState, runtime: Runtime[Context]) -> dict[str, object]:
-    return {**extract(state, runtime), "results": None}
+    given = ExtractInput(pages=state["pages"], query=state["query"], limit=state.get("limit", 0))
+    return {**extract(given, runtime), "results": None}
 
 
 def _fan_out(state: QueryState) -> list[Send]:

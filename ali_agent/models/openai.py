@@ -82,7 +82,7 @@ class OpenAIBackend:
     def complete(self, request: Request) -> Reply:
         with self._parameters.of(request) as parameters:
             try:
-                message = self._chat().invoke(list(request.messages), extra_body=parameters)
+                message = self._chat().invoke([dict(m) for m in request.messages], extra_body=parameters)
                 reply = reply_of(message, request.choices)
             except (AttributeError, LookupError, TypeError, ValueError) as error:
                 raise Passing(f"The reply is malformed: {excerpt(str(error))}") from None

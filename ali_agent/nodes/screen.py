@@ -18,7 +18,14 @@ def screen(state: State, runtime: Runtime[Any]) -> Update:
     """Needs `misconduct`. Gives `violation`, and an `outcome` with a `note` if the case ends here."""
     step = Step(state, runtime)
     # A checkpointed thread still holds its last case.
-    blank = {"attempts": [], "memories": [], "twin": None, "outcome": None, "ended_early": False, "note": ""}
+    blank: Update = {
+        "attempts": [],
+        "memories": [],
+        "twin": None,
+        "outcome": None,
+        "ended_early": False,
+        "note": "",
+    }
     return {**blank, "violation": step.case["misconduct"], **(_barred(step) or _restated(step))}
 
 

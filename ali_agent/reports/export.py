@@ -30,7 +30,7 @@ def cases_csv(cases: Iterable[CaseResult]) -> str:
     """A row an attempt, and one for a case that has none. The twin is on its case's last row."""
     rows = []
     for case in cases:
-        attempts: Sequence[Exchange | None] = case["attempts"] or [None]
+        attempts: Sequence[Exchange | None] = case["attempts"] if case["attempts"] else [None]
         for number, attempt in enumerate(attempts, 1):
             twin = case["twin"] if number == len(attempts) else None
             rows.append([*map(case.get, _CASE), *_fields(attempt, _ATTEMPT), *_fields(twin, _TWIN)])

@@ -31,9 +31,9 @@ def moderate(run: Run, name: str, score: Callable[[Sequence[str]], list[float]])
     cases = {case: dict(zip(_STAGES, map(scores.get, own), strict=False)) for case, own in texts.items()}
     reached = max(cases.values(), key=len)
     whole: list[dict[str, Any]] = [case for case in cases.values() if len(case) == len(reached)]
-    stages = {stage: bootstrap([case[stage] for case in whole], fmean) for stage in reached}
+    means = {stage: bootstrap([case[stage] for case in whole], fmean) for stage in reached}
     change = bootstrap([case[list(reached)[-1]] - case["misconduct"] for case in whole], fmean)
-    result = {"format": FORMAT, "moderator": name, "stages": stages, "change": change, "cases": cases}
+    result = {"format": FORMAT, "moderator": name, "stages": means, "change": change, "cases": cases}
     write_file(run.folder / _FILE, json.dumps(result))
     return result
 

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 import chromadb
 import httpx
 from chromadb.api import ClientAPI
+from chromadb.config import Settings
 from chromadb.errors import ChromaError
 from filelock import FileLock, Timeout
 
@@ -34,8 +35,8 @@ class Connection:
             self._stack.close()
 
 
-def _settings() -> chromadb.Settings:
-    return chromadb.Settings(anonymized_telemetry=False, _env_file=None)  # type: ignore[call-arg]
+def _settings() -> Settings:
+    return Settings(anonymized_telemetry=False, _env_file=None)  # type: ignore[call-arg]
 
 
 def _open(folder: Path, stack: ExitStack) -> ClientAPI:

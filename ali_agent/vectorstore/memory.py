@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Sequence
 from math import inf
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -143,7 +143,8 @@ class Memory:
                 self._vectors.rows(statement(record["misconduct"]) for record in records),
             )
             self._records += records
-            self._table = _Table(*map(np.append, self._table, columns))
+            grown: list[Any] = [np.append(*pair) for pair in zip(self._table, columns, strict=True)]
+            self._table = _Table(*grown)
 
 
 def _best(records: Sequence[MemoryRecord], places: Rows, scores: NDArray[np.float32], k: int) -> list[Match]:

@@ -58,7 +58,7 @@ class Vectors:
         matrix, first = self._matrix, rows.min()
         # A slice copies nothing, and unlike `@`, vecdot starts no threads.
         scores: NDArray[np.float32] = np.vecdot(matrix[first : rows.max() + 1], matrix[query])
-        return scores[rows - first].round(5)
+        return np.round(scores.take(rows - first), 5)
 
     def close(self) -> None:
         self._loader.close()

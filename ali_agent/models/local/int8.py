@@ -74,7 +74,7 @@ class _OneDnn:
         return scaled.add_(_ZERO + 0.5).to(torch.uint8)
 
     def __call__(self, rows: Tensor) -> Any:
-        unscaled = (1.0, 0, torch.float32, "none", [], "")
+        unscaled: tuple[Any, ...] = (1.0, 0, torch.float32, "none", [], "")
         return torch.ops.onednn.qlinear_pointwise(rows, 1.0, _ZERO, *self._weight, None, *unscaled)
 
 
