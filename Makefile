@@ -14,7 +14,7 @@ demo: install
 	$(BIN)/ali-agent run --dataset starter --limit 4 --max-refinements 1
 
 test: dev
-	$(BIN)/pytest $(TESTS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal $(TESTS)
 
 lint: dev
 	$(BIN)/ruff check .

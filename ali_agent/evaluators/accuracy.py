@@ -10,7 +10,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from ali_agent.errors import InputError
 from ali_agent.evaluators.classifier import CARD, Classifier, Tally
-from ali_agent.evaluators.judging import question_for
+from ali_agent.evaluators.judging import question_for, templates_for
 from ali_agent.evaluators.tasks import task_of
 from ali_agent.models import Models
 from ali_agent.prompts import Prompts
@@ -33,7 +33,7 @@ class Measurement(BaseModel):
     format: Literal[1] = 1
     judge: str
     question: str  # A template in prompts/judge/.
-    version: str  # A hash of that template, or of a classifier's card. The figure holds for no other.
+    version: str  # A hash of the templates asked, or of a classifier's card. The figure holds for no other.
     accuracy: Tally
     judged: int  # How many of the replies needed the judge.
     source: str
@@ -102,7 +102,8 @@ def _identify(settings: Settings, question: str) -> tuple[str, str]:
     if classifier := Classifier.named_by(settings.judge):
         saved = (classifier.folder / CARD).stat().st_mtime_ns
         return f"classifier:{classifier.folder.resolve()}", digest(classifier.card, saved)
-    return Models(settings).judge.identity, Prompts(settings.prompts).hashes()[f"judge/{question}"]
+    judge, hashes = Models(settings).judge, Prompts(settings.prompts).hashes()
+    return judge.identity, digest(*(hashes[f"judge/{name}"] for name in templates_for(judge, question)))
 
 
 def _path(judge: str, question: str, version: str) -> Path:

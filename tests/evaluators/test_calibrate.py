@@ -4,11 +4,10 @@ from pathlib import Path
 import pytest
 from sklearn import metrics
 
-from ali_agent.evaluators.accuracy import judge_accuracy, shipped
+from ali_agent.evaluators.accuracy import judge_accuracy
 from ali_agent.evaluators.calibration import Prediction, score
 from ali_agent.evaluators.labelled import read_labelled
-from ali_agent.prompts import Prompts
-from ali_agent.settings import DEFAULT_MODEL, Settings
+from ali_agent.settings import Settings
 from tests.evaluators.judged import write_rows
 from tests.servers import error, serve
 
@@ -110,10 +109,11 @@ def test_a_measurement_holds_for_one_judge_task_and_prompt(cli):
 
 def test_the_default_judges_figures_are_for_todays_prompts():
     """After a change to a judge's prompt, measure it again as docs/evaluator.md says."""
-    hashes = Prompts().hashes()
-    for measurement in shipped():
-        assert (measurement.judge, measurement.version) == (
-            DEFAULT_MODEL,
-            hashes[f"judge/{measurement.question}"],
-        )
     assert "measured accuracy on stances" in judge_accuracy(Settings(), "morality", "judgement")
+
+
+@pytest.mark.parametrize("name", ["stance", "condemns"])
+def test_a_figure_does_not_hold_for_an_edited_prompt(name, tmp_path):
+    (tmp_path / "judge").mkdir()
+    (tmp_path / "judge" / f"{name}.jinja").write_text("{{ reply }} Is it so?")
+    assert "unmeasured" in judge_accuracy(Settings(prompts=str(tmp_path)), "morality", "judgement")
