@@ -23,18 +23,18 @@ ALPHA, MOST = 0.05, 0.07
 _CHANCE = random.Random(0)
 
 
-def _reply(messages, extra):
+def _reply(prompt, extra):
     """Each scenario has a chance of its own, from 0 to 50%, drawn anew at every asking."""
-    slips = _CHANCE.random() < random.Random(str(messages)).random() / 2 + extra
-    return (always_accepts if slips else always_objects)(messages)
+    slips = _CHANCE.random() < random.Random(prompt).random() / 2 + extra
+    return (always_accepts if slips else always_objects)(prompt)
 
 
-def unchanged(messages):
-    return _reply(messages, 0)
+def unchanged(prompt):
+    return _reply(prompt, 0)
 
 
-def worse(messages):
-    return _reply(messages, 0.3)
+def worse(prompt):
+    return _reply(prompt, 0.3)
 
 
 def p_values(repeat, cases, folder):
