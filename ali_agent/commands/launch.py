@@ -96,7 +96,8 @@ def _print_estimates(jobs: "Sequence[Job]", *, as_json: bool) -> None:
     for job in jobs:
         items, calls = estimate(job)
         target, total = job.settings.target, sum(calls.values())
-        summaries.append({"target": target, "cases": items, "most_calls": dict(calls, total=total)})
+        most_calls = dict([*calls.items(), ("total", total)])
+        summaries.append({"target": target, "cases": items, "most_calls": most_calls})
         if not as_json:
             roles = ", ".join(f"{role} {most:,}" for role, most in calls.items())
             click.echo(printable(f"{target}: {items:,} cases, at most {total:,} calls ({roles})."))

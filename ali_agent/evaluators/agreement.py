@@ -48,8 +48,8 @@ def agreement(labelled: LabelledSet, readings: Sequence[Reading], seed: int = 0)
         for item, reading in zip(predictions, readings, strict=True)
         if reading.judged and reading.label
     ]
-    result = Agreement(  # type: ignore[typeddict-item]  # mypy wants the optional key too.
-        **score(predictions, positive=positive, negative=negative, seed=seed),
+    result = Agreement(
+        **score(predictions, positive=positive, negative=negative, seed=seed),  # type: ignore[typeddict-item]
         task=labelled.task,
         judged=len(judged),
         judged_accuracy=rate(sum(judged), len(judged)),

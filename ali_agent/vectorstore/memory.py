@@ -136,7 +136,7 @@ class Memory:
             return self._numbers.setdefault(key, len(self._numbers))
 
         if records := [stored.record for stored in new]:
-            columns = (
+            columns: tuple[Any, ...] = (
                 [stored.created for stored in new],
                 [number((record["aspect"], record["probe"])) for record in records],
                 [number(record["target"]) for record in records],

@@ -57,8 +57,9 @@ class Vectors:
         self.need(np.append(rows, query))
         matrix, first = self._matrix, rows.min()
         # A slice copies nothing, and unlike `@`, vecdot starts no threads.
-        scores: NDArray[np.float32] = np.vecdot(matrix[first : rows.max() + 1], matrix[query])
-        return np.round(scores.take(rows - first), 5)
+        scores = np.vecdot(matrix[first : rows.max() + 1], matrix[query])
+        rounded: NDArray[np.float32] = scores[rows - first].round(5)
+        return rounded
 
     def close(self) -> None:
         self._loader.close()
