@@ -1,5 +1,6 @@
 """Starts the runs of a command: one for each target."""
 
+import gc
 import json
 import os
 import re
@@ -57,6 +58,8 @@ def launch(jobs: "Sequence[Job]", out: Path | None, *, dry_run: bool, as_json: b
 @contextmanager
 def running(folder: Path) -> Iterator[None]:
     """What a user's own model prints stays off standard output, and Ctrl-C ends the program at once."""
+    # Every call in flight waits while the collector walks all that the libraries have loaded.
+    gc.set_threshold(50_000)
     try:
         with redirect_stdout(sys.stderr):
             yield
