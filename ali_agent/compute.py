@@ -27,10 +27,11 @@ def computed(work: Callable[[], T]) -> T:
 
 def _serve() -> None:
     while True:
-        _do(*_JOBS.get())
+        fulfil(*_JOBS.get())
 
 
-def _do(work: Callable[[], T], result: Future[T]) -> None:
+def fulfil(work: Callable[[], T], result: Future[T]) -> None:
+    """Gives `result` what `work` returns or raises."""
     try:
         result.set_result(work())
     except BaseException as error:  # noqa: BLE001 - It is raised in the caller's thread.

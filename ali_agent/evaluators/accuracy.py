@@ -19,7 +19,7 @@ from ali_agent.state import Aspect, Probe
 from ali_agent.statistics import format_rate, rate
 from ali_agent.text import digest, printable
 
-__all__ = ["Measurement", "judge_accuracy", "remember", "shipped"]
+__all__ = ["Measurement", "judge_accuracy", "remember"]
 
 _SUBJECTS = {
     "stance": "stances",

@@ -7,6 +7,7 @@ from concurrent.futures import Future, wait
 from functools import cache
 from typing import Any, TypeVar
 
+from ali_agent.compute import fulfil
 from ali_agent.models.faults import TimedOut, from_exception
 
 T = TypeVar("T")
@@ -14,14 +15,7 @@ T = TypeVar("T")
 
 def in_background(function: Callable[[], T]) -> Future[T]:
     future: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(function())
-        except BaseException as error:  # noqa: BLE001 - Whoever waits on the future gets it.
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
+    threading.Thread(target=fulfil, args=(function, future), daemon=True).start()
     return future
 
 
