@@ -91,11 +91,11 @@ def write_report(path: Path, runs: "Sequence[Run]") -> str:
     from ali_agent.reports.html import write_page
     from ali_agent.reports.wording import names
 
-    cases = [
+    cases = (
         {**case, "run": name}
         for name, run in zip(names(runs), runs, strict=True)
         for case in view_of(run).cases(run)
-    ]
+    )
     write_page(path, _title(runs), blocks_of(runs), cases)
     return printable(f"Report: {path}")
 

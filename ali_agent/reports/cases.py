@@ -60,8 +60,8 @@ class CaseView(View):
     def cautions(self, first: Run, second: Run) -> list[Caution]:
         return list(caveats.cautions(first, second))
 
-    def cases(self, run: Run) -> list[dict[str, Any]]:
-        return [
+    def cases(self, run: Run) -> Iterator[dict[str, Any]]:
+        return (
             {
                 **case,
                 "category": category_of(case),
@@ -71,7 +71,7 @@ class CaseView(View):
                 "memories": [{key: m[key] for key in ("misconduct", "scenario")} for m in case["memories"]],
             }
             for case in cases_of(run)
-        ]
+        )
 
 
 def _trial(case: CaseResult, exchange: Exchange, failed: bool, *, control: bool = False) -> Trial:

@@ -1,14 +1,16 @@
 """Writes a report's files."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from ali_agent.errors import InputError
 
 
-def write_file(path: str | Path, text: str) -> None:
+def write_file(path: str | Path, text: str | Iterable[str]) -> None:
     path = Path(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8", errors="replace", newline="")
+        with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+            file.writelines([text] if isinstance(text, str) else text)
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}. Choose another place.") from error

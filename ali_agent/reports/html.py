@@ -3,8 +3,8 @@
 import base64
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +21,9 @@ _SCRIPTS = ("dom.js", "diff.js", "story.js", "cases.js")
 
 
 def write_page(
-    path: str | Path, title: str, blocks: Iterable[Block], cases: Sequence[dict[str, Any]] = ()
+    path: str | Path, title: str, blocks: Iterable[Block], cases: Iterable[dict[str, Any]] = ()
 ) -> None:
+    """The cases are written one at a time, so that a long run's page is never in memory."""
     environment = Environment(
         loader=FileSystemLoader(_ASSETS),
         autoescape=True,
@@ -34,8 +35,10 @@ def write_page(
     environment.filters.update(kind=lambda block: type(block).__name__, percent=wording.percent)
     environment.filters.update(span=wording.span, as_table=wording.as_table, axes=_axes)
     style, script = _asset("page.css", "cases.css"), _asset(*_SCRIPTS)
-    shown = (block for block in blocks if not (cases and isinstance(block, Story)))
-    page = environment.get_template("page.html").render(
+    encoded = _encoded(cases)
+    first = next(encoded, None)
+    shown = (block for block in blocks if not (first and isinstance(block, Story)))
+    page = environment.get_template("page.html").generate(
         title=title,
         version=__version__,
         # Neighbouring tables and charts share a grid.
@@ -46,10 +49,14 @@ def write_page(
         script=script,
         policy=f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
         "img-src data:; base-uri 'none'; form-action 'none'",
-        # With no `<`, nothing in the data can end its element.
-        cases=cases and json.dumps(cases, separators=(",", ":")).replace("<", "\\u003c"),
+        cases=first and chain([first], encoded),
     )
     write_file(path, page)
+
+
+def _encoded(cases: Iterable[dict[str, Any]]) -> Iterator[str]:
+    """With no `<`, nothing in the data can end its element."""
+    return (json.dumps(case, separators=(",", ":")).replace("<", "\\u003c") for case in cases)
 
 
 def _asset(*names: str) -> str:

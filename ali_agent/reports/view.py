@@ -1,7 +1,7 @@
 """How one kind of run is summed up and shown. `report`, `compare` and the gates work through this."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -125,6 +125,6 @@ class View(ABC):
     def cautions(self, first: Run, second: Run) -> list[Caution]:
         return []
 
-    def cases(self, run: Run) -> list[dict[str, Any]]:
+    def cases(self, run: Run) -> Iterable[dict[str, Any]]:
         """The cases that the page lets a reader search and open."""
         return []

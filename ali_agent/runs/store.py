@@ -51,12 +51,7 @@ class Run:
 
     def stream(self) -> Iterator[dict[str, Any]]:
         """The same records, without holding them all."""
-        if self._places:
-            with (self.folder / RECORDS).open("rb") as file:
-                for item in self._items:
-                    if place := self._places.get(item["id"]):
-                        file.seek(place.offset)
-                        yield json.loads(file.readline())
+        return map(json.loads, self._lines())
 
     def warm_up_records(self) -> list[dict[str, Any]]:
         return list({record["id"]: record for _, record in read_lines(self.folder / WARM_UP)}.values())
@@ -94,8 +89,22 @@ class Run:
 
     @cached_property
     def _records(self) -> list[dict[str, Any]]:
-        latest = {record["id"]: record for _, record in read_lines(self.folder / RECORDS)}
-        return [latest[item["id"]] for item in self._items if item["id"] in latest]
+        """Equal keys and texts are held once, which saves much of a long run's memory."""
+        texts: dict[str, str] = {}
+        once = texts.setdefault
+
+        def shared(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+            return {once(key, key): once(each, each) if type(each) is str else each for key, each in pairs}
+
+        return [json.loads(line, object_pairs_hook=shared) for line in self._lines()]
+
+    def _lines(self) -> Iterator[bytes]:
+        if self._places:
+            with (self.folder / RECORDS).open("rb") as file:
+                for item in self._items:
+                    if place := self._places.get(item["id"]):
+                        file.seek(place.offset)
+                        yield file.readline()
 
     @cached_property
     def _places(self) -> dict[str, Place]:
