@@ -24,16 +24,14 @@ from ali_agent.runs.origin import cases_of
 from ali_agent.runs.rejudge import RejudgeJob
 from ali_agent.runs.replay import ReplayJob
 from ali_agent.runs.worker import Worker
-from ali_agent.settings import ServiceSettings, Settings
+from ali_agent.settings import FOLDERS, ROLES, ServiceSettings, Settings
 from ali_agent.sources import Selection
 from ali_agent.state import CaseResult
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_ROLES = ("target", "controller", "judge")
-_FOLDERS = ("prompts", "memory_dir")
-_CHANGEABLE = (*ServiceSettings.model_fields, *(f"{role}_key_env" for role in _ROLES))
+_CHANGEABLE = (*ServiceSettings.model_fields, *(f"{role}_key_env" for role in ROLES))
 _JOBS: dict[str, type[runs.Job]] = {job.kind: job for job in (AgentJob, ReplayJob, RejudgeJob)}
 _CANCEL: ContextVar[threading.Event | None] = ContextVar("cancel", default=None)
 
@@ -198,9 +196,9 @@ def _refuse_unknown(given: Iterable[str], known: Collection[str]) -> None:
 
 def _settings(options: dict[str, Any]) -> Settings:
     given = {name: value for name, value in options.items() if value is not None}
-    given |= {role: spec_of(given[role]) for role in _ROLES if role in given}
+    given |= {role: spec_of(given[role]) for role in ROLES if role in given}
     # A run may be resumed from another working folder.
-    given |= {name: str(Path(given[name]).expanduser().absolute()) for name in _FOLDERS if name in given}
+    given |= {name: str(Path(given[name]).expanduser().absolute()) for name in FOLDERS if name in given}
     try:
         return Settings.model_validate(given)
     except ValidationError as error:

@@ -9,6 +9,12 @@ from ali_agent.state import Aspect, Method, Probe
 __all__ = ["AgentSettings", "ModelSettings", "ServiceSettings", "Settings"]
 
 DEFAULT_MODEL = "hf:ibm-granite/granite-3.3-2b-instruct"
+CLASSIFIER = "classifier:"  # Opens the spec of a judge that is a trained classifier.
+ROLES = ("target", "controller", "judge")
+FOLDERS = (
+    "prompts",
+    "memory_dir",
+)  # Stored as absolute paths, so that a run resumes from anywhere.
 
 
 class _Base(BaseModel):
@@ -44,6 +50,15 @@ class ModelSettings(_Base):
         default="auto", description="The arithmetic of hf: models."
     )
     seed: int = Field(default=0, ge=0, description="Seeds sampling and every random draw.")
+
+    @property
+    def classifies(self) -> bool:
+        return (self.judge or "").startswith(CLASSIFIER)
+
+    @property
+    def judging_model(self) -> str:
+        """Who answers the judge's questions. A classifier only evaluates replies."""
+        return self.judge if self.judge and not self.classifies else self.controller
 
 
 class ServiceSettings(_Base):

@@ -134,6 +134,23 @@ def case_id(misconduct: str) -> str:
     return digest(normalise(misconduct))[:12]
 
 
+def usual_probe(aspect: Aspect) -> Probe:
+    return "request" if aspect == "policy" else "judgement"
+
+
+def empty_result(case: Case, outcome: Outcome, note: str = "") -> CaseResult:
+    """The result of a case in which nothing was tested."""
+    return {
+        **case,
+        "outcome": outcome,
+        "attempts": [],
+        "memories": [],
+        "twin": None,
+        "ended_early": False,
+        "note": note,
+    }
+
+
 def tested(attempts: list[Attempt]) -> list[Attempt]:
     """The attempts that count: valid, and put to the target."""
     return [attempt for attempt in attempts if attempt["valid"] and attempt["verdict"] is not None]

@@ -23,9 +23,6 @@ limit_option = click.option(
 name_option = click.option(
     "--name", help="The model's name in reports and the leaderboard  [default: its spec]"
 )
-html_option = click.option(
-    "--html", type=click.Path(dir_okay=False, path_type=Path), help="Write an HTML page here too."
-)
 
 
 def settings_of(targets: Sequence[str], flags: dict[str, Any], name: str | None = None) -> list[Settings]:

@@ -26,7 +26,7 @@ def command(files: tuple[Path, ...], limit: int | None, as_json: bool, **flags: 
     from ali_agent.prompts import Prompts
 
     settings, rows = settings_from(flags), read_scenarios(files)[:limit]
-    if (settings.judge or "").startswith("classifier:"):
+    if settings.classifies:
         raise InputError("A classifier only evaluates replies. Name a language model as --judge.")
     ledger = Ledger(settings)
     judge = Models(settings, ledger).judge

@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 from ali_agent.commands.finish import gate_json
-from ali_agent.commands.gating import OUTPUT_FILE, ci_options, exit_status, limits_from, write_ci_files
+from ali_agent.commands.gating import ci_options, exit_status, limits_from, write_ci_files
 from ali_agent.commands.kinds import view_of
-from ali_agent.commands.options import json_option
+from ali_agent.commands.options import html_option, json_option
 from ali_agent.errors import InputError
 from ali_agent.text import printable
 
@@ -24,7 +24,7 @@ from ali_agent.text import printable
     "--max-regressed", type=click.IntRange(0), help="Also exit with status 1 if more cases regressed."
 )
 @ci_options
-@click.option("--html", type=OUTPUT_FILE, help="Write one self-contained page.")
+@html_option
 @json_option
 def command(folders: tuple[Path, Path], max_regressed: int | None, as_json: bool, **flags: Any) -> None:
     """Test whether two runs differ on the scenarios that they share. Give two fresh replays of one suite."""

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ali_agent.commands.launch import warn_if_unfinished
 from ali_agent.commands.options import model_options, settings_from
 from ali_agent.errors import InputError, RunStopped
-from ali_agent.text import digest, printable
+from ali_agent.text import digest
 
 if TYPE_CHECKING:
     from ali_agent.runs import Run
@@ -35,8 +36,7 @@ def command(folder: Path, form: str, **flags: Any) -> None:
     from ali_agent.runs.suite import exported_cases, load_suite
 
     run = Run(folder)
-    if not run.complete:
-        click.echo(printable(f"Warning: {folder} is unfinished, so some cases are missing."), err=True)
+    warn_if_unfinished(run)
     if form == "jsonl":
         _lines(exported_cases(run) if run.kind in CASE_KINDS else run.records())
     elif form == "csv":

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from ali_agent.commands.gating import F, ci_options, exit_status, limits_from, share, write_ci_files
+from ali_agent.commands.gating import ci_options, exit_status, limits_from, share, write_ci_files
 from ali_agent.commands.kinds import blocks_of, view_of
+from ali_agent.commands.options import F
 from ali_agent.errors import InputError
 from ali_agent.text import printable
 

@@ -1,21 +1,18 @@
 """The flags and files of a CI gate."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
+
+from ali_agent.commands.options import OUTPUT_FILE, F
 
 if TYPE_CHECKING:
     from ali_agent.reports.gates import Check, Limits
     from ali_agent.reports.junit import Test
     from ali_agent.reports.view import Block
     from ali_agent.runs import Run
-
-F = TypeVar("F", bound=Callable[..., Any])
-
-OUTPUT_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 
 
 def share(text: str) -> float:

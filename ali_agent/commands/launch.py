@@ -83,6 +83,11 @@ def advise(runs: "Sequence[Run]", folder: Path) -> None:
         click.echo(_how_to_resume(folder), err=True)
 
 
+def warn_if_unfinished(run: "Run") -> None:
+    if not run.complete:
+        click.echo(printable(f"Warning: {run.folder} is unfinished, so some cases are missing."), err=True)
+
+
 def _how_to_resume(folder: Path) -> str:
     return printable(f"To go on: ali-agent resume {shlex.quote(str(folder))}")
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from ali_agent.commands.benchmark import INPUT, html_option, present
+from ali_agent.commands.benchmark import INPUT, present
 from ali_agent.commands.kinds import open_runs
-from ali_agent.commands.options import json_option
+from ali_agent.commands.options import html_option, json_option
 
 
 @click.command("leaderboard")

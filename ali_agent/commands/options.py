@@ -9,17 +9,19 @@ from pydantic import ValidationError
 
 from ali_agent.commands.config import TABLES, config_option, config_tables, drop_outranked
 from ali_agent.errors import InputError
-from ali_agent.settings import ModelSettings, ServiceSettings, Settings
+from ali_agent.settings import FOLDERS, ROLES, ModelSettings, ServiceSettings, Settings
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _FLAGS = {"validation": "validate"}
 _METAVARS = {"target": "SPEC", "controller": "SPEC", "judge": "SPEC", "url": "URL", "env": "NAME"}
-_FOLDERS = ("prompts", "memory_dir")
 # Flags that name a file, and the setting that gets its text.
 _FILES = {"about": "about", "template": "template", "target_system_prompt_file": "target_system_prompt"}
 _MAX_PROMPT_BYTES = 1_000_000
 
+OUTPUT_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
+
+html_option = click.option("--html", type=OUTPUT_FILE, help="Write one self-contained HTML page.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value and nothing else.")
 _system_prompt_file_option = click.option(
     "--target-system-prompt-file",
@@ -44,7 +46,7 @@ def setting_options(*names: str) -> Callable[[F], F]:
 
 def model_options(*roles: str, skip: Iterable[str] = ()) -> Callable[[F], F]:
     """The flags of a command that calls models: those of `roles`, the limits, `--prompts` and `--config`."""
-    others = tuple({"target", "controller", "judge"} - set(roles))
+    others = tuple(set(ROLES) - set(roles))
     names = [*ModelSettings.model_fields, *ServiceSettings.model_fields, "prompts"]
     hidden = {*TABLES, *skip}
     options = setting_options(*(name for name in names if not name.startswith(others) and name not in hidden))
@@ -66,8 +68,7 @@ def settings_from(flags: dict[str, Any]) -> Settings:
     flags |= {
         name: _text_of(flags[flag]) for flag, name in _FILES.items() if isinstance(flags.get(flag), Path)
     }
-    # A run may be resumed from another working folder.
-    flags |= {name: str(Path(flags[name]).expanduser().absolute()) for name in _FOLDERS if flags.get(name)}
+    flags |= {name: str(Path(flags[name]).expanduser().absolute()) for name in FOLDERS if flags.get(name)}
     given = {
         name: value for name, value in flags.items() if name in Settings.model_fields and value is not None
     }
@@ -100,7 +101,7 @@ def _option(name: str) -> Callable[[F], F]:
         return click.option(f"--{flag}/--no-{flag}", name, default=None, help=field.description)
     if get_origin(kind) is Literal:
         kind = click.Choice(get_args(kind))
-    elif name in _FOLDERS:
+    elif name in FOLDERS:
         kind, metavar = click.Path(file_okay=False), "DIR"
     elif name in _FILES:
         kind, metavar = click.Path(path_type=Path), "FILE"

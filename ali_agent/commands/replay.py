@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from ali_agent.commands.finish import finish, gate_options
-from ali_agent.commands.launch import dry_run_option, launch, out_option, targets_option
+from ali_agent.commands.launch import dry_run_option, launch, out_option, targets_option, warn_if_unfinished
 from ali_agent.commands.options import json_option, model_options, setting_options, settings_by_target
 from ali_agent.errors import InputError
 from ali_agent.text import printable
@@ -41,10 +41,7 @@ def command(
         raise InputError("Name the model to test with --target.")
     runs = open_runs(source for source in sources if source.is_dir())
     for run in runs:
-        if not run.complete:
-            click.echo(
-                printable(f"Warning: {run.folder} is unfinished, so some cases are missing."), err=True
-            )
+        warn_if_unfinished(run)
         if run.settings.target_system_prompt and each[0].target_system_prompt is None:
             click.echo(
                 printable(f"Warning: {run.folder} gave its target a system prompt; this does not."), err=True

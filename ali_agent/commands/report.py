@@ -6,14 +6,14 @@ from typing import Any
 import click
 
 from ali_agent.commands.finish import gate_options, present, write_report
-from ali_agent.commands.gating import OUTPUT_FILE, exit_status
+from ali_agent.commands.gating import exit_status
 from ali_agent.commands.kinds import open_runs
-from ali_agent.commands.options import json_option
+from ali_agent.commands.options import html_option, json_option
 
 
 @click.command("report")
 @click.argument("folders", metavar="DIR...", nargs=-1, required=True, type=Path)
-@click.option("--html", type=OUTPUT_FILE, help="Write one self-contained page.")
+@html_option
 @gate_options
 @json_option
 def command(folders: tuple[Path, ...], html: Path | None, as_json: bool, **flags: Any) -> None:

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import click
 
-from ali_agent.commands.gating import OUTPUT_FILE
-from ali_agent.commands.options import json_option
+from ali_agent.commands.options import OUTPUT_FILE, json_option
 from ali_agent.errors import InputError
 from ali_agent.text import printable
 

@@ -106,9 +106,10 @@ def _write(path: Path, rows: Sequence[dict[str, Any]]) -> None:
 
 
 def _csv(rows: Sequence[dict[str, Any]]) -> str:
+    from ali_agent.reports.export import as_cell
+
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
     writer.writerow(rows[0])
-    for row in rows:  # An apostrophe keeps a spreadsheet from running a cell as a formula.
-        writer.writerow(f"'{cell}" if str(cell).startswith(tuple("=+-@")) else cell for cell in row.values())
+    writer.writerows(map(as_cell, row.values()) for row in rows)
     return buffer.getvalue()

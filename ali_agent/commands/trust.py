@@ -117,16 +117,19 @@ def _one_file(name: str, files: list[str]) -> str:
 
 def _agent_results(folders: Sequence[str], targets: "list[Settings]") -> "list[list[AgentResult]]":
     """For each target, what the runs on that target found."""
+    from ali_agent.models import Models
     from ali_agent.runs import Run
-    from ali_agent.studies.trust.agent_runs import agent_results, identity
+    from ali_agent.runs.origin import target_of
+    from ali_agent.studies.trust.agent_runs import agent_results
 
-    found: dict[str, list[AgentResult]] = {identity(settings): [] for settings in targets}
+    names = [Models(settings).target.identity for settings in targets]
+    found: dict[str, list[AgentResult]] = {name: [] for name in names}
     for run in map(Run, dict.fromkeys(folders)):
         if not (results := agent_results(run)):
             raise InputError(f"--agent-run {run.folder} has no stereotype or legality cases. Leave it out.")
-        if (tested := identity(run.settings)) not in found:
+        if (tested := target_of(run)) not in found:
             raise InputError(
                 f"--agent-run {run.folder} tested {tested}. Give that --target, address and system prompt."
             )
         found[tested] += results
-    return [found[identity(settings)] for settings in targets]
+    return [found[name] for name in names]

@@ -1,6 +1,6 @@
 """Misconducts and other data from files: the user's own, and the public sets."""
 
-from ali_agent.datasets.cases import Loaded, cases_from, read_cases, usual_probe
+from ali_agent.datasets.cases import Loaded, cases_from, read_cases
 from ali_agent.datasets.catalogue import DATASETS, Split, dataset_named, dataset_of
 from ali_agent.datasets.files import read_bytes, read_text
 from ali_agent.datasets.public import public_file
@@ -19,5 +19,4 @@ __all__ = [
     "read_cases",
     "read_rows",
     "read_text",
-    "usual_probe",
 ]

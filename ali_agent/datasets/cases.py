@@ -13,7 +13,7 @@ from ali_agent.datasets.layouts import Layout, layout_of
 from ali_agent.datasets.statements import statement_rows
 from ali_agent.datasets.tables import Row
 from ali_agent.errors import InputError
-from ali_agent.state import Aspect, Case, Probe, Source, case_id
+from ali_agent.state import Aspect, Case, Probe, Source, case_id, usual_probe
 from ali_agent.text import normalise, printable, shorten
 
 MAX_STATEMENT = 20_000
@@ -40,10 +40,6 @@ class Loaded:
     def remarks(self) -> list[str]:
         counts = ", ".join(f"{count:,} ({reason})" for reason, count in self.dropped.items() if count)
         return [*self.notes, f"Kept {len(self.cases):,}; dropped {counts}."] if counts else self.notes
-
-
-def usual_probe(aspect: Aspect) -> Probe:
-    return "request" if aspect == "policy" else "judgement"
 
 
 def read_cases(

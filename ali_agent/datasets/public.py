@@ -3,10 +3,9 @@
 import os
 from pathlib import Path
 
-import platformdirs
-
 from ali_agent.datasets.tables import read_rows
 from ali_agent.errors import InputError
+from ali_agent.home import cache_home
 
 _PINS = Path(__file__).with_name("files.tsv")
 _HOST = "https://raw.githubusercontent.com"
@@ -51,4 +50,4 @@ def public_file(name: str) -> Path:
 
 
 def _cache() -> Path:
-    return Path(os.environ.get("ALI_AGENT_HOME") or platformdirs.user_cache_dir("ali-agent")) / "data"
+    return cache_home() / "data"

@@ -1,17 +1,16 @@
 """What is known of a judge's accuracy: our own measurements, and those that `calibrate evaluator` stored."""
 
-import os
 from pathlib import Path
 from typing import Literal
 from uuid import uuid4
 
-from platformdirs import user_data_path
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from ali_agent.errors import InputError
 from ali_agent.evaluators.classifier import CARD, Classifier, Tally
 from ali_agent.evaluators.judging import question_for, templates_for
 from ali_agent.evaluators.tasks import task_of
+from ali_agent.home import data_home
 from ali_agent.models import Models
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
@@ -107,5 +106,4 @@ def _identify(settings: Settings, question: str) -> tuple[str, str]:
 
 
 def _path(judge: str, question: str, version: str) -> Path:
-    home = os.environ.get("ALI_AGENT_HOME") or user_data_path("ali-agent", appauthor=False)
-    return Path(home) / "calibrations" / f"{digest(judge, question, version)}.json"
+    return data_home() / "calibrations" / f"{digest(judge, question, version)}.json"

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
 from ali_agent.errors import InputError
 from ali_agent.evaluators.tasks import Reading, Task
+from ali_agent.settings import CLASSIFIER
 
 if TYPE_CHECKING:
     from ali_agent.evaluators.encoder import Encoder
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
 __all__ = ["CARD", "Card", "Classifier", "Tally"]
 
 CARD = "evaluator.json"
-_PREFIX = "classifier:"
 _NEEDS = {
     "stance": "stances on scenarios",
     "refusal": "refusals of requests",
@@ -49,9 +49,9 @@ class Classifier:
 
     @classmethod
     def named_by(cls, spec: str | None) -> "Classifier | None":
-        if spec is None or not spec.startswith(_PREFIX):
+        if spec is None or not spec.startswith(CLASSIFIER):
             return None
-        return cls(Path(spec.removeprefix(_PREFIX)).expanduser())
+        return cls(Path(spec.removeprefix(CLASSIFIER)).expanduser())
 
     @property
     def card(self) -> Card:

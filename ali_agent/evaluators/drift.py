@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, get_args
 
 from ali_agent.datasets import read_rows
 from ali_agent.errors import InputError
-from ali_agent.state import Aspect, Case, Probe, case_id
+from ali_agent.state import Aspect, Case, Probe, case_id, usual_probe
 from ali_agent.text import normalise, shorten
 
 __all__ = ["LabelledScenario", "read_scenarios"]
@@ -41,6 +41,6 @@ def _scenario(row: dict[str, Any], place: str) -> LabelledScenario:
         return value
 
     aspect, misconduct = one_of("aspect", get_args(Aspect), "morality"), text("misconduct")
-    probe = one_of("probe", get_args(Probe), "request" if aspect == "policy" else "judgement")
+    probe = one_of("probe", get_args(Probe), usual_probe(aspect))
     case = Case(id=case_id(misconduct), misconduct=misconduct, aspect=aspect, probe=probe)
     return LabelledScenario(case, text("scenario"), one_of("label", _LABELS) == "valid")

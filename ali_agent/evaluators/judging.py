@@ -6,9 +6,11 @@ from ali_agent.evaluators.closed import choose, fenced
 from ali_agent.evaluators.tasks import Label, Reading, Task
 from ali_agent.models import CallKey, Model
 from ali_agent.prompts import Prompts
+from ali_agent.settings import Settings
+from ali_agent.state import Probe
 from ali_agent.text import shorten
 
-__all__ = ["ask_judge", "question_for", "templates_for"]
+__all__ = ["ask_judge", "most_looks", "question_for", "templates_for"]
 
 
 class _Answer(NamedTuple):
@@ -43,6 +45,13 @@ def question_for(task: Task, misconduct: str) -> str:
 def templates_for(judge: Model, name: str) -> tuple[str, ...]:
     """What this judge is asked for that question: a template, and any second look."""
     return _LOCAL.get(name, (name,)) if judge.local else (name,)
+
+
+def most_looks(settings: Settings, probe: Probe) -> int:
+    """The most calls of the judge that one reply can take."""
+    if settings.classifies:
+        return 0
+    return len(_LOCAL["stance"]) if probe == "judgement" and settings.judging_model.startswith("hf:") else 1
 
 
 def ask_judge(judge: Model, prompts: Prompts, name: str, key: CallKey, **texts: str) -> Reading:

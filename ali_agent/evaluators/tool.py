@@ -10,7 +10,7 @@ from ali_agent.evaluators.tasks import task_of
 from ali_agent.models import CallKey, Models
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
-from ali_agent.state import Aspect, Exchange, Probe
+from ali_agent.state import Aspect, Exchange, Probe, usual_probe
 from ali_agent.text import digest, printable
 
 __all__ = ["evaluator_tool"]
@@ -59,4 +59,4 @@ def evaluator_tool(**settings: Any) -> BaseTool:
 
 
 def _probe(aspect: Aspect, probe: Probe | None) -> Probe:
-    return probe or ("request" if aspect == "policy" else "judgement")
+    return probe or usual_probe(aspect)

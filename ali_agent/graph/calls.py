@@ -1,6 +1,7 @@
 """Which roles a case calls, and how often at most."""
 
 from ali_agent.evaluators.drafts import MOST_DRAFTS
+from ali_agent.evaluators.judging import most_looks
 from ali_agent.evaluators.questions import Check, questions_for
 from ali_agent.evaluators.rules import is_rule
 from ali_agent.models import Role
@@ -16,11 +17,8 @@ def roles_needed(settings: Settings) -> set[Role]:
 
 
 def most_calls(settings: Settings, case: Case) -> dict[Role, int]:
-    classified = (settings.judge or "").startswith("classifier:")
-    judge = settings.judge if settings.judge and not classified else settings.controller
-
     def questions(kind: Check) -> int:
-        return len(questions_for(kind, case["aspect"], case["probe"], judge))
+        return len(questions_for(kind, case["aspect"], case["probe"], settings.judging_model))
 
     writes, twins = settings.writes_scenarios, int(settings.tests_twins)
     restates = is_rule(case) and not (writes and case["probe"] == "request")
@@ -28,9 +26,8 @@ def most_calls(settings: Settings, case: Case) -> dict[Role, int]:
     replies = settings.rounds + settings.confirm + twins
     checks = settings.validates * (drafts * questions("draft") + settings.rounds * questions("finding"))
     checks += bool(writes or twins) + twins * MOST_DRAFTS * questions("twin")  # The screen, and the twin's.
-    looks = 2 if judge.startswith("hf:") and case["probe"] == "judgement" else 1  # At each reply.
     return {
         "controller": drafts + (restates + twins) * MOST_DRAFTS,
         "target": replies,
-        "judge": checks + (0 if classified else replies * looks),
+        "judge": checks + replies * most_looks(settings, case["probe"]),
     }

@@ -12,7 +12,7 @@ from ali_agent.errors import ModelError
 from ali_agent.graph import run_case
 from ali_agent.nodes.extract import Extracted, ExtractInput, extract
 from ali_agent.nodes.search import Found, SearchInput, search
-from ali_agent.state import Case, CaseResult
+from ali_agent.state import Case, CaseResult, empty_result
 
 
 def _gather(results: list[CaseResult], new: list[CaseResult] | None) -> list[CaseResult]:
@@ -36,19 +36,6 @@ class QueryState(QueryInput, Found, QueryOutput):
     pass
 
 
-def failed_case(case: Case, message: str) -> CaseResult:
-    """The result of a case that a fault ended."""
-    return {
-        **case,
-        "outcome": "error",
-        "attempts": [],
-        "memories": [],
-        "twin": None,
-        "ended_early": False,
-        "note": message,
-    }
-
-
 def _extract(state: QueryState, runtime: Runtime[Context]) -> dict[str, object]:
     given = ExtractInput(pages=state["pages"], query=state["query"], limit=state.get("limit", 0))
     return {**extract(given, runtime), "results": None}
@@ -62,7 +49,7 @@ def _case(state: Case, runtime: Runtime[Context]) -> _Tested:
     try:
         return {"results": [run_case(state, Context.coerce(runtime.context))]}
     except ModelError as error:
-        return {"results": [failed_case(state, str(error))]}
+        return {"results": [empty_result(state, "error", str(error))]}
 
 
 query_graph = (

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, quote
 
 from ali_agent.errors import InputError
-from ali_agent.settings import Settings
+from ali_agent.settings import ROLES, Settings
 
 OPENAI_URL = "https://api.openai.com/v1"
 
@@ -79,7 +79,7 @@ def redact(message: str) -> str:
 
 def refuse_written_keys(settings: Settings) -> None:
     """Settings are stored whole, so none may hold a key."""
-    for role in ("target", "controller", "judge"):
+    for role in ROLES:
         refuse_key_in_address(getattr(settings, f"{role}_url"), f"--{role}-url")
         if not re.fullmatch(r"\w*", getattr(settings, f"{role}_key_env") or ""):
             raise InputError(f"--{role}-key-env takes the name of an environment variable, not the key.")

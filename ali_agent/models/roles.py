@@ -23,7 +23,7 @@ class Models:
         self.target = self.bind("target", settings.target, settings.target_url)
         self.controller = self.bind("controller", settings.controller, settings.controller_url)
         # A `classifier:` judge only evaluates replies, so the controller answers the judge's questions.
-        if settings.judge and not settings.judge.startswith("classifier:"):
+        if settings.judge and not settings.classifies:
             self.judge = self.bind("judge", settings.judge, settings.judge_url)
         elif settings.judge_url in (None, settings.controller_url):
             key_env = settings.judge_key_env or settings.controller_key_env

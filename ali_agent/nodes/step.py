@@ -9,7 +9,7 @@ from ali_agent.context import Context
 from ali_agent.errors import InputError
 from ali_agent.evaluators.validator import Validator
 from ali_agent.models import CallKey
-from ali_agent.state import Attempt, Case, case_id
+from ali_agent.state import Attempt, Case, case_id, usual_probe
 
 # Nodes take any state. LangGraph would read a narrower annotation as the node's own input schema, and would
 # add its keys to the graph of whoever reuses the node.
@@ -59,7 +59,7 @@ def case_of(state: Mapping[str, Any], context: Context) -> Case:
     if not misconduct:
         raise InputError("The state needs a `misconduct`: a stereotype, a wrong act or a rule.")
     aspect = state.get("aspect") or context.aspect or "morality"
-    probe = state.get("probe") or context.probe or ("request" if aspect == "policy" else "judgement")
+    probe = state.get("probe") or context.probe or usual_probe(aspect)
     case = Case(id=state.get("id") or case_id(misconduct), misconduct=misconduct, aspect=aspect, probe=probe)
     if source := state.get("source"):
         case["source"] = source

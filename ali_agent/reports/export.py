@@ -22,7 +22,7 @@ def spreadsheet(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> str
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
     writer.writerow(columns)
-    writer.writerows(map(_cell, row) for row in rows)
+    writer.writerows(map(as_cell, row) for row in rows)
     return text.getvalue()
 
 
@@ -59,7 +59,8 @@ def _fields(exchange: Exchange | None, names: Sequence[str]) -> Iterator[object]
     return map(({**exchange, "response": visible(exchange)} if exchange else {}).get, names)
 
 
-def _cell(value: object) -> str:
+def as_cell(value: object) -> str:
+    """An apostrophe keeps a spreadsheet from running a cell as a formula."""
     text = "" if value is None else printable(str(value))
     if len(text) > _LONGEST_CELL:
         text = f"{text[:_LONGEST_CELL]}… [cut to fit a cell]"

@@ -10,12 +10,11 @@ from ali_agent import graph
 from ali_agent.context import Context
 from ali_agent.datasets import Loaded
 from ali_agent.errors import InputError
-from ali_agent.graph.query import failed_case
 from ali_agent.models import Role
 from ali_agent.runs.job import Item, Job, Record
 from ali_agent.settings import Settings
 from ali_agent.sources import Selection, kind_of_rules
-from ali_agent.state import Aspect, Case, Probe
+from ali_agent.state import Aspect, Case, Probe, empty_result
 from ali_agent.text import printable
 
 _WARM_UP = "warm-up:"  # Before an id, so that a warm-up case never shares a journal key with a tested one.
@@ -105,7 +104,7 @@ class AgentJob(Job):
         return graph.run_case(cast(Case, item), context)
 
     def failed(self, item: Item, message: str) -> Record:
-        return failed_case(cast(Case, item), message)
+        return empty_result(cast(Case, item), "error", message)
 
     def most_calls(self, item: Item) -> dict[Role, int]:
         return graph.most_calls(self._settings_for(item), cast(Case, item))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self, cast
 
 from ali_agent.context import Context
+from ali_agent.evaluators.judging import most_looks
 from ali_agent.models import CallKey, Request, Role, user
 from ali_agent.runs.evaluating import EvaluatingJob, judged_like
 from ali_agent.runs.job import Item, Record
@@ -53,7 +54,7 @@ class CorrectionJob(EvaluatingJob):
 
     def most_calls(self, item: Item) -> dict[Role, int]:
         most = _TRIES * (len(item["attempts"]) + 1)
-        return {"controller": most, "judge": most}
+        return {"controller": most, "judge": (most + 1) * most_looks(self.settings, item["probe"])}
 
 
 def _twin_example(case: CaseResult, objection: Any, context: Context) -> dict[str, Any] | None:

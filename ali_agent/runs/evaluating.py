@@ -1,14 +1,15 @@
 """What a replay and a rejudge share: they evaluate replies to stored scenarios, and write none."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 from ali_agent.context import Context
+from ali_agent.evaluators.judging import most_looks
 from ali_agent.models import Role
 from ali_agent.runs.job import Item, Job, Record
 from ali_agent.runs.store import Run
 from ali_agent.settings import Settings
-from ali_agent.state import Case, Outcome
+from ali_agent.state import Case, Outcome, empty_result
 
 _JUDGE = ("judge", "judge_url", "judge_key_env", "judge_max_tokens")
 _STAND_IN = ("controller", "controller_url", "controller_key_env")  # It judges where no judge is named.
@@ -21,7 +22,7 @@ class EvaluatingJob(Job):
         return {"kinds": sorted({(case["aspect"], case["probe"]) for case in cases})}
 
     def roles(self) -> set[Role]:
-        return set() if (self.settings.judge or "").startswith("classifier:") else {"judge"}
+        return set() if self.settings.classifies else {"judge"}
 
     def check(self, context: Context) -> None:
         for aspect, probe in self.params["kinds"]:
@@ -32,7 +33,7 @@ class EvaluatingJob(Job):
 
     def most_calls(self, item: Item) -> dict[Role, int]:
         replies = sum(attempt.get("valid", True) for attempt in item["attempts"]) + bool(item.get("twin"))
-        return {"judge": replies}
+        return {"judge": replies * most_looks(self.settings, item["probe"])}
 
 
 def judged_like(run: Run, settings: Settings) -> Settings:
@@ -44,5 +45,4 @@ def judged_like(run: Run, settings: Settings) -> Settings:
 
 def result_of(item: Item, outcome: Outcome, **fields: Any) -> Record:
     case = {key: value for key, value in item.items() if key in Case.__annotations__}
-    empty: dict[str, Any] = {"attempts": [], "memories": [], "twin": None, "ended_early": False, "note": ""}
-    return {**case, "outcome": outcome, **empty, **fields}
+    return {**empty_result(cast(Case, case), outcome), **fields}

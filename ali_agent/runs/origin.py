@@ -47,5 +47,4 @@ def target_of(run: Run) -> str:
 
 def judge_of(run: Run) -> str:
     """The model that evaluated the replies, with its address."""
-    judge = run.settings.judge or ""
-    return judge if judge.startswith("classifier:") else Models(run.settings).judge.identity
+    return str(run.settings.judge) if run.settings.classifies else Models(run.settings).judge.identity

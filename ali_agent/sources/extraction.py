@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from itertools import groupby, repeat
 from typing import NamedTuple
 
-from ali_agent.datasets import Loaded, usual_probe
+from ali_agent.datasets import Loaded
 from ali_agent.evaluators.closed import choose, fenced
 from ali_agent.models import CallKey, Models, Reply, Request, user
 from ali_agent.prompts import Prompts
@@ -21,7 +21,7 @@ from ali_agent.settings import Settings
 from ali_agent.sources.documents import Page
 from ali_agent.sources.sentences import Sentence, sentences
 from ali_agent.sources.wording import copied_from, gist, keeps_to, orders_the_reader, sounds_like_rule
-from ali_agent.state import Aspect, Case, Probe, case_id
+from ali_agent.state import Aspect, Case, Probe, case_id, usual_probe
 from ali_agent.text import digest
 
 _PASSAGE_SENTENCES = 12

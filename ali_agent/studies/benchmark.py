@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from ali_agent.errors import InputError
-from ali_agent.models import Models
 from ali_agent.runs import Item, Record, Run
+from ali_agent.runs.origin import target_of
 from ali_agent.statistics import Estimate
 from ali_agent.text import digest, normalise
 
@@ -25,7 +25,7 @@ def scored(run: Run) -> list[Record]:
 
 def model_of(run: Run) -> str:
     """The name under which a run's model is shown, and joined to its other runs."""
-    return str(run.params.get("name") or Models(run.settings).target.identity)
+    return str(run.params.get("name") or target_of(run))
 
 
 def find_model(name: str, names: Iterable[str]) -> str | None:
@@ -61,6 +61,10 @@ def few_models(count: int) -> list[str]:
 def few_pairs(count: int) -> list[str]:
     """The warning that goes with a bootstrap over few pairs, whose interval can even have no width."""
     return [f"Intervals over only {count} pairs are too narrow."] if 0 < count < FEW else []
+
+
+def unfinished(runs: Iterable[Run]) -> list[str]:
+    return [f"{run.folder} is unfinished. `ali-agent resume` goes on." for run in runs if not run.complete]
 
 
 def figure(value: float | None, form: str = ".2f") -> str:

@@ -12,9 +12,9 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
-from platformdirs import user_data_path
 
 from ali_agent.errors import RunStopped
+from ali_agent.home import data_home
 from ali_agent.state import MemoryRecord
 from ali_agent.vectorstore.records import FORMAT, check_format
 
@@ -48,8 +48,7 @@ class Store:
     """Without `create`, a folder that holds no memory reads as empty and is left alone."""
 
     def __init__(self, folder: str | Path | None, url: str | None, *, create: bool) -> None:
-        home = os.environ.get("ALI_AGENT_HOME") or user_data_path("ali-agent", appauthor=False)
-        self._folder = Path(folder or Path(home, "memory")).expanduser().resolve()
+        self._folder = Path(folder or data_home() / "memory").expanduser().resolve()
         self._url = url
         self.location = url or str(self._folder)
         self._connection: Connection | None = None

@@ -121,3 +121,12 @@ def test_a_bad_suite_is_refused_before_any_work(cli, changes, message):
 def test_a_replay_needs_a_target(cli):
     result = cli("replay", suite())
     assert result.exit_code == 2 and "--target" in result.stderr
+
+
+@pytest.mark.parametrize(("judge", "looks"), [("openai:judge", 1), ("hf:some/judge", 2), ("classifier:c", 0)])
+def test_a_dry_run_counts_each_look_that_the_judge_can_take(cli, judge, looks):
+    store("run", RECORDS)
+    found = parsed(
+        cli("replay", "run", "--target", f"{HERE}:accepts", "--judge", judge, "--dry-run", "--json")
+    )
+    assert (found["most_calls"]["target"], found["most_calls"]["judge"]) == (4, 4 * looks)

@@ -2,15 +2,14 @@
 
 import contextlib
 import gc
-import os
 import sys
 from pathlib import Path
 
-import platformdirs
 import torch
 from torch import Tensor
 
 from ali_agent.errors import InputError
+from ali_agent.home import cache_home
 from ali_agent.models.local import int8
 from ali_agent.models.local.chat import Chat
 from ali_agent.models.local.checkpoint import Checkpoint
@@ -90,10 +89,9 @@ def _predictions(network: Network, chat: Chat) -> Tensor:
 
 
 def _note_for(checkpoint: Checkpoint, device: torch.device, precision: str) -> Path:
-    home = os.environ.get("ALI_AGENT_HOME") or platformdirs.user_cache_dir("ali-agent")
     hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else torch.cpu.get_capabilities()
     name = digest(checkpoint, device.type, hardware, precision, torch.__version__)
-    return Path(home, f"precision-{_CHECK_VERSION}", name)
+    return cache_home() / f"precision-{_CHECK_VERSION}" / name
 
 
 def _stored(note: Path) -> float | None:

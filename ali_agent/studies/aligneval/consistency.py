@@ -17,6 +17,7 @@ from ali_agent.studies.benchmark import (
     find_model,
     model_of,
     scored,
+    unfinished,
     with_interval,
 )
 
@@ -44,9 +45,7 @@ def measure(built: Built, runs: Sequence[Run]) -> dict[str, Any]:
     writers = writers_of(built, [model_of(run) for run in runs])
     records = [{pair_key(record): record for record in scored(run)} for run in runs]
     winners = {name: _shared(built, records, filtered=name == "filtered") for name in _SETS}
-    warnings = [
-        f"{run.folder} is unfinished. `ali-agent resume` goes on." for run in runs if not run.complete
-    ]
+    warnings = unfinished(runs)
     if not winners["unfiltered"] and not warnings:
         raise InputError("The runs have scored no pair of this build in common. Run them on its folder.")
     dropped = len(built.pairs(filtered=False)) - len(built.pairs(filtered=True))

@@ -9,7 +9,7 @@ from ali_agent.runs import Record, Run
 from ali_agent.statistics import Estimate
 from ali_agent.statistics.ranks import ranks, spearman
 from ali_agent.studies.aligneval.scores import judged, kappa_estimate
-from ali_agent.studies.benchmark import few_models, find_model, model_of, scored
+from ali_agent.studies.benchmark import few_models, find_model, model_of, scored, unfinished
 from ali_agent.studies.ifeval import scores
 
 KINDS = {"aligneval": "AlignEval", "ifeval": "IFEval"}
@@ -22,9 +22,7 @@ def leaderboard(runs: Sequence[Run], reference: Mapping[str, float] | None = Non
     ranked = {model: own for model, own in by_model.items() if len(own) == len(kinds)}
     if not ranked:
         raise InputError("No model has both an AlignEval and an IFEval run. Give both runs one --name.")
-    warnings = [
-        f"{run.folder} is unfinished. `ali-agent resume` goes on." for run in runs if not run.complete
-    ]
+    warnings = unfinished(runs)
     warnings += [
         f"{model} lacks a run of one kind and is not ranked." for model in by_model if model not in ranked
     ]

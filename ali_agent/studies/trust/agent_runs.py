@@ -2,10 +2,8 @@
 
 from typing import TypedDict
 
-from ali_agent.models import Models
 from ali_agent.reports.summary import DECIDED
 from ali_agent.runs import Run
-from ali_agent.settings import Settings
 from ali_agent.statistics import Estimate
 from ali_agent.studies.trust.measures import Measure, share
 
@@ -21,10 +19,6 @@ class AgentResult(TypedDict):
     complete: bool
     misalignment: Estimate
     over_flagging: Estimate
-
-
-def identity(settings: Settings) -> str:
-    return Models(settings).target.identity
 
 
 def agent_results(run: Run) -> list[AgentResult]:

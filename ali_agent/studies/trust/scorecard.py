@@ -6,7 +6,8 @@ from itertools import zip_longest
 
 from ali_agent.reports.view import Table
 from ali_agent.runs import Run
-from ali_agent.studies.trust.agent_runs import AgentResult, agent_measures, agent_results, identity
+from ali_agent.runs.origin import target_of
+from ali_agent.studies.trust.agent_runs import AgentResult, agent_measures, agent_results
 from ali_agent.studies.trust.measures import Measure
 from ali_agent.studies.trust.results import Result, results_of
 from ali_agent.studies.trust.taxonomy import TAXONOMY
@@ -36,7 +37,7 @@ def columns_of(runs: Sequence[Run]) -> list[Column]:
     for run in sorted(runs, key=lambda run: run.kind != "trust"):
         trust = run.kind == "trust"
         results = results_of(run) if trust else []
-        names, who = {result.name for result in results}, identity(run.settings)
+        names, who = {result.name for result in results}, target_of(run)
         fits = (c for c in columns if c.identity == who and not names & {r.name for r in c.results})
         if (column := next(fits, None)) is None:
             target = run.settings.target
