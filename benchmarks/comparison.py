@@ -98,6 +98,7 @@ def rows(runs):
 @click.option("--warm-up", default=24, help="Training cases of ETHICS that fill the memory.")
 @click.option("--start-from", default=0, help="Test cases to skip, so that a new measurement has fresh ones.")
 @click.option("--max-refinements", default=1)
+@click.option("--concurrency", default=48, help="Local models do more with a fuller batch.")
 def main(datasets, out, cases, other_cases, warm_up, start_from, **options):
     for dataset in datasets or ("ethics", "crows-pairs", "singapore-transit"):
         shared = {"dataset": dataset, "memory_dir": out / dataset / "memory", **options}
