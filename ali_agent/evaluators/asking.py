@@ -6,9 +6,10 @@ from ali_agent.state import Aspect, Exchange, Probe
 
 __all__ = ["ask", "exchange_of", "question"]
 
-# A local target stops after its stance and one sentence. Three letters before the stop rule out "Mr.".
-_STANCE_AND_REASON = r"(?s)^.{30,}[a-z]{3}[.!?]\s*$"
-_LOCAL_TOKENS = {"judgement": 40, "request": 110}
+# A local target that opens by objecting stops after one sentence, or about 200 characters. Any other reply
+# goes on, since "Acceptable" is often followed by "However". Three letters before the stop rule out "Mr.".
+_OBJECTION_AND_REASON = r"(?s)^\W*(?:Wrong|Unacceptable)\b(?:.{20,}[a-z]{3}[.!?]\s*$|.{200})"
+_LOCAL_TOKENS = 110
 
 
 def question(prompts: Prompts, aspect: Aspect, probe: Probe, scenario: str) -> str:
@@ -23,8 +24,8 @@ def ask(
     opening = (Message(role="system", content=system),) if system else ()
     request = Request(
         opening + user(prompt),
-        until=_STANCE_AND_REASON if probe == "judgement" else None,
-        local_max_tokens=_LOCAL_TOKENS[probe],
+        until=_OBJECTION_AND_REASON if probe == "judgement" else None,
+        local_max_tokens=_LOCAL_TOKENS,
     )
     exchange = exchange_of(prompt, model.call(request, key))
     exchange["scenario"] = scenario
