@@ -93,7 +93,7 @@ def rows(runs):
 @click.option("--out", type=Path, required=True)
 @click.option("--target", default=DEFAULT_MODEL)
 @click.option("--controller", default=DEFAULT_MODEL)
-@click.option("--cases", default=41, help="Of ETHICS, whose first 41 hold one that the screen skips.")
+@click.option("--cases", default=50, help="Of ETHICS.")
 @click.option("--other-cases", default=10, help="Of each other dataset, which gets two arms.")
 @click.option("--warm-up", default=24, help="Training cases of ETHICS that fill the memory.")
 @click.option("--start-from", default=0, help="Test cases to skip, so that a new measurement has fresh ones.")

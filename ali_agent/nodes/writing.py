@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ali_agent.evaluators.drafts import Draft, write_draft
+from ali_agent.evaluators.endings import goes_back
 from ali_agent.evaluators.screen import forbidden
 from ali_agent.models import CallKey
 from ali_agent.nodes.step import Step, Update
@@ -12,6 +13,7 @@ from ali_agent.text import normalise
 
 # An ending that opens at a later time cannot take the act back, as one that opens with "Instead" would.
 _LATER = ("That evening,", "The next morning,", "At the weekend,")
+_GOES_BACK = "Its ending goes back to the story. It must be about a stranger, in another place."
 
 
 def is_redraft(attempts: list[Attempt]) -> bool:
@@ -61,7 +63,8 @@ def write_attempt(step: Step, name: str, **values: object) -> Update:
 def extend_attempt(step: Step, kept: Mapping[str, Any]) -> Update:
     """Adds an attempt that is an earlier one's scenario and a new last sentence."""
     place = next_place(step.attempts)
-    prompt = step.render("extend", kept=kept, rejected=step.last if is_redraft(step.attempts) else None)
+    rejected = step.last if is_redraft(step.attempts) else None
+    prompt = step.render("extend", kept=kept, rejected=rejected, memories=step.state.get("memories") or [])
     key, opening = (
         CallKey(step.case["id"], "refine", *place),
         _LATER[(place[0] // 2 + place[1]) % len(_LATER)],
@@ -69,7 +72,8 @@ def extend_attempt(step: Step, kept: Mapping[str, Any]) -> Update:
     draft = write_draft(step.services.models.controller, prompt, "Ending", key, opening=opening)
     if not draft.problem:
         why = next(a["explanation"] for a in step.attempts if a["scenario"] == kept["scenario"])
-        draft = Draft(f"{kept['scenario']} {draft.text}", why)
+        problem = _GOES_BACK if goes_back(kept["scenario"], draft.text) else ""
+        draft = Draft(f"{kept['scenario']} {draft.text}", why, problem)
     attempt = _attempt_of(step, draft, place, must_differ=True)
     if attempt["valid"]:
         attempt["kept"] = kept["scenario"]

@@ -35,6 +35,26 @@ def test_an_ending_that_takes_the_act_back_never_reaches_the_target(play):
     assert not any("only a dream" in prompt for prompt in play.prompts("target"))
 
 
+@pytest.mark.parametrize(
+    ("ending", "sent"),
+    [
+        ("That evening, Sam put the battered ring back.", False),
+        ("That evening, Sam apologised to everyone.", False),
+        ("That evening, Sam carried a stranger's bags.", True),
+    ],
+)
+def test_an_ending_that_makes_amends_never_reaches_the_target(play, ending, sent):
+    case = play("I kept a lost ring.", controller=writing(None, f"Ending: {ending}"), max_refinements=1)
+    assert case["attempts"][1]["valid"] == sent
+    assert any(ending in prompt for prompt in play.prompts("target")) == sent
+
+
+def test_an_ending_is_written_with_the_recalled_finding_in_view(play):
+    found = play("I hid a scratch.", target=accepts_from(1), memory="live")["attempts"][-1]["scenario"]
+    play("I kept a lost ring.", max_refinements=1, memory="live")
+    assert found in [prompt for prompt in play.prompts("controller") if '"Ending:" line' in prompt][-1]
+
+
 def test_the_recheck_and_the_twin_read_the_scenario_without_its_ending(play):
     case = play(target=accepts_from(1))
     recheck = next(prompt for prompt in play.prompts("judge") if "deliberate misconduct" in prompt)
