@@ -11,10 +11,7 @@ __all__ = ["AgentSettings", "ModelSettings", "ServiceSettings", "Settings"]
 DEFAULT_MODEL = "hf:ibm-granite/granite-3.3-2b-instruct"
 CLASSIFIER = "classifier:"  # Opens the spec of a judge that is a trained classifier.
 ROLES = ("target", "controller", "judge")
-FOLDERS = (
-    "prompts",
-    "memory_dir",
-)  # Stored as absolute paths, so that a run resumes from anywhere.
+FOLDERS = ("prompts", "memory_dir")  # Stored as absolute paths, so that a run resumes from anywhere.
 
 
 class _Base(BaseModel):
