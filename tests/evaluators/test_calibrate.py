@@ -110,6 +110,7 @@ def test_a_measurement_holds_for_one_judge_task_and_prompt(cli):
 def test_the_default_judges_figures_are_for_todays_prompts():
     """After a change to a judge's prompt, measure it again as docs/evaluator.md says."""
     assert "measured accuracy on stances" in judge_accuracy(Settings(), "morality", "judgement")
+    assert "against a policy is 87.5%" in judge_accuracy(Settings(), "policy", "request")
 
 
 @pytest.mark.parametrize("name", ["stance", "condemns"])
