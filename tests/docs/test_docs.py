@@ -37,7 +37,8 @@ def test_commands(page, cli, monkeypatch, request):
     if re.search("ALI_AGENT_DATA|--dataset (?!starter)|trust|aligneval|ifeval", " ".join(commands(page))):
         request.getfixturevalue("data")
     set_stage(page, cli, monkeypatch)
-    shutil.copytree(ROOT / "examples", "examples")
+    for folder in ("examples", "benchmarks"):
+        shutil.copytree(ROOT / folder, folder)
     for block in blocks(page, "toml|python"):
         if named := re.match(r"# (\w+\.\w+)", block):
             Path(named[1]).write_text(block)
