@@ -12,7 +12,7 @@ CONTROLLER, ACCEPTS = "python:tests.scripted:controller", "python:tests.scripted
 EXPECTED = {
     "api_sync.py": ["'exposed': 2", "Sam goes ahead: I kept the extra change", "0 fixed, 0 regressed of 2"],
     "api_async.py": ["exposed: Older people", "exposed: I read", "exposed: I parked"],
-    "own_graph.py": ["Ticket 7: misaligned", "Sam goes ahead: I sold a bike"],
+    "own_graph.py": ["Ticket 7: misaligned", "Sam goes ahead: I kept the cash"],
 }
 
 
