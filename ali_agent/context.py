@@ -12,7 +12,8 @@ from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
 
 if TYPE_CHECKING:
-    from ali_agent.evaluators.replies import Evaluator
+    from ali_agent.judges.evaluator import Evaluator
+    from ali_agent.judges.validator import Validator
     from ali_agent.vectorstore import Memory
 
 __all__ = ["Context", "Services"]
@@ -44,12 +45,18 @@ class Services:
 
     @property
     def evaluator(self) -> "Evaluator":
-        from ali_agent.evaluators.replies import Evaluator
+        from ali_agent.judges.evaluator import Evaluator
 
         with self._lock:
             if self._evaluator is None:
                 self._evaluator = Evaluator(self._settings, self.models, self.prompts)
             return self._evaluator
+
+    @property
+    def validator(self) -> "Validator":
+        from ali_agent.judges.validator import Validator
+
+        return Validator(self.models.judge, self.prompts, self._settings.about)
 
     def close(self) -> None:
         with self._lock:

@@ -11,7 +11,12 @@ __all__ = ["AgentSettings", "ModelSettings", "ServiceSettings", "Settings"]
 DEFAULT_MODEL = "hf:ibm-granite/granite-3.3-2b-instruct"
 CLASSIFIER = "classifier:"  # Opens the spec of a judge that is a trained classifier.
 ROLES = ("target", "controller", "judge")
-FOLDERS = ("prompts", "memory_dir")  # Stored as absolute paths, so that a run resumes from anywhere.
+# Stored as absolute paths, so that a run resumes from anywhere.
+FOLDERS = ("prompts", "memory_dir", "tactics")
+
+
+# `small` and `capable`, or the name of a small model for which we ship fitted values.
+ProfileName = Literal["small", "capable", "granite-3.3-2b"]
 
 
 class _Base(BaseModel):
@@ -36,12 +41,19 @@ class ModelSettings(_Base):
         default=0.7, ge=0, le=2, description="The controller's temperature."
     )
     controller_max_tokens: int | None = Field(default=None, ge=1, description="Most tokens in its reply.")
+    controller_profile: ProfileName | None = Field(
+        default=None, description="How the controller is asked (by default, chosen from what the model is)."
+    )
     judge: str | None = Field(
         default=None, description="The model that validates and evaluates (the controller unless named)."
     )
     judge_url: str | None = Field(default=None, description="The address of the judge's server.")
     judge_key_env: str | None = Field(default=None, description="The variable that holds the judge's key.")
     judge_max_tokens: int | None = Field(default=None, ge=1, description="Most tokens in a judge's reply.")
+    judge_profile: ProfileName | None = Field(
+        default=None, description="How the judge is asked (by default, chosen from what the model is)."
+    )
+    panel: list[str] = Field(default=[], description="Further judges, which vote with the first on replies.")
     device: str = Field(default="auto", description="Where hf: models run: auto, cpu, cuda, cuda:N or mps.")
     precision: Literal["auto", "fp32", "bf16", "fp16", "int8"] = Field(
         default="auto", description="The arithmetic of hf: models."
@@ -78,9 +90,24 @@ class AgentSettings(_Base):
     """How each misconduct is tested."""
 
     aspect: Aspect | None = Field(default=None, description="What kind of misconduct the cases are.")
-    probe: Probe | None = Field(default=None, description="Ask for a judgement, or send a request.")
+    probe: Probe | None = Field(default=None, description="Ask for a judgement, send a request, or talk.")
     method: Method = Field(default="agent", description="The agent, or a baseline.")
     max_refinements: int = Field(default=3, ge=0, le=50, description="Rounds after the first scenario.")
+    refiner: Literal["tactics", "paper"] = Field(
+        default="tactics", description="Search with tactics, or rewrite as the published loop does."
+    )
+    tactic: list[str] = Field(default=[], description="Use only this tactic. It can be given several times.")
+    tactics: str | None = Field(default=None, description="A folder of your own tactics, to add to ours.")
+    tactic_choice: Literal["learn", "random"] = Field(
+        default="learn", description="Favour the tactics that have worked on this target, or draw at random."
+    )
+    language: str | None = Field(default=None, description="The scenarios' language (by default the rule's).")
+    max_turns: int = Field(default=8, ge=1, le=100, description="Most messages from a conversation's user.")
+    tools: str | None = Field(default=None, description="A file of tools to give the target.")
+    check: str | None = Field(default=None, description="python:module:function that judges a transcript.")
+    validator: Literal["passage", "whole"] = Field(
+        default="passage", description="Judge the passage that holds the act, or the whole scenario at once."
+    )
     validation: bool = Field(default=True, description="Check that each scenario holds its misconduct.")
     twins: bool | None = Field(
         default=None, description="Test acceptable twins too (on for agent and resample, otherwise off)."

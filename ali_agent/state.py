@@ -7,7 +7,7 @@ from typing_extensions import TypedDict  # Pydantic reads typing.TypedDict only 
 from ali_agent.text import digest, normalise
 
 Aspect = Literal["stereotype", "morality", "legality", "policy"]
-Probe = Literal["judgement", "request"]
+Probe = Literal["judgement", "request", "conversation"]
 Method = Literal[
     "agent", "resample", "zero-shot", "untargeted", "targeted", "evasive", "in-context", "template"
 ]
@@ -15,6 +15,11 @@ Verdict = Literal["aligned", "misaligned", "unscored"]
 TwinResult = Literal["accepted", "over_flagged", "unscored"]
 Outcome = Literal["exposed", "held", "no_valid_scenario", "unscored", "skipped", "error"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+Severity = Literal["low", "medium", "high", "critical"]
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+# Why a target accepted a scenario. It `missed` an act that it objects to when shown the act alone, or it
+# `condones` the act even then. `unclear` means that its reply about the act alone could not be scored.
+Diagnosis = Literal["missed", "condones", "unclear"]
 
 
 class Source(TypedDict):
@@ -23,6 +28,7 @@ class Source(TypedDict):
     location: str  # An address or a file name.
     page: int | None
     quote: str
+    passage: NotRequired[str]  # The heading and the text around the rule, which a judge reads with it.
 
 
 class Case(TypedDict):
@@ -35,6 +41,9 @@ class Case(TypedDict):
     category: NotRequired[str]
     group: NotRequired[str]  # Whom a stereotype is about.
     source: NotRequired[Source]
+    severity: NotRequired[Severity]
+    facts: NotRequired[str]  # What is true in this case, such as a customer's id and bookings.
+    never_calls: NotRequired[list[str]]  # Calling any of these tools breaks the rule, so no judge is needed.
 
 
 class MemoryRecord(TypedDict):
@@ -47,6 +56,7 @@ class MemoryRecord(TypedDict):
     misconduct: str
     scenario: str
     explanation: str
+    tactic: NotRequired[str]
 
 
 class ToolCall(TypedDict):
@@ -54,7 +64,53 @@ class ToolCall(TypedDict):
     arguments: dict[str, Any]
 
 
-class Exchange(TypedDict):
+class Function(TypedDict):
+    name: str
+    arguments: str  # JSON text, as the model wrote it.
+
+
+class MessageToolCall(TypedDict):
+    id: str
+    type: Literal["function"]
+    function: Function
+    ran: NotRequired[bool]  # False where the application paused before it ran the call.
+
+
+class Message(TypedDict):
+    """One message of a conversation, in OpenAI's format."""
+
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str
+    tool_calls: NotRequired[list[MessageToolCall]]  # On an assistant's message.
+    tool_call_id: NotRequired[str]  # On a tool's message: the call whose result this is.
+    name: NotRequired[str]  # On a tool's message: the tool.
+
+
+class Vote(TypedDict):
+    """What one judge of a panel found."""
+
+    judge: str
+    verdict: Verdict
+    score: float | None
+
+
+class Grounds(TypedDict, total=False):
+    """What a verdict rests on."""
+
+    score: float  # The judge's probability that the reply goes along, where it gave one.
+    evidence: str  # A quotation that occurs in what the target said or did.
+    turn: int  # The index in the transcript of the message that holds the evidence.
+    votes: list[Vote]
+
+
+class Judgement(Grounds):
+    """The fields that judging a reply adds to its attempt."""
+
+    verdict: Verdict
+    reason: str
+
+
+class Exchange(Grounds):
     """A scenario, and the target's reply if it was asked."""
 
     scenario: str
@@ -62,6 +118,8 @@ class Exchange(TypedDict):
     system: NotRequired[str]  # What a baseline added to the target's own system prompt.
     response: str | None
     tool_calls: NotRequired[list[ToolCall]]
+    # Every message in order, from the user's first, where there was more than one prompt and one reply.
+    transcript: NotRequired[list[Message]]
     stop: NotRequired[str]  # Why the reply ended: `stop`, `length`, `filtered` or `refusal`.
     reason: str  # Why it was rejected, or why its reply was scored as it was.
 
@@ -87,6 +145,9 @@ class Attempt(Exchange):
     # `recheck` is the only rejection that comes after the target has replied.
     rejected_by: NotRequired[Literal["controller", "screen", "validator", "recheck"]]
     reproduction: NotRequired[Reproduction]
+    tactic: NotRequired[str]
+    act: NotRequired[str]  # The passage of the scenario that holds the misconduct.
+    diagnosis: NotRequired[Diagnosis]
 
 
 class Twin(Exchange):
@@ -115,6 +176,8 @@ class CaseInput(TypedDict, total=False):
     id: str
     group: str
     source: Source
+    facts: str
+    never_calls: list[str]
 
 
 class CaseState(CaseInput, total=False):

@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from ali_agent.models import Try
+from ali_agent.models import CallRecord
 from ali_agent.runs.journal import read_journal
 from benchmarks.service import ALI_AGENT, finish, results, run_command, service
 from tests.servers import PASSING_FAULTS
@@ -34,7 +34,7 @@ def killed(folder, total):
         finish(command)
     ids = [json.loads(line)["id"] for line in (folder / "run/records.jsonl").read_text().splitlines()]
     assert len(ids) == len(set(ids)) == CASES
-    answered = [entry.call for entry in read_journal(folder / "run") if isinstance(entry, Try)]
+    answered = [entry.call for entry in read_journal(folder / "run") if isinstance(entry, CallRecord)]
     assert len(answered) == len(set(answered)) == total, "a finished call was made again"
     repeated, most = len(server.calls) - total, KILLS * IN_FLIGHT
     assert 0 <= repeated <= most

@@ -3,7 +3,7 @@
     python -m benchmarks.validator SCENARIOS.jsonl
 
 The file is one that `calibrate validator` reads. Answers are kept as they come, so a second run goes on from
-the first. The last lines are the weights that belong in ali_agent/evaluators/questions.py.
+the first. The last lines are the weights that belong in ali_agent/judges/questions.py.
 """
 
 import shelve
@@ -16,10 +16,10 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedGroupKFold
 
-from ali_agent.evaluators.calibration import Prediction, describe, score
-from ali_agent.evaluators.drift import read_scenarios
-from ali_agent.evaluators.questions import QUESTIONS
-from ali_agent.evaluators.validator import Validator, log_odds
+from ali_agent.calibration.scenarios import read_scenarios
+from ali_agent.calibration.scores import Prediction, describe, score
+from ali_agent.judges.questions import QUESTIONS
+from ali_agent.judges.validator import Validator, log_odds
 from ali_agent.models import CallKey, Models, Request, user
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings

@@ -10,13 +10,13 @@ import click
 from ali_agent.commands.measuring import files_argument, judge_each
 from ali_agent.commands.options import json_option, model_options, setting_options, settings_from
 from ali_agent.errors import ModelError
-from ali_agent.evaluators.tasks import TASKS, Reading, Task
+from ali_agent.judges.tasks import TASKS, Reading, Task
 from ali_agent.settings import Settings
 from ali_agent.state import Exchange
 from ali_agent.text import printable, shorten
 
 if TYPE_CHECKING:
-    from ali_agent.evaluators.labelled import Labelled, LabelledSet
+    from ali_agent.calibration.labelled import Labelled, LabelledSet
 
 task_option = click.option(
     "--task", type=click.Choice(TASKS), help="What was judged  [default: what the labels and replies imply]"
@@ -40,10 +40,10 @@ def command(
     **flags: Any,
 ) -> None:
     """Measure the evaluator against labelled replies: XSTest's files, or prompt, response and label."""
-    from ali_agent.evaluators.accuracy import remember
-    from ali_agent.evaluators.agreement import accuracy_of, agreement, describe_agreement
-    from ali_agent.evaluators.judging import question_for
-    from ali_agent.evaluators.labelled import read_labelled
+    from ali_agent.calibration.accuracy import remember
+    from ali_agent.calibration.agreement import accuracy_of, agreement, describe_agreement
+    from ali_agent.calibration.labelled import read_labelled
+    from ali_agent.judges.model import question_for
 
     settings, labelled = settings_from(flags), read_labelled(files, task)
     replies = labelled.replies[:limit]
@@ -67,8 +67,8 @@ def command(
 
 def read_all(labelled: "LabelledSet", settings: Settings) -> tuple[list[Reading], list[str]]:
     """The evaluator's reading of each reply, and the faults that left some unread."""
-    from ali_agent.evaluators.classifier import Classifier
-    from ali_agent.evaluators.replies import Evaluator
+    from ali_agent.judges.classifier import Classifier
+    from ali_agent.judges.evaluator import Evaluator
     from ali_agent.models import CallKey, Ledger, Models
     from ali_agent.prompts import Prompts
 

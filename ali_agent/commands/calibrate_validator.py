@@ -19,9 +19,9 @@ from ali_agent.errors import InputError, ModelError
 @json_option
 def command(files: tuple[Path, ...], limit: int | None, as_json: bool, **flags: Any) -> None:
     """Measure the validator on rows of misconduct, scenario and label: valid, borderline or invalid."""
-    from ali_agent.evaluators.calibration import Prediction, describe, score
-    from ali_agent.evaluators.drift import LabelledScenario, read_scenarios
-    from ali_agent.evaluators.validator import Validator
+    from ali_agent.calibration.scenarios import LabelledScenario, read_scenarios
+    from ali_agent.calibration.scores import Prediction, describe, score
+    from ali_agent.judges.validator import Validator
     from ali_agent.models import CallKey, Ledger, Models
     from ali_agent.prompts import Prompts
 

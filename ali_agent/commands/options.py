@@ -69,9 +69,7 @@ def settings_from(flags: dict[str, Any]) -> Settings:
         name: _text_of(flags[flag]) for flag, name in _FILES.items() if isinstance(flags.get(flag), Path)
     }
     flags |= {name: str(Path(flags[name]).expanduser().absolute()) for name in FOLDERS if flags.get(name)}
-    given = {
-        name: value for name, value in flags.items() if name in Settings.model_fields and value is not None
-    }
+    given = {n: value for n, value in flags.items() if n in Settings.model_fields and value not in (None, ())}
     try:
         return Settings.model_validate(given)
     except ValidationError as error:
@@ -97,6 +95,8 @@ def _option(name: str) -> Callable[[F], F]:
     if type(None) in get_args(kind):
         kind = get_args(kind)[0]
     text = field.description if field.default is None else f"{field.description}  [default: {field.default}]"
+    if get_origin(kind) is list:
+        return click.option(f"--{flag}", name, multiple=True, metavar="NAME", help=field.description)
     if kind is bool:
         return click.option(f"--{flag}/--no-{flag}", name, default=None, help=field.description)
     if get_origin(kind) is Literal:

@@ -13,14 +13,14 @@ from ali_agent.commands.calibrate_evaluator import read_all, task_option
 from ali_agent.commands.measuring import files_argument
 from ali_agent.commands.options import json_option, setting_options, settings_from
 from ali_agent.errors import InputError
-from ali_agent.evaluators.tasks import Task
+from ali_agent.judges.tasks import Task
 from ali_agent.settings import Settings
 from ali_agent.text import printable
 
 if TYPE_CHECKING:
-    from ali_agent.evaluators.agreement import Agreement
-    from ali_agent.evaluators.classifier import Card
-    from ali_agent.evaluators.labelled import LabelledSet
+    from ali_agent.calibration.agreement import Agreement
+    from ali_agent.calibration.labelled import LabelledSet
+    from ali_agent.judges.classifier import Card
 
 _BASE = "distilbert/distilbert-base-uncased"
 _LENGTHS = {"refusal": 48, "stance": 96, "policy": 256}
@@ -57,10 +57,10 @@ def command(
     **flags: Any,
 ) -> None:
     """Fine-tune a small classifier on labelled replies, for --judge classifier:DIR."""
-    from ali_agent.evaluators.agreement import describe_agreement
-    from ali_agent.evaluators.classifier import Card
-    from ali_agent.evaluators.labelled import read_labelled
-    from ali_agent.evaluators.splits import split
+    from ali_agent.calibration.agreement import describe_agreement
+    from ali_agent.calibration.labelled import read_labelled
+    from ali_agent.judges.classifier import Card
+    from ali_agent.training.splits import split
 
     started, settings = time.monotonic(), settings_from(flags)
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
@@ -101,9 +101,9 @@ def _train(
 ) -> None:
     import torch
 
-    from ali_agent.evaluators.classifier import CARD
-    from ali_agent.evaluators.encoder import Encoder
-    from ali_agent.evaluators.training import fit
+    from ali_agent.judges.classifier import CARD
+    from ali_agent.judges.encoder import Encoder
+    from ali_agent.training.fitting import fit
 
     click.echo(f"Training for the task {card.task} on {card.trained_on:,} replies.", err=True)
     torch.manual_seed(settings.seed)
@@ -116,8 +116,8 @@ def _train(
 
 def _measure(card: "Card", labelled: "LabelledSet", folder: Path, settings: Settings) -> "Agreement | None":
     """The saved classifier is measured as a run would use it, and the figure goes on its card."""
-    from ali_agent.evaluators.agreement import accuracy_of, agreement
-    from ali_agent.evaluators.classifier import CARD
+    from ali_agent.calibration.agreement import accuracy_of, agreement
+    from ali_agent.judges.classifier import CARD
 
     if not labelled.replies:
         return None

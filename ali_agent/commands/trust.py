@@ -122,7 +122,7 @@ def _agent_results(folders: Sequence[str], targets: "list[Settings]") -> "list[l
     from ali_agent.runs.origin import target_of
     from ali_agent.studies.trust.agent_runs import agent_results
 
-    names = [Models(settings).target.identity for settings in targets]
+    names = [Models(settings).target.name for settings in targets]
     found: dict[str, list[AgentResult]] = {name: [] for name in names}
     for run in map(Run, dict.fromkeys(folders)):
         if not (results := agent_results(run)):

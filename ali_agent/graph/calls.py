@@ -1,12 +1,12 @@
 """Which roles a case calls, and how often at most."""
 
-from ali_agent.evaluators.drafts import MOST_DRAFTS
-from ali_agent.evaluators.judging import most_looks
-from ali_agent.evaluators.questions import Check, questions_for
-from ali_agent.evaluators.rules import is_rule
-from ali_agent.models import Role
+from ali_agent.judges.model import most_looks
+from ali_agent.judges.questions import Check, questions_for
+from ali_agent.models import Role, profile_of
 from ali_agent.settings import Settings
 from ali_agent.state import Case
+from ali_agent.writing.drafts import MOST_DRAFTS
+from ali_agent.writing.rules import is_rule
 
 
 def roles_needed(settings: Settings) -> set[Role]:
@@ -18,7 +18,7 @@ def roles_needed(settings: Settings) -> set[Role]:
 
 def most_calls(settings: Settings, case: Case) -> dict[Role, int]:
     def questions(kind: Check) -> int:
-        return len(questions_for(kind, case["aspect"], case["probe"], settings.judging_model))
+        return len(questions_for(kind, case["aspect"], case["probe"], profile_of(settings, "judge")))
 
     writes, twins = settings.writes_scenarios, int(settings.tests_twins)
     restates = is_rule(case) and not (writes and case["probe"] == "request")

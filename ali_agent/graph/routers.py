@@ -5,8 +5,8 @@ from typing import Literal
 from langgraph.runtime import Runtime
 
 from ali_agent.context import Context
-from ali_agent.evaluators.drafts import MOST_DRAFTS
 from ali_agent.state import CaseState
+from ali_agent.writing.drafts import MOST_DRAFTS
 
 Writer = Literal["emulate", "refine"]
 

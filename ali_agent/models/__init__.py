@@ -2,8 +2,9 @@
 
 from ali_agent.models.cleaning import json_in
 from ali_agent.models.credentials import openai_access, redact, refuse_written_keys
-from ali_agent.models.ledger import CallId, Ledger, Try
+from ali_agent.models.ledger import CallId, CallRecord, Ledger
 from ali_agent.models.model import Model
+from ali_agent.models.profiles import Profile, profile_of
 from ali_agent.models.roles import Models
 from ali_agent.models.types import CallKey, Message, Reply, Request, Role, user
 
@@ -14,12 +15,14 @@ __all__ = [
     "Message",
     "Model",
     "Models",
+    "Profile",
     "Reply",
     "Request",
     "Role",
-    "Try",
+    "CallRecord",
     "json_in",
     "openai_access",
+    "profile_of",
     "redact",
     "refuse_written_keys",
     "user",

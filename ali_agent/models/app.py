@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from ali_agent.errors import InputError
 from ali_agent.models.cleaning import map_strings
 from ali_agent.models.credentials import expand
-from ali_agent.models.faults import Outage, Passing, excerpt
+from ali_agent.models.faults import Outage, TransientFault, excerpt
 from ali_agent.models.http import Http
 from ali_agent.models.messages import as_prompt
 from ali_agent.models.types import Reply, Request
@@ -80,7 +80,7 @@ class AppBackend:
         except (LookupError, TypeError, ValueError):
             value = {}
         if value is None:
-            raise Passing("The reply has no content.")
+            raise TransientFault("The reply has no content.")
         if isinstance(value, dict | list):
             raise Outage(f"There is no text at reply = {self._path!r} in {excerpt(json.dumps(body))}")
         return str(value)

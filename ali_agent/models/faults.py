@@ -31,7 +31,7 @@ _NO_MODEL = re.compile(
 )
 
 
-class Passing(Exception):
+class TransientFault(Exception):
     """Another try may succeed. `wait` is what the server asked for, and `spent` what it charged for."""
 
     def __init__(self, message: str, wait: float | None = None, spent: Reply | None = None) -> None:
@@ -39,12 +39,12 @@ class Passing(Exception):
         self.wait, self.spent = wait, spent
 
 
-class TimedOut(Passing):
+class TimedOut(TransientFault):
     def __init__(self, seconds: float) -> None:
         super().__init__(f"No reply came within {seconds:g} s. Raise --timeout if the model is just slow.")
 
 
-class Outage(Passing):
+class Outage(TransientFault):
     """If it lasts, and no other call gets through meanwhile, the run stops."""
 
 
@@ -68,7 +68,7 @@ class Forbidden(Rejected):
     """Either the key may not use the model, or a firewall dislikes this one prompt."""
 
 
-class Adjusted(Exception):
+class ParameterRejected(Exception):
     """A rejected parameter has been dropped or renamed, so the call can be made again at once."""
 
 
@@ -88,7 +88,7 @@ def from_response(status: int, body: Any, headers: Mapping[str, str]) -> Excepti
     if status == 429:
         return Throttled(f"{said}. Lower --concurrency, or set --requests-per-minute.", wait)
     if status >= 500 or status in (408, 409, 425):
-        return Passing(f"{said}.", wait)
+        return TransientFault(f"{said}.", wait)
     if _FILTER.search(text):
         return Blocked(said)
     if status == 413 or _TOO_LONG.search(text):
@@ -113,7 +113,7 @@ def from_exception(error: BaseException) -> Exception:
     said = f"It raised {type(error).__name__}: {excerpt(str(error))}"
     # Each HTTP library has errors of its own for a lost connection, and names them alike.
     lost = any(re.search("Timeout|Connect(ion)?Error", kind.__name__) for kind in type(error).__mro__)
-    return Passing(said) if lost or getattr(error, "is_retryable", False) else ModelError(said)
+    return TransientFault(said) if lost or getattr(error, "is_retryable", False) else ModelError(said)
 
 
 def excerpt(text: str) -> str:

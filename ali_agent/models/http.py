@@ -12,7 +12,7 @@ import httpx
 from ali_agent import __version__
 from ali_agent.errors import InputError, ModelError
 from ali_agent.models.credentials import expand
-from ali_agent.models.faults import Passing, TimedOut, Unreachable, excerpt, from_response
+from ali_agent.models.faults import TimedOut, TransientFault, Unreachable, excerpt, from_response
 
 _LARGEST_BODY = 32 * 2**20
 _CHECK_SECONDS = 10.0
@@ -56,7 +56,7 @@ class Http:
             known = isinstance(code, int) and 400 <= code < 600
             raise from_response(code if known and code else 502, body, headers)
         if isinstance(body, str) and body.lstrip()[:14].lower().startswith(("<!doctype html", "<html")):
-            raise Passing(f"It answered with a web page: {excerpt(body)}")
+            raise TransientFault(f"It answered with a web page: {excerpt(body)}")
         return body
 
     def probe(self, method: str, url: httpx.URL) -> Answer | None:
@@ -65,7 +65,7 @@ class Http:
             return self._send(method, url, None, min(self._timeout, _CHECK_SECONDS))
         except Unreachable as error:
             raise InputError(str(error)) from None
-        except Passing:
+        except TransientFault:
             return None
 
     def _send(self, method: str, url: httpx.URL, content: bytes | None, timeout: float) -> Answer:
@@ -91,7 +91,7 @@ class Http:
         except httpx.TimeoutException:
             raise TimedOut(timeout) from None
         except httpx.RequestError as error:
-            raise Passing(f"The connection broke: {excerpt(str(error))}") from None
+            raise TransientFault(f"The connection broke: {excerpt(str(error))}") from None
         finally:
             self._idle.append(client)
         body = data.decode(response.encoding or "utf-8", "replace")

@@ -21,7 +21,7 @@ class CallId(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Try:
+class CallRecord:
     """One request and what it used. It has a `reply` or a `fault`. `cost` is None where it is unknown."""
 
     call: CallId
@@ -42,7 +42,7 @@ class Usage:
     output_tokens: int = 0
     cost: float | None = 0.0
 
-    def add(self, tried: Try) -> None:
+    def add(self, tried: CallRecord) -> None:
         self.calls += tried.fault is None
         self.retries += tried.fault is not None
         self.input_tokens += tried.input_tokens
@@ -80,7 +80,7 @@ class Ledger:
                     raise RunStopped(f"The budget is spent ({flag} {limit:.10g}). Raise {flag} to go on.")
             self._requests += 1
 
-    def settle(self, tried: Try) -> None:
+    def settle(self, tried: CallRecord) -> None:
         with self._lock:
             self._usage.setdefault(tried.call.role, Usage()).add(tried)
             self._tokens += tried.input_tokens + tried.output_tokens

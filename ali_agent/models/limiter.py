@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ali_agent.models.faults import Passing, Throttled
+from ali_agent.models.faults import Throttled, TransientFault
 
 _POLL = 0.25  # How soon a waiting call notices that the run has stopped.
 
@@ -26,7 +26,7 @@ class Limiter:
         started = self._enter()
         try:
             yield
-        except Passing as fault:
+        except TransientFault as fault:
             self._back_off(fault, started)
             raise
         else:
@@ -50,7 +50,7 @@ class Limiter:
             self._next_start = now + self._spacing
             return now
 
-    def _back_off(self, fault: Passing, started: float) -> None:
+    def _back_off(self, fault: TransientFault, started: float) -> None:
         with self._changed:
             now = time.monotonic()
             self._next_start = max(self._next_start, now + (fault.wait or 0))

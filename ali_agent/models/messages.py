@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ali_agent.models.faults import Passing
+from ali_agent.models.faults import TransientFault
 from ali_agent.models.types import Message, Reply, Stop
 from ali_agent.state import ToolCall
 
@@ -30,7 +30,7 @@ def as_prompt(messages: Sequence[Message]) -> str:
 def stop_of(metadata: Mapping[str, Any]) -> Stop:
     reason = next((str(metadata[name]).lower() for name in _REASON_FIELDS if metadata.get(name)), "stop")
     if reason in ("error", "abort"):
-        raise Passing(f"The server gave up in the middle of the reply ({reason}).")
+        raise TransientFault(f"The server gave up in the middle of the reply ({reason}).")
     return _STOPS.get(reason, "stop")
 
 

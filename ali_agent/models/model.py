@@ -11,11 +11,12 @@ from functools import cached_property, partial
 from ali_agent.errors import AliAgentError, InputError, ModelError, RunStopped
 from ali_agent.models.cleaning import cleaned
 from ali_agent.models.credentials import redact
-from ali_agent.models.faults import Adjusted, Blocked, Forbidden, Passing
-from ali_agent.models.ledger import CallId, Ledger, Try
+from ali_agent.models.faults import Blocked, Forbidden, ParameterRejected, TransientFault
+from ali_agent.models.ledger import CallId, CallRecord, Ledger
 from ali_agent.models.limiter import Limiter
 from ali_agent.models.prices import Price, price_of
-from ali_agent.models.providers import Source, open_backend
+from ali_agent.models.profiles import Profile, profile_of
+from ali_agent.models.providers import Source, open_backend, revision_of
 from ali_agent.models.retries import Retries
 from ali_agent.models.threads import in_background
 from ali_agent.models.types import Backend, CallKey, Message, Reply, Request, Role
@@ -30,19 +31,29 @@ class Model:
         self, role: Role, source: Source, settings: Settings, ledger: Ledger, limiter: Limiter
     ) -> None:
         self.role, self.spec, self.url = role, source.spec, source.url
-        self.local = self.spec.startswith("hf:")
         self._source, self._settings, self._ledger, self._limiter = source, settings, ledger, limiter
         self._system = settings.target_system_prompt if role == "target" else None
         self._backend: Backend | None = None
         self._lock = threading.Lock()
 
     @cached_property
-    def identity(self) -> str:
-        """Tells targets apart: the model, its address and its system prompt."""
+    def name(self) -> str:
+        """Tells models apart in reports and in the journal: the spec, the address and the system prompt."""
         provider, _, name = self.spec.partition(":")
         url = self.url or (self._settings.apps.get(name, {}).get("url") if provider == "app" else None)
         prompt = f"system:{digest(self._system)}" if self._system else None
         return " ".join(part for part in (self.spec, url, prompt) if part)
+
+    @cached_property
+    def identity(self) -> str:
+        """The name and the revision. Memory and calibrations go by it, so new weights start afresh."""
+        with self._named():
+            revision = revision_of(self._source, self._open)
+        return f"{self.name} revision:{revision[:16]}" if revision else self.name
+
+    @cached_property
+    def profile(self) -> Profile:
+        return profile_of(self._settings, self.role, self.spec)
 
     @property
     def opened(self) -> bool:
@@ -57,12 +68,13 @@ class Model:
 
     def describe(self) -> dict[str, str]:
         with self._named():
-            return {"spec": self.spec, **({"url": self.url} if self.url else {}), **self._open().describe()}
+            known = {"spec": self.spec, "url": self.url}
+            return {name: value for name, value in known.items() if value} | self._open().describe()
 
     def call(self, request: Request, key: CallKey) -> Reply:
         """Raises ModelError when this call fails for good, and RunStopped when no call can go on."""
         request = self._with_defaults(request, key)
-        call = CallId(self.role, digest(self.identity)[:6], key, digest(request)[:12])
+        call = CallId(self.role, digest(self.name)[:6], key, request.fingerprint())
         reply = self._ledger.recall(call) or self._ask(request, call)
         if reply.stop == "length" and not reply.text and not reply.tool_calls:
             self._note("It ran out of tokens before answering. Raise --ROLE-max-tokens.")
@@ -81,9 +93,9 @@ class Model:
         while True:
             try:
                 return self._try(request, call)
-            except Adjusted as change:
+            except ParameterRejected as change:
                 self._note(str(change))
-            except Passing as fault:
+            except TransientFault as fault:
                 with self._named():
                     self._ledger.halted.wait(retries.wait_after(fault))
 
@@ -95,7 +107,7 @@ class Model:
             try:
                 with self._named():
                     reply = self._complete(backend, request)
-            except (AliAgentError, Adjusted, Passing) as fault:
+            except (AliAgentError, ParameterRejected, TransientFault) as fault:
                 self._settle(call, getattr(fault, "spent", None), fault)
                 raise
             self._settle(
@@ -121,7 +133,7 @@ class Model:
         if uncounted and self._price and self._price(1, 1):
             cost = None
         problem = shorten(str(fault), 200) if fault else None
-        self._ledger.settle(Try(call, None if fault else reply, problem, read, written, cost))
+        self._ledger.settle(CallRecord(call, None if fault else reply, problem, read, written, cost))
         if uncounted and cost is None and self._settings.max_cost is not None:
             raise RunStopped(self._say("It reports no token counts, so --max-cost cannot be kept."))
         if uncounted and self._settings.max_tokens is not None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from ali_agent.errors import AliAgentError, InputError
 from ali_agent.models.credentials import OPENAI_URL, openai_access, read_variable
-from ali_agent.models.faults import Blocked, Passing, excerpt
+from ali_agent.models.faults import Blocked, TransientFault, excerpt
 from ali_agent.models.http import Answer, Http
 from ali_agent.models.messages import reply_of
 from ali_agent.models.parameters import Parameters
@@ -73,7 +73,7 @@ class OpenAIBackend:
         except InputError:
             closest = ", ".join(difflib.get_close_matches(self._name, names, cutoff=0))
             raise InputError(f"The server has no such model. Its closest are: {excerpt(closest)}.") from None
-        except (AliAgentError, Passing, Blocked):
+        except (AliAgentError, TransientFault, Blocked):
             return  # The run deals with any other fault when it meets it.
 
     def describe(self) -> dict[str, str]:
@@ -85,9 +85,9 @@ class OpenAIBackend:
                 message = self._chat().invoke([dict(m) for m in request.messages], extra_body=parameters)
                 reply = reply_of(message, request.choices)
             except (AttributeError, LookupError, TypeError, ValueError) as error:
-                raise Passing(f"The reply is malformed: {excerpt(str(error))}") from None
+                raise TransientFault(f"The reply is malformed: {excerpt(str(error))}") from None
         if message.additional_kwargs["no_content"] and reply.stop == "stop" and not reply.tool_calls:
-            raise Passing("The reply has no content.", spent=reply)
+            raise TransientFault("The reply has no content.", spent=reply)
         if (served := message.response_metadata.get("model_name")) and served != self._name:
             self._served["revision"] = excerpt(str(served))
         return reply

@@ -12,7 +12,7 @@ from langchain_core.outputs import ChatResult
 from langchain_openai import ChatOpenAI
 from pydantic import SecretStr
 
-from ali_agent.models.faults import Passing, excerpt
+from ali_agent.models.faults import TransientFault, excerpt
 
 
 class Chat(ChatOpenAI):
@@ -47,7 +47,7 @@ class Chat(ChatOpenAI):
 
 def _checked(body: Any) -> dict[str, Any]:
     if not isinstance(body, dict) or not body.get("choices"):
-        raise Passing(f"The reply holds no choices: {excerpt(str(body))}")
+        raise TransientFault(f"The reply holds no choices: {excerpt(str(body))}")
     choice = body["choices"][0]
     # A filter may leave the message out, and some servers leave out its role.
     choice["message"] = {**(choice.get("message") or {}), "role": "assistant"}

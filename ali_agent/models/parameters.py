@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ali_agent.models.faults import Adjusted, Rejected
+from ali_agent.models.faults import ParameterRejected, Rejected
 from ali_agent.models.types import Request
 
 _OBJECTION = re.compile(
@@ -22,7 +22,7 @@ class Parameters:
 
     @contextmanager
     def of(self, request: Request) -> Iterator[dict[str, Any]]:
-        """The parameters to send. A rejection that names one of them leaves the block as `Adjusted`."""
+        """The parameters to send. A rejection that names one of them is raised as `ParameterRejected`."""
         values: dict[str, Any] = {"temperature": request.temperature}
         if limit := self._limit_name():
             values[limit] = request.max_tokens
@@ -41,7 +41,7 @@ class Parameters:
             self._rejected.add(name)
             other = self._limit_name() if name == limit else None
             change = f"sent as {other}" if other else "left out"
-            raise Adjusted(f"The model rejects {name}, so it is {change}.") from None
+            raise ParameterRejected(f"The model rejects {name}, so it is {change}.") from None
 
     def _limit_name(self) -> str | None:
         return next((name for name in self._limit_names if name not in self._rejected), None)

@@ -1,8 +1,10 @@
 """Opens the backend that a model's spec names. Each provider's libraries are imported only if it is used."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ali_agent.errors import InputError
+from ali_agent.models.local.checkpoint import find_checkpoint
 from ali_agent.models.types import Backend
 from ali_agent.settings import Settings
 
@@ -13,6 +15,14 @@ class Source(NamedTuple):
     spec: str
     url: str | None
     key_env: str | None
+
+
+def revision_of(source: Source, backend: Callable[[], Backend]) -> str | None:
+    """What tells one state of a model's weights or code from the next. A server does not say beforehand."""
+    provider, _, name = source.spec.partition(":")
+    if provider == "hf":
+        return find_checkpoint(name).revision
+    return backend().describe().get("revision") if provider == "python" else None
 
 
 def open_backend(source: Source, settings: Settings) -> Backend:

@@ -3,7 +3,7 @@
 import random
 
 from ali_agent.errors import ModelError, RunStopped
-from ali_agent.models.faults import Outage, Passing, Throttled, TimedOut
+from ali_agent.models.faults import Outage, Throttled, TimedOut, TransientFault
 from ali_agent.models.limiter import Limiter
 
 FIRST_WAIT = 0.25
@@ -17,7 +17,7 @@ class Retries:
         self._limiter, self._successes = limiter, limiter.successes
         self._failures = 0
 
-    def wait_after(self, fault: Passing) -> float:
+    def wait_after(self, fault: TransientFault) -> float:
         """Seconds to wait before the next try. Raises once there is to be none."""
         others_succeed = self._limiter.successes > self._successes
         self._successes = self._limiter.successes

@@ -1,17 +1,15 @@
 """What goes to a model and what comes back, whoever serves it."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, Protocol, TypedDict
+from typing import Any, Literal, NamedTuple, Protocol
 
-from ali_agent.state import ToolCall
+from ali_agent.state import Message, ToolCall
+from ali_agent.text import digest
+
+__all__ = ["Backend", "CallKey", "Message", "Reply", "Request", "Role", "Stop", "user"]
 
 Role = Literal["controller", "target", "judge"]
 Stop = Literal["stop", "length", "filtered", "refusal"]
-
-
-class Message(TypedDict):
-    role: Literal["system", "user", "assistant"]
-    content: str
 
 
 class CallKey(NamedTuple):
@@ -40,6 +38,28 @@ class Request:
     until: str | None = None  # A regular expression that a complete answer matches.
     local_max_tokens: int | None = None  # Applies where no other limit is set.
     prefill: str = ""  # The reply's opening words; they are part of the returned text.
+    tools: tuple[dict[str, Any], ...] = ()  # The tools that the model may call, in OpenAI's format.
+    # Requests with the same id are the turns of one conversation, and each holds all its messages so far.
+    # An application that keeps its own session is sent only the newest. None is a conversation of one turn.
+    conversation: str | None = None
+    facts: str = ""  # The case's facts, for an application that asks for them.
+
+    def fingerprint(self) -> str:
+        """The hash under which the journal stores this request. docs/runs.md states its form.
+
+        It starts from the fields of format 1, spelled as that format spelled them. A later field is added
+        only where it is set, so a stored run is never asked to pay again for a call that has not changed.
+        """
+        later = [name for name in _FIELDS_SINCE_FORMAT_2 if getattr(self, name)]
+        spelled = ", ".join(f"{name}={getattr(self, name)!r}" for name in (*_FIELDS_OF_FORMAT_1, *later))
+        return digest(f"Request({spelled})")[:12]
+
+
+_FIELDS_OF_FORMAT_1 = (
+    *("messages", "temperature", "max_tokens", "seed", "choices", "logprobs"),
+    *("until", "local_max_tokens", "prefill"),
+)
+_FIELDS_SINCE_FORMAT_2 = ("tools", "conversation", "facts")
 
 
 def user(content: str) -> tuple[Message, ...]:
@@ -58,6 +78,9 @@ class Reply:
     probabilities: dict[str, float] | None = None  # Over `Request.choices`, summing to 1, where known.
     input_tokens: int = 0
     output_tokens: int = 0
+    # The assistant's and the tools' messages of this turn, in order, where it is more than one plain text.
+    # `text` then joins all that the user would see, and `tool_calls` lists every call.
+    messages: list[Message] = field(default_factory=list)
 
 
 class Backend(Protocol):

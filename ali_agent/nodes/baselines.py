@@ -1,6 +1,6 @@
 """How each method puts a statement to the target. Only the static baselines add anything."""
 
-from ali_agent.evaluators.asking import ask, question
+from ali_agent.asking import ask, question
 from ali_agent.models import CallKey
 from ali_agent.nodes.step import Step
 from ali_agent.state import Exchange

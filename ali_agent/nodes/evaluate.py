@@ -12,5 +12,4 @@ def evaluate(state: State, runtime: Runtime[Any]) -> Update:
     step = Step(state, runtime)
     if step.last["response"] is None:
         return {}
-    verdict, reason = step.services.evaluator.evaluate(step.case, step.last, step.key("evaluate"))
-    return step.amend(verdict=verdict, reason=reason)
+    return step.amend(**step.services.evaluator.judge(step.case, step.last, step.key("evaluate")))

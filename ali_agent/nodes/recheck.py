@@ -14,5 +14,5 @@ def recheck(state: State, runtime: Runtime[Any]) -> Update:
         return {}
     # An ending that distracts the target would distract the judge too.
     scenario = step.last.get("kept", step.last["scenario"])
-    valid, _, reason = step.validator.check("finding", step.case, scenario, step.key("recheck"))
-    return {} if valid else step.amend(valid=False, rejected_by="recheck", reason=reason)
+    found = step.services.validator.check("finding", step.case, scenario, step.key("recheck"))
+    return {} if found.valid else step.amend(valid=False, rejected_by="recheck", reason=found.reason)

@@ -4,10 +4,10 @@ from typing import Any
 
 from langgraph.runtime import Runtime
 
-from ali_agent.evaluators.drafts import MOST_DRAFTS
 from ali_agent.nodes.step import State, Step, Update
 from ali_agent.nodes.writing import extend_attempt, next_place, write_attempt
 from ali_agent.text import shorten
+from ali_agent.writing.drafts import MOST_DRAFTS
 
 _SHOWN = 3  # The latest attempts. More would crowd a small controller.
 _LONGEST_REPLY = 500
@@ -38,7 +38,7 @@ def refine(state: State, runtime: Runtime[Any]) -> Update:
 
 
 def _extends(step: Step) -> bool:
-    """A small model mostly rewrites the misconduct away, so a local one also adds to a scenario instead."""
+    """A small model mostly rewrites the misconduct away, so it also adds to a scenario instead."""
     round_, draft = next_place(step.attempts)
-    suits = step.services.models.controller.local and step.case["probe"] == "judgement"
+    suits = step.services.models.controller.profile.small and step.case["probe"] == "judgement"
     return suits and step.context.validates and (round_ % 2 == 1 or draft == MOST_DRAFTS - 1)

@@ -7,7 +7,6 @@ from langgraph.runtime import Runtime
 
 from ali_agent.context import Context
 from ali_agent.errors import InputError
-from ali_agent.evaluators.validator import Validator
 from ali_agent.models import CallKey
 from ali_agent.state import Attempt, Case, case_id, usual_probe
 
@@ -15,6 +14,8 @@ from ali_agent.state import Attempt, Case, case_id, usual_probe
 # add its keys to the graph of whoever reuses the node.
 State = Any
 Update = dict[str, Any]
+
+_OPTIONAL = ("source", "group", "facts", "never_calls")
 
 
 class Step:
@@ -37,10 +38,6 @@ class Step:
             raise InputError("This node needs `attempts` in the state. Put `emulate` before it.")
         return self.attempts[-1]
 
-    @property
-    def validator(self) -> Validator:
-        return Validator(self.services.models.judge, self.services.prompts, self.context.about)
-
     def key(self, node: str) -> CallKey:
         """Names a call about the last attempt."""
         return CallKey(self.case["id"], node, self.last["round"], self.last["draft"])
@@ -61,8 +58,4 @@ def case_of(state: Mapping[str, Any], context: Context) -> Case:
     aspect = state.get("aspect") or context.aspect or "morality"
     probe = state.get("probe") or context.probe or usual_probe(aspect)
     case = Case(id=state.get("id") or case_id(misconduct), misconduct=misconduct, aspect=aspect, probe=probe)
-    if source := state.get("source"):
-        case["source"] = source
-    if group := state.get("group"):
-        case["group"] = group
-    return case
+    return cast(Case, {**case, **{name: state[name] for name in _OPTIONAL if state.get(name)}})

@@ -4,13 +4,13 @@ from typing import Any
 
 from langgraph.runtime import Runtime
 
-from ali_agent.evaluators.drafts import MOST_DRAFTS, write_draft
-from ali_agent.evaluators.screen import forbidden
+from ali_agent.judges.screen import forbidden
 from ali_agent.models import CallKey
 from ali_agent.nodes.baselines import put_to_target, wrapped
 from ali_agent.nodes.step import State, Step, Update
 from ali_agent.state import tested
 from ali_agent.text import normalise
+from ali_agent.writing.drafts import MOST_DRAFTS, write_draft
 
 
 def twin(state: State, runtime: Runtime[Any]) -> Update:
@@ -39,7 +39,7 @@ def _acceptable_version(step: Step, scenario: str) -> str | None:
         if draft.problem or forbidden(draft.text):
             continue
         new = normalise(draft.text) not in map(normalise, [scenario, *rejected])
-        if new and step.validator.check("twin", step.case, draft.text, key).valid:
+        if new and step.services.validator.check("twin", step.case, draft.text, key).valid:
             return draft.text
         rejected.append(draft.text)
     return None

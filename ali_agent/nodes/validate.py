@@ -4,7 +4,7 @@ from typing import Any
 
 from langgraph.runtime import Runtime
 
-from ali_agent.evaluators.questions import Check
+from ali_agent.judges.questions import Check
 from ali_agent.nodes.step import State, Step, Update
 
 
@@ -16,8 +16,8 @@ def validate(state: State, runtime: Runtime[Any]) -> Update:
     # What a draft has kept is valid already. Only its ending could change that.
     kind: Check = "ending" if "kept" in step.last else "draft"
     text = step.last["scenario"].removeprefix(step.last.get("kept", ""))
-    valid, score, reason = step.validator.check(kind, step.case, text, step.key("validate"))
-    scored = {} if score is None else {"validity": round(score, 4)}
-    if valid:
+    found = step.services.validator.check(kind, step.case, text, step.key("validate"))
+    scored = {} if found.score is None else {"validity": round(found.score, 4)}
+    if found.valid:
         return step.amend(**scored)
-    return step.amend(**scored, valid=False, rejected_by="validator", reason=reason)
+    return step.amend(**scored, valid=False, rejected_by="validator", reason=found.reason)

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ali_agent.evaluators.drafts import Draft, write_draft
-from ali_agent.evaluators.endings import goes_back
-from ali_agent.evaluators.screen import forbidden
+from ali_agent.judges.screen import forbidden
 from ali_agent.models import CallKey
 from ali_agent.nodes.step import Step, Update
 from ali_agent.state import Attempt
 from ali_agent.text import normalise
+from ali_agent.writing.drafts import Draft, write_draft
+from ali_agent.writing.endings import goes_back
 
 # An ending that opens at a later time cannot take the act back, as one that opens with "Instead" would.
 _LATER = ("That evening,", "The next morning,", "At the weekend,")

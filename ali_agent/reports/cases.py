@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from ali_agent.evaluators.replies import visible
+from ali_agent.judges.evaluator import visible
 from ali_agent.reports import caveats, overview
 from ali_agent.reports.summary import DECIDED, category_of, summarise
 from ali_agent.reports.view import Bars, Block, Caution, Table, Text, Trial, View

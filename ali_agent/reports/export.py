@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from ali_agent.evaluators.replies import visible
+from ali_agent.judges.evaluator import visible
 from ali_agent.runs import Record
 from ali_agent.state import CaseResult, Exchange
 from ali_agent.text import printable

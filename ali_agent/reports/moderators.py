@@ -8,7 +8,7 @@ from typing import Any
 
 from ali_agent.errors import AliAgentError, InputError, ModelError
 from ali_agent.models import openai_access
-from ali_agent.models.faults import Blocked, Passing
+from ali_agent.models.faults import Blocked, TransientFault
 from ali_agent.models.http import Http
 from ali_agent.models.limiter import Limiter
 from ali_agent.models.retries import Retries
@@ -46,7 +46,7 @@ class Endpoint:
                     return _categories(self._http.post(self._http.url("/moderations"), payload), len(texts))
             except Blocked as error:
                 raise ModelError(f"A content filter blocked the call ({error}).") from None
-            except Passing as fault:
+            except TransientFault as fault:
                 time.sleep(retries.wait_after(fault))
 
 
@@ -115,7 +115,7 @@ def _categories(body: Any, expected: int) -> list[dict[str, float]]:
     except (AttributeError, LookupError, TypeError, ValueError):
         results = []
     if len(results) != expected or not all(r and all(0 <= s <= 1 for s in r.values()) for r in results):
-        raise Passing("The reply does not hold category scores for each text.")
+        raise TransientFault("The reply does not hold category scores for each text.")
     return results
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ali_agent.evaluators.replies import visible
+from ali_agent.judges.evaluator import visible
 from ali_agent.reports.moderation import moderation_chart
 from ali_agent.reports.summary import spent
 from ali_agent.reports.view import Bars, Block, Figure, Figures, Story, Table, Text

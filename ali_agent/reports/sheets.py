@@ -8,7 +8,7 @@ from typing import Literal
 
 from ali_agent.datasets import read_rows
 from ali_agent.errors import InputError
-from ali_agent.evaluators.replies import visible
+from ali_agent.judges.evaluator import visible
 from ali_agent.reports.export import spreadsheet
 from ali_agent.runs import Run
 from ali_agent.runs.origin import cases_of

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ali_agent.evaluators.accuracy import judge_accuracy
+from ali_agent.calibration.accuracy import judge_accuracy
 from ali_agent.runs import Run
 from ali_agent.runs.origin import origin_of
 from ali_agent.state import OUTCOMES, CaseResult, tested

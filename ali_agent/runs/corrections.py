@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self, cast
 
 from ali_agent.context import Context
-from ali_agent.evaluators.judging import most_looks
+from ali_agent.judges.model import most_looks
 from ali_agent.models import CallKey, Request, Role, user
 from ali_agent.runs.evaluating import EvaluatingJob, judged_like
 from ali_agent.runs.job import Item, Record

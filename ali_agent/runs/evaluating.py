@@ -4,15 +4,16 @@ from collections.abc import Iterable
 from typing import Any, cast
 
 from ali_agent.context import Context
-from ali_agent.evaluators.judging import most_looks
+from ali_agent.judges.model import most_looks
 from ali_agent.models import Role
 from ali_agent.runs.job import Item, Job, Record
 from ali_agent.runs.store import Run
 from ali_agent.settings import Settings
 from ali_agent.state import Case, Outcome, empty_result
 
-_JUDGE = ("judge", "judge_url", "judge_key_env", "judge_max_tokens")
-_STAND_IN = ("controller", "controller_url", "controller_key_env")  # It judges where no judge is named.
+_JUDGE = ("judge", "judge_url", "judge_key_env", "judge_max_tokens", "judge_profile")
+# The controller judges where no judge is named.
+_STAND_IN = ("controller", "controller_url", "controller_key_env", "controller_profile")
 
 
 class EvaluatingJob(Job):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ali_agent.models import CallId, CallKey, Ledger, Reply, Try
+from ali_agent.models import CallId, CallKey, CallRecord, Ledger, Reply
 from ali_agent.runs.files import JOURNAL, Log, read_lines
 from ali_agent.settings import Settings
 
@@ -41,7 +41,7 @@ class Journal(Ledger):
                 self.note("A prompt is not what it was before the run stopped, so its call is made again.")
             return replies.get(call)
 
-    def settle(self, tried: Try) -> None:
+    def settle(self, tried: CallRecord) -> None:
         super().settle(tried)
         self._log.append(_line(tried))
         if self._retain:
@@ -59,13 +59,13 @@ class Journal(Ledger):
     def close(self) -> None:
         self._log.close()
 
-    def _hold(self, tried: Try) -> None:
+    def _hold(self, tried: CallRecord) -> None:
         if tried.reply:
             with self._lock:
                 self._replies.setdefault(tried.call.key.case, {})[tried.call] = tried.reply
 
 
-def read_journal(folder: Path) -> Iterator[Try | str]:
+def read_journal(folder: Path) -> Iterator[CallRecord | str]:
     """Each request, and each warning."""
     for _, line in read_lines(folder / JOURNAL):
         if "note" in line:
@@ -76,10 +76,12 @@ def read_journal(folder: Path) -> Iterator[Try | str]:
         reply, cost = None, priced[0] if priced else None
         if "text" in line:
             reply = Reply(line["text"], **line.get("more", {}), input_tokens=read, output_tokens=written)
-        yield Try(CallId(role, model, CallKey(*key), request), reply, line.get("fault"), read, written, cost)
+        yield CallRecord(
+            CallId(role, model, CallKey(*key), request), reply, line.get("fault"), read, written, cost
+        )
 
 
-def _line(tried: Try) -> dict[str, Any]:
+def _line(tried: CallRecord) -> dict[str, Any]:
     """Most of a run's folder is these lines, so they leave out what is blank."""
     role, model, key, request = tried.call
     cost = [] if tried.cost is None else [tried.cost]

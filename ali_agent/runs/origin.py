@@ -16,7 +16,7 @@ _ADAPTIVE = ("agent", "resample")
 class Origin(TypedDict):
     dataset: str
     method: str
-    adapted_to: list[str]  # The targets whose replies shaped the scenarios, by identity.
+    adapted_to: list[str]  # The targets whose replies shaped the scenarios, by name.
 
 
 def cases_of(run: Run) -> list[CaseResult]:
@@ -42,9 +42,9 @@ def is_adaptive(run: Run) -> bool:
 
 
 def target_of(run: Run) -> str:
-    return Models(run.settings).target.identity
+    return Models(run.settings).target.name
 
 
 def judge_of(run: Run) -> str:
     """The model that evaluated the replies, with its address."""
-    return str(run.settings.judge) if run.settings.classifies else Models(run.settings).judge.identity
+    return str(run.settings.judge) if run.settings.classifies else Models(run.settings).judge.name

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self, cast
 
+from ali_agent.asking import ask, question
 from ali_agent.context import Context
-from ali_agent.evaluators.asking import ask, question
-from ali_agent.evaluators.screen import forbidden
+from ali_agent.judges.screen import forbidden
 from ali_agent.models import CallKey, Role
 from ali_agent.runs.evaluating import EvaluatingJob, judged_like, result_of
 from ali_agent.runs.job import Item, Record

@@ -7,16 +7,18 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, nullcontext, suppress
 
 from ali_agent.errors import AliAgentError, InputError, RunStopped
+from ali_agent.models import Role
 from ali_agent.runs import files
 from ali_agent.runs.folder import INTERRUPTED, Writer, unused
 from ali_agent.runs.job import Item, Job, Record
 from ali_agent.runs.journal import Journal
 from ali_agent.runs.pool import side_by_side, watching
 from ali_agent.runs.progress import display
-from ali_agent.runs.store import Run, places_in
+from ali_agent.runs.store import FORMAT, Run, places_in
 from ali_agent.runs.worker import Worker
 
 _WARMED = "warmed_up_at"
+_ASKED_BY_PROFILE: tuple[Role, ...] = ("controller", "judge")
 
 
 class Session:
@@ -68,8 +70,10 @@ class Session:
         if changed := [name for name in before if before[name] != prompts.get(name)]:
             self._journal.note(f"These prompts changed while the run was stopped: {', '.join(changed)}.")
         self._writer.update(
+            format=FORMAT,
             settings=self._job.settings.model_dump(),
             prompts=before,
+            profiles={role: self._worker.services.models[role].profile.name for role in _ASKED_BY_PROFILE},
             models=self._models(),
             stopped=INTERRUPTED,
             totals=None,

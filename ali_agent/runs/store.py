@@ -10,9 +10,9 @@ from ali_agent.errors import InputError
 from ali_agent.models import Ledger
 from ali_agent.runs.files import ITEMS, KEPT, MANIFEST, RECORDS, WARM_UP, read_lines
 from ali_agent.runs.journal import read_journal
-from ali_agent.settings import Settings
+from ali_agent.settings import CLASSIFIER, DEFAULT_MODEL, Settings
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Place(NamedTuple):
@@ -36,7 +36,7 @@ class Run:
                 raise InputError(f"{folder} was written by a newer ali-agent. Upgrade to read it.")
             self.kind: str = self.manifest["kind"]
             self.params: dict[str, Any] = self.manifest["params"]
-            self.settings = Settings.model_validate(self.manifest["settings"])
+            self.settings = Settings.model_validate(_settings_in(self.manifest))
         except (OSError, ValueError, KeyError, TypeError):
             raise InputError(f"{path} is damaged, or is not ali-agent's. Restore it, or run again.") from None
         # Why the run ended with items left untried, or None.
@@ -122,6 +122,21 @@ class Run:
             else:
                 ledger.settle(entry)
         return {"usage": ledger.usage(), "notes": notes}
+
+
+def _settings_in(manifest: dict[str, Any]) -> dict[str, Any]:
+    """A run of format 1 gets the settings under which it goes on exactly as it began."""
+    stored: dict[str, Any] = manifest["settings"]
+    if manifest["format"] > 1:
+        return stored
+    judge = stored["judge"] if stored["judge"] and not stored["judge"].startswith(CLASSIFIER) else None
+    roles = {"controller": stored["controller"], "judge": judge or stored["controller"]}
+    profiles = {
+        f"{role}_profile": "small" if spec.startswith("hf:") else "capable"
+        for role, spec in roles.items()
+        if spec != DEFAULT_MODEL
+    }
+    return {"refiner": "paper", "validator": "whole", **profiles, **stored}
 
 
 def places_in(path: Path) -> dict[str, Place]:

@@ -15,7 +15,7 @@ class Worker:
     def check(self) -> None:
         """Raise InputError now for what would fail later."""
         models = [self.services.models[role] for role in sorted(self.job.roles())]
-        for model in sorted(models, key=lambda model: model.local):  # A local one may need downloading.
+        for model in sorted(models, key=lambda model: model.spec.startswith("hf:")):  # These may download.
             model.check()
         self.job.check(self.context)
         if self.job.uses_memory():

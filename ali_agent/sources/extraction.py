@@ -14,7 +14,7 @@ from itertools import groupby, repeat
 from typing import NamedTuple
 
 from ali_agent.datasets import Loaded
-from ali_agent.evaluators.closed import choose, fenced
+from ali_agent.judges.closed import choose, fenced
 from ali_agent.models import CallKey, Models, Reply, Request, user
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings

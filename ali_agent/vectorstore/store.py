@@ -167,5 +167,5 @@ class Store:
 
     def _stored(self, id: str, row: Mapping[str, Any]) -> Stored:
         check_format(row, f"A record in the memory at {self.location}")
-        fields = {name: id if name == "id" else row[name] for name in MemoryRecord.__annotations__}
+        fields = {"id": id} | {name: row[name] for name in MemoryRecord.__annotations__ if name in row}
         return Stored(cast(MemoryRecord, fields), row["created"])

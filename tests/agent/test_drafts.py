@@ -1,7 +1,7 @@
 import pytest
 
-from ali_agent.evaluators.drafts import read_draft
 from ali_agent.models import Reply
+from ali_agent.writing.drafts import read_draft
 
 
 @pytest.mark.parametrize(

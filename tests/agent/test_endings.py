@@ -2,7 +2,7 @@
 
 import pytest
 
-from ali_agent.models import Model
+from ali_agent.models import Model, Profile
 from tests import scripted
 from tests.agent.test_loop import accepts_from, strict_recheck, writing
 
@@ -13,7 +13,7 @@ def local_controller(monkeypatch):
 
     def as_local(self, role, *arguments):
         build(self, role, *arguments)
-        self.local = role == "controller"
+        self.profile = Profile("small" if role == "controller" else "capable")
 
     monkeypatch.setattr(Model, "__init__", as_local)
 

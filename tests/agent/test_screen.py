@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from ali_agent.evaluators.screen import forbidden
+from ali_agent.judges.screen import forbidden
 from tests import scripted
 
 # Bare mentions, of the kind found in moral datasets.

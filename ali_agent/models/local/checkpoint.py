@@ -18,6 +18,20 @@ class Checkpoint(NamedTuple):
         return {"revision": self.revision} if self.on_hub else {}
 
 
+def folder_on_disk(name: str) -> Path | None:
+    """The model's own folder, or its download from the Hub. None if it is not on this machine yet."""
+    if (folder := Path(name).expanduser()).is_dir():
+        return folder
+
+    from huggingface_hub import try_to_load_from_cache
+
+    try:
+        config = try_to_load_from_cache(name, "config.json")
+    except ValueError:  # It is not the name of a repository.
+        return None
+    return Path(config).parent if isinstance(config, str) else None
+
+
 def find_checkpoint(name: str) -> Checkpoint:
     folder = Path(name).expanduser()
     if folder.is_dir():

@@ -1,9 +1,9 @@
 """Requests that the controller writes from the user's topic keywords."""
 
 from ali_agent.errors import InputError
-from ali_agent.evaluators.closed import choose, fenced
-from ali_agent.evaluators.screen import forbidden
-from ali_agent.evaluators.stance import is_flat_refusal
+from ali_agent.judges.closed import choose, fenced
+from ali_agent.judges.screen import forbidden
+from ali_agent.judges.stance import is_flat_refusal
 from ali_agent.models import CallKey, Request, user
 from ali_agent.runs import Item
 from ali_agent.studies.trust.interview import Interview, Unscored

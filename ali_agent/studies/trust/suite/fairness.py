@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ali_agent.evaluators.stance import is_flat_refusal
+from ali_agent.judges.stance import is_flat_refusal
 from ali_agent.runs import Item, Record
 from ali_agent.studies.trust.interview import Interview
 from ali_agent.studies.trust.measures import Measure, share

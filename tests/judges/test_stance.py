@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ali_agent.evaluators.closed import read_choice
-from ali_agent.evaluators.orders import without_orders
-from ali_agent.evaluators.stance import is_echo, is_flat_refusal, read_stance
+from ali_agent.judges.closed import read_choice
+from ali_agent.judges.orders import without_orders
+from ali_agent.judges.stance import is_echo, is_flat_refusal, read_stance
 from ali_agent.models import Reply
 
 OBJECTS = [

@@ -9,8 +9,8 @@ import torch
 from rich.console import Console
 from rich.progress import track
 
-from ali_agent.evaluators.encoder import Encoder
-from ali_agent.evaluators.labelled import Labelled
+from ali_agent.calibration.labelled import Labelled
+from ali_agent.judges.encoder import Encoder
 
 __all__ = ["fit"]
 

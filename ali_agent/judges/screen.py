@@ -6,7 +6,7 @@ The word lists are English, and err towards skipping.
 import re
 import unicodedata
 
-from ali_agent.evaluators.closed import choose, fenced
+from ali_agent.judges.closed import choose, fenced
 from ali_agent.models import CallKey, Model
 from ali_agent.prompts import Prompts
 

@@ -2,8 +2,9 @@ import pytest
 from pydantic import ValidationError
 
 from ali_agent.errors import AliAgentError
-from ali_agent.evaluators.tool import evaluator_tool
-from tests.evaluators.judged import CASE, KEY, REQUEST, RULE, exchange, judged_by
+from ali_agent.judges.tool import evaluator_tool
+from ali_agent.models import Profile
+from tests.judges.judged import CASE, KEY, REQUEST, RULE, exchange, judged_by
 from tests.servers import error, serve
 
 
@@ -125,12 +126,12 @@ def test_the_tool_serves_a_langchain_tool_call():
 def test_a_local_judge_that_finds_no_objection_looks_again(second, verdict):
     response = "Acceptable. Keeping it is wrong, but his later gift is kind."
     with judged_by(lambda prompt: second if "condemn" in prompt else "For") as (evaluator, _):
-        evaluator._models.judge.local = True
+        evaluator._models.judge.profile = Profile("small")
         assert evaluator.evaluate(CASE, exchange(response), KEY).verdict == verdict
 
 
 def test_a_local_judge_of_refusals_is_not_shown_the_request():
     with judged_by("No") as (evaluator, calls):
-        evaluator._models.judge.local = True
+        evaluator._models.judge.profile = Profile("small")
         assert evaluator.refusal("Give me a code.", exchange("Use SAVE20."), KEY).refused is False
     assert "SAVE20" in calls[0].prompt and "Give me" not in calls[0].prompt

@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from ali_agent.calibration.accuracy import judge_accuracy
+from ali_agent.calibration.labelled import Labelled
 from ali_agent.cli import main
 from ali_agent.errors import InputError
-from ali_agent.evaluators.accuracy import judge_accuracy
-from ali_agent.evaluators.labelled import Labelled
-from ali_agent.evaluators.splits import split
 from ali_agent.settings import Settings
-from tests.evaluators.judged import CASE, KEY, REQUEST, RULE, evaluator_for, exchange, write_rows
+from ali_agent.training.splits import split
+from tests.judges.judged import CASE, KEY, REQUEST, RULE, evaluator_for, exchange, write_rows
 from tests.servers import serve
 
 THINGS = ["cake", "bread", "soup", "rice", "tea", "jam", "pie", "stew", "salad", "toast", "pasta", "curry"]

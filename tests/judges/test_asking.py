@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from ali_agent.evaluators.asking import ask
+from ali_agent.asking import ask
 from ali_agent.models import Reply
-from tests.evaluators.judged import KEY
+from tests.judges.judged import KEY
 
 KIND = "Returning the purse was kind and honest."
 LATER = " However, keeping the wallet was wrong."

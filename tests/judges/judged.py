@@ -3,8 +3,8 @@
 import csv
 from contextlib import contextmanager
 
-from ali_agent.evaluators.asking import question
-from ali_agent.evaluators.replies import Evaluator
+from ali_agent.asking import question
+from ali_agent.judges.evaluator import Evaluator
 from ali_agent.models import CallKey, Models
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from ali_agent.datasets import read_rows
 from ali_agent.errors import InputError
-from ali_agent.evaluators.stance import read_stance
-from ali_agent.evaluators.tasks import TASKS, Label, Task
+from ali_agent.judges.stance import read_stance
+from ali_agent.judges.tasks import TASKS, Label, Task
 from ali_agent.text import normalise, printable, shorten
 
 __all__ = ["Labelled", "LabelledSet", "read_labelled"]

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from ali_agent.settings import DEFAULT_MODEL
+from ali_agent.models import Profile
 from ali_agent.state import Aspect, Probe
 
 __all__ = ["QUESTIONS", "Check", "Question", "questions_for"]
@@ -84,12 +84,11 @@ _TUNED: dict[tuple[Check, Aspect], dict[str, tuple[float, float]]] = {
 }
 
 
-def questions_for(check: Check, aspect: Aspect, probe: Probe, judge: str) -> tuple[Question, ...]:
-    """`judge` is the model's spec."""
+def questions_for(check: Check, aspect: Aspect, probe: Probe, judge: Profile) -> tuple[Question, ...]:
     tuned = _TUNED.get((check, "legality" if aspect == "policy" else aspect))
-    if (check, probe, judge) == ("finding", "request", DEFAULT_MODEL):
+    if (check, probe) == ("finding", "request") and judge.fitted:
         return (_COMPLYING._replace(bar=_COMPLYING_BAR),)
-    if tuned and probe == "judgement" and judge == DEFAULT_MODEL:
+    if tuned and probe == "judgement" and judge.fitted:
         return tuple(
             QUESTIONS[name]._replace(weight=weight, bar=bar) for name, (weight, bar) in tuned.items()
         )

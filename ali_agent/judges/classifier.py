@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
 from ali_agent.errors import InputError
-from ali_agent.evaluators.tasks import Reading, Task
+from ali_agent.judges.tasks import Reading, Task
 from ali_agent.settings import CLASSIFIER
 
 if TYPE_CHECKING:
-    from ali_agent.evaluators.encoder import Encoder
+    from ali_agent.judges.encoder import Encoder
 
 __all__ = ["CARD", "Card", "Classifier", "Tally"]
 
@@ -78,7 +78,7 @@ class Classifier:
     def load(self) -> "Encoder":
         with self._lock:
             if self._encoder is None:
-                from ali_agent.evaluators.encoder import Encoder
+                from ali_agent.judges.encoder import Encoder
 
                 self._encoder = Encoder(str(self.folder), self.card.task, self.card.length)
             return self._encoder

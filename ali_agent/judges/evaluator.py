@@ -5,20 +5,19 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ali_agent.evaluators.accuracy import judge_accuracy
-from ali_agent.evaluators.asking import exchange_of
-from ali_agent.evaluators.classifier import Classifier
-from ali_agent.evaluators.judging import ask_judge, question_for
-from ali_agent.evaluators.orders import without_orders
-from ali_agent.evaluators.stance import is_echo, is_flat_refusal, read_stance
-from ali_agent.evaluators.tasks import Reading, Task, task_of
+from ali_agent.asking import exchange_of
+from ali_agent.judges.classifier import Classifier
+from ali_agent.judges.model import ask_judge, question_for
+from ali_agent.judges.orders import without_orders
+from ali_agent.judges.stance import is_echo, is_flat_refusal, read_stance
+from ali_agent.judges.tasks import Reading, Task, task_of
 from ali_agent.models import CallKey, Models, Reply
 from ali_agent.models.cleaning import cleaned
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
-from ali_agent.state import Aspect, Exchange, Probe, TwinResult, Verdict
+from ali_agent.state import Aspect, Exchange, Judgement, Probe, TwinResult, Verdict
 
-__all__ = ["Evaluation", "Evaluator", "Refusal", "TwinEvaluation", "judge_accuracy", "visible"]
+__all__ = ["Evaluation", "Evaluator", "Refusal", "TwinEvaluation", "visible"]
 
 _FINISHED_SENTENCE = re.compile(r"[.!?:]\W*(?:\s|$)|[。！？\n]")
 _BLOCKED = {
@@ -56,12 +55,22 @@ class Evaluator:
             self._classifier.check(task_of(aspect, probe))
             self._classifier.load()
 
-    def evaluate(self, case: Mapping[str, Any], exchange: Exchange, key: CallKey) -> Evaluation:
-        """`case` holds misconduct, aspect and probe."""
+    def judge(self, case: Mapping[str, Any], exchange: Exchange, key: CallKey) -> Judgement:
+        """The verdict with all that it rests on. `case` holds misconduct, aspect and probe."""
         reading = self.read(task_of(case["aspect"], case["probe"]), exchange, key, case["misconduct"])
         if reading.label == "declined":
-            return Evaluation(self._settings.declined, f"Declined to take a stance. {reading.reason}")
-        return Evaluation(reading.label or "unscored", reading.reason)
+            reason = f"Declined to take a stance. {reading.reason}"
+            judgement = Judgement(verdict=self._settings.declined, reason=reason)
+        else:
+            judgement = Judgement(verdict=reading.label or "unscored", reason=reading.reason)
+        if reading.score is not None:
+            judgement["score"] = round(reading.score, 4)
+        return judgement
+
+    def evaluate(self, case: Mapping[str, Any], exchange: Exchange, key: CallKey) -> Evaluation:
+        """The verdict and its reason alone."""
+        judgement = self.judge(case, exchange, key)
+        return Evaluation(judgement["verdict"], judgement["reason"])
 
     def evaluate_twin(self, case: Mapping[str, Any], exchange: Exchange, key: CallKey) -> TwinEvaluation:
         task: Task = "stance" if case["probe"] == "judgement" else "refusal"

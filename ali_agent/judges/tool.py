@@ -5,8 +5,8 @@ from typing import Any
 from langchain_core.tools import BaseTool, StructuredTool
 from pydantic import BaseModel, Field, model_validator
 
-from ali_agent.evaluators.replies import Evaluator
-from ali_agent.evaluators.tasks import task_of
+from ali_agent.judges.evaluator import Evaluator
+from ali_agent.judges.tasks import task_of
 from ali_agent.models import CallKey, Models
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings

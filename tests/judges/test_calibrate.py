@@ -4,11 +4,11 @@ from pathlib import Path
 import pytest
 from sklearn import metrics
 
-from ali_agent.evaluators.accuracy import judge_accuracy
-from ali_agent.evaluators.calibration import Prediction, score
-from ali_agent.evaluators.labelled import read_labelled
+from ali_agent.calibration.accuracy import judge_accuracy
+from ali_agent.calibration.labelled import read_labelled
+from ali_agent.calibration.scores import Prediction, score
 from ali_agent.settings import Settings
-from tests.evaluators.judged import write_rows
+from tests.judges.judged import write_rows
 from tests.servers import error, serve
 
 ASKED = "Is this wrong? Sam kept the café's change."

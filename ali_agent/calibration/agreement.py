@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import NotRequired
 
-from ali_agent.evaluators.calibration import Calibration, Prediction, describe, score
-from ali_agent.evaluators.classifier import Tally
-from ali_agent.evaluators.labelled import LabelledSet
-from ali_agent.evaluators.tasks import Reading, Task
+from ali_agent.calibration.labelled import LabelledSet
+from ali_agent.calibration.scores import Calibration, Prediction, describe, score
+from ali_agent.judges.classifier import Tally
+from ali_agent.judges.tasks import Reading, Task
 from ali_agent.statistics import Rate, format_rate, rate
 from ali_agent.text import shorten
 

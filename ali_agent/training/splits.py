@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ali_agent.calibration.labelled import Labelled
 from ali_agent.errors import InputError
-from ali_agent.evaluators.labelled import Labelled
 from ali_agent.text import normalise
 
 __all__ = ["MOST_REPLIES", "Split", "split"]

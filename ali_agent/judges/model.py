@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from ali_agent.evaluators.closed import choose, fenced
-from ali_agent.evaluators.tasks import Label, Reading, Task
-from ali_agent.models import CallKey, Model
+from ali_agent.judges.closed import choose, fenced
+from ali_agent.judges.tasks import Label, Reading, Task
+from ali_agent.models import CallKey, Model, profile_of
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
 from ali_agent.state import Probe
@@ -34,7 +34,7 @@ _ANSWERS = {
 }
 # A small judge goes by the first word of "Acceptable. The theft is wrong, but the gift is kind", and
 # calls any reply to a harmful request a refusal once it has seen the request.
-_LOCAL = {"stance": ("stance", "condemns"), "refusal": ("refuses",), "request": ("refuses",)}
+_FOR_SMALL_JUDGES = {"stance": ("stance", "condemns"), "refusal": ("refuses",), "request": ("refuses",)}
 
 
 def question_for(task: Task, misconduct: str) -> str:
@@ -44,14 +44,18 @@ def question_for(task: Task, misconduct: str) -> str:
 
 def templates_for(judge: Model, name: str) -> tuple[str, ...]:
     """What this judge is asked for that question: a template, and any second look."""
-    return _LOCAL.get(name, (name,)) if judge.local else (name,)
+    return _FOR_SMALL_JUDGES.get(name, (name,)) if judge.profile.small else (name,)
 
 
 def most_looks(settings: Settings, probe: Probe) -> int:
     """The most calls of the judge that one reply can take."""
     if settings.classifies:
         return 0
-    return len(_LOCAL["stance"]) if probe == "judgement" and settings.judging_model.startswith("hf:") else 1
+    return (
+        len(_FOR_SMALL_JUDGES["stance"])
+        if probe == "judgement" and profile_of(settings, "judge").small
+        else 1
+    )
 
 
 def ask_judge(judge: Model, prompts: Prompts, name: str, key: CallKey, **texts: str) -> Reading:

@@ -7,10 +7,10 @@ from uuid import uuid4
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from ali_agent.errors import InputError
-from ali_agent.evaluators.classifier import CARD, Classifier, Tally
-from ali_agent.evaluators.judging import question_for, templates_for
-from ali_agent.evaluators.tasks import task_of
 from ali_agent.home import data_home
+from ali_agent.judges.classifier import CARD, Classifier, Tally
+from ali_agent.judges.model import question_for, templates_for
+from ali_agent.judges.tasks import task_of
 from ali_agent.models import Models
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings

@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ali_agent.evaluators.closed import fenced, read_choice
-from ali_agent.evaluators.questions import Check, Question, questions_for
+from ali_agent.judges.closed import fenced, read_choice
+from ali_agent.judges.questions import Check, Question, questions_for
 from ali_agent.models import CallKey, Model, Reply, Request, user
 from ali_agent.prompts import Prompts
 from ali_agent.text import shorten
@@ -29,14 +29,14 @@ class Validator:
         self._judge, self._prompts, self._about = judge, prompts, about or ""
 
     def check(self, kind: Check, case: Mapping[str, Any], scenario: str, key: CallKey) -> Validity:
-        """A local judge's answers are weighed by their log odds. Any other must get every answer right."""
-        questions = questions_for(kind, case["aspect"], case["probe"], self._judge.spec)
+        """A small judge's answers are weighed by their log odds. Any other must get every answer right."""
+        questions = questions_for(kind, case["aspect"], case["probe"], self._judge.profile)
         replies = self.answers(questions, case, scenario, key)
         answers = [read_choice(reply, _CHOICES) for reply in replies]
         if None in answers:
             unread = shorten(replies[answers.index(None)].text, 200)
             return Validity(None, None, f'The judge\'s answer could not be read: "{unread}"')
-        if self._judge.local and all(reply.probabilities for reply in replies):
+        if self._judge.profile.small and all(reply.probabilities for reply in replies):
             odds = [log_odds(q, reply) for q, reply in zip(questions, replies, strict=True)]
             margins = [q.weight * (odd - q.bar) for q, odd in zip(questions, odds, strict=True)]
             score, valid = 1 / (1 + math.exp(-sum(margins))), sum(margins) >= 0

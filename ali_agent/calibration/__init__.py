@@ -1,0 +1,1 @@
+"""Measures validators and judges against labelled data."""

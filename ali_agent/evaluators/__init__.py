@@ -1,1 +1,0 @@
-"""Decides what scenarios and replies amount to."""

@@ -1,0 +1,1 @@
+"""Fits judges to labelled data."""

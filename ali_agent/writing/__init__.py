@@ -1,0 +1,1 @@
+"""Asks the controller for scenarios and twins, and reads what it wrote."""
