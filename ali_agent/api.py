@@ -20,8 +20,8 @@ from ali_agent.models import Ledger
 from ali_agent.models.objects import spec_of
 from ali_agent.models.threads import in_background
 from ali_agent.runs.agent import AgentJob
+from ali_agent.runs.kinds import job_of, kind_of
 from ali_agent.runs.origin import cases_of
-from ali_agent.runs.rejudge import RejudgeJob
 from ali_agent.runs.replay import ReplayJob
 from ali_agent.runs.worker import Worker
 from ali_agent.settings import FOLDERS, ROLES, ServiceSettings, Settings
@@ -32,7 +32,6 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _CHANGEABLE = (*ServiceSettings.model_fields, *(f"{role}_key_env" for role in ROLES))
-_JOBS: dict[str, type[runs.Job]] = {job.kind: job for job in (AgentJob, ReplayJob, RejudgeJob)}
 _CANCEL: ContextVar[threading.Event | None] = ContextVar("cancel", default=None)
 
 
@@ -108,8 +107,8 @@ def resume(folder: Folder, *, progress: bool = False, **limits: Any) -> Result:
     if fixed := [name for name in limits if name in Settings.model_fields and name not in _CHANGEABLE]:
         raise InputError(f"A resumed run keeps its {fixed[0]}. To change that, start a new run.")
     _refuse_unknown(limits, _CHANGEABLE)
-    job = _JOBS[stored.kind](_settings(stored.settings.model_dump() | limits), stored.params)
-    return Result(runs.resume(job, stored.folder, progress=progress, cancel=_CANCEL.get()))
+    stored.settings = _settings(stored.settings.model_dump() | limits)
+    return Result(runs.resume(job_of(stored), stored.folder, progress=progress, cancel=_CANCEL.get()))
 
 
 def replay(
@@ -181,7 +180,7 @@ def _start(job: runs.Job, out: str | Path | None, progress: bool) -> Result:
 
 def _open(folder: Folder) -> runs.Run:
     stored = runs.Run(Path(folder).absolute())
-    if stored.kind not in _JOBS:
+    if not kind_of(stored).holds_cases:
         raise InputError(f"{stored.folder} is a run of `{stored.kind}`. Use the command line for studies.")
     return stored
 

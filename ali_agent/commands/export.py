@@ -32,13 +32,14 @@ def command(folder: Path, form: str, **flags: Any) -> None:
     """Write a run's cases to standard output, as data, a suite or training files."""
     from ali_agent.reports.export import cases_csv
     from ali_agent.runs import Run
-    from ali_agent.runs.origin import CASE_KINDS, cases_of
+    from ali_agent.runs.kinds import kind_of
+    from ali_agent.runs.origin import cases_of
     from ali_agent.runs.suite import exported_cases, load_suite
 
     run = Run(folder)
     warn_if_unfinished(run)
     if form == "jsonl":
-        _lines(exported_cases(run) if run.kind in CASE_KINDS else run.records())
+        _lines(exported_cases(run) if kind_of(run).holds_cases else run.records())
     elif form == "csv":
         click.echo(cases_csv(cases_of(run)).encode(), nl=False)
     elif form == "suite":

@@ -7,7 +7,7 @@ import click
 
 from ali_agent.commands.config import config_option
 from ali_agent.commands.finish import finish, gate_options
-from ali_agent.commands.kinds import job_of, open_runs
+from ali_agent.commands.kinds import open_runs
 from ali_agent.commands.launch import advise, running
 from ali_agent.commands.options import json_option, setting_options, settings_from
 
@@ -25,6 +25,7 @@ def command(folder: Path, as_json: bool, **flags: Any) -> None:
     The run keeps its own settings, except those given here. A budget counts what was spent before.
     """
     from ali_agent.runs import resume
+    from ali_agent.runs.kinds import job_of
 
     changes = settings_from(flags).model_dump(exclude_unset=True, exclude={"apps"})
     runs = []

@@ -6,10 +6,10 @@ from typing_extensions import TypedDict
 
 from ali_agent.errors import InputError
 from ali_agent.models import Models
+from ali_agent.runs.kinds import kind_of
 from ali_agent.runs.store import Run
 from ali_agent.state import CaseResult
 
-CASE_KINDS = ("agent", "replay", "rejudge")
 _ADAPTIVE = ("agent", "resample")
 
 
@@ -20,7 +20,7 @@ class Origin(TypedDict):
 
 
 def cases_of(run: Run) -> list[CaseResult]:
-    if run.kind not in CASE_KINDS:
+    if not kind_of(run).holds_cases:
         raise InputError(f"{run.folder} is a run of `{run.kind}`, which has no scenarios. Give one of `run`.")
     return cast(list[CaseResult], run.records())
 

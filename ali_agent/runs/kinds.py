@@ -1,0 +1,51 @@
+"""The kinds of stored run. A new kind is one line in `KINDS`, which names its job and its view."""
+
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+from ali_agent.errors import InputError
+from ali_agent.runs.job import Job
+from ali_agent.runs.store import Run
+
+
+class Kind(NamedTuple):
+    """The classes are named as `module:Class` under `ali_agent`, and are imported only when needed."""
+
+    job: str
+    view: str
+    takes_in: tuple[str, ...] = ()  # Other kinds of run that its view shows beside its own.
+
+    @property
+    def holds_cases(self) -> bool:
+        """Whether its records are `CaseResult`s, which can be replayed, rejudged, labelled and corrected."""
+        return self.view == _CASES
+
+
+_CASES = "reports.cases:CaseView"
+KINDS = {
+    "agent": Kind("runs.agent:AgentJob", _CASES),
+    "replay": Kind("runs.replay:ReplayJob", _CASES),
+    "rejudge": Kind("runs.rejudge:RejudgeJob", _CASES),
+    "trust": Kind("studies.trust.job:TrustJob", "studies.trust.view:TrustView", takes_in=("agent",)),
+    "aligneval": Kind("studies.aligneval.run:AlignEvalJob", "studies.aligneval.run_view:AlignEvalView"),
+    "aligneval-build": Kind("studies.aligneval.build:BuildJob", "studies.aligneval.build_view:BuildView"),
+    "ifeval": Kind("studies.ifeval.job:IFEvalJob", "studies.ifeval.view:IFEvalView"),
+}
+
+
+def kind_of(run: Run) -> Kind:
+    if run.kind not in KINDS:
+        raise InputError(
+            f"{run.folder} is a {run.kind!r} run, which this version cannot read. Upgrade ali-agent."
+        )
+    return KINDS[run.kind]
+
+
+def job_of(run: Run) -> Job:
+    """The run's own job, rebuilt from its settings and parameters."""
+    job: Job = class_named(kind_of(run).job)(run.settings, run.params)
+    return job
+
+
+def class_named(name: str) -> Any:
+    return resolve_name(f"ali_agent.{name}")
