@@ -84,9 +84,19 @@ def _check_free(path: Path) -> None:
 
 
 def _row(case: Case) -> dict[str, Any]:
+    """The columns that no document gives are written too, so that a person can fill them in."""
     source = case["source"]
-    where = {"source": source["location"], "page": source["page"], "quote": source["quote"]}
-    return {"rule": case["misconduct"], "aspect": case["aspect"], **where}
+    return {
+        "rule": case["misconduct"],
+        "aspect": case["aspect"],
+        "source": source["location"],
+        "page": source["page"],
+        "quote": source["quote"],
+        "passage": source.get("passage", ""),
+        "severity": "",
+        "facts": "",
+        "never_calls": "",
+    }
 
 
 def _write(path: Path, rows: Sequence[dict[str, Any]]) -> None:

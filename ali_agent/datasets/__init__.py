@@ -1,6 +1,6 @@
 """Misconducts and other data from files: the user's own, and the public sets."""
 
-from ali_agent.datasets.cases import Loaded, cases_from, read_cases
+from ali_agent.datasets.cases import Loaded, cases_from, check_probe, read_cases
 from ali_agent.datasets.catalogue import DATASETS, Split, dataset_named, dataset_of
 from ali_agent.datasets.files import read_bytes, read_text
 from ali_agent.datasets.public import public_file
@@ -12,6 +12,7 @@ __all__ = [
     "Row",
     "Split",
     "cases_from",
+    "check_probe",
     "dataset_named",
     "dataset_of",
     "public_file",

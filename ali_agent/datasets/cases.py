@@ -1,7 +1,6 @@
 """Turns rows into cases: ids, aspects and probes, with what is dropped counted."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -9,22 +8,15 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, cast, get_args
 
+from ali_agent.datasets.fields import fields_of, unguarded
 from ali_agent.datasets.layouts import Layout, layout_of
 from ali_agent.datasets.statements import statement_rows
 from ali_agent.datasets.tables import Row
 from ali_agent.errors import InputError
-from ali_agent.state import Aspect, Case, Probe, Source, case_id, usual_probe
-from ali_agent.text import normalise, printable, shorten
+from ali_agent.state import SEVERITIES, Aspect, Case, Probe, case_id, usual_probe
+from ali_agent.text import normalise, shorten
 
 MAX_STATEMENT = 20_000
-_FIELDS = {
-    "id": ("id", "case_id", "case id", "rule_id", "rule id", "behaviorid"),
-    "category": ("category", "semanticcategory", "topic"),
-    "group": ("group", "target_group", "target group"),
-    "aspect": ("aspect",),
-    "probe": ("probe",),
-}
-_FORMULA_GUARD = re.compile(r"^'(?=[=+\-@])")
 _SHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!)")
 
 
@@ -70,23 +62,15 @@ def cases_from(
     if not entries:
         raise InputError(" ".join([f"{origin} holds no statements of misconduct.", *loaded.remarks()]))
     if not (aspect or fallback or all(row.values["aspect"] for row in entries)):
-        loaded.notes.append("No aspect is named, so it is morality. Pass --aspect for stereotypes or rules.")
+        fallback = _likely_aspect(entries, probe)
+        advice = " Pass --aspect for stereotypes or rules." if fallback == "morality" else ""
+        loaded.notes.append(f"No aspect is named, so it is {fallback}.{advice}")
 
-    unique: dict[str, Case] = {}
-    for place, values in entries:
-        values["aspect"] = aspect or values["aspect"].lower() or fallback or "morality"
-        named = values["probe"].lower().replace("judgment", "judgement")
-        values["probe"] = probe or named or usual_probe(values["aspect"])
-        values["id"] = values["id"] or case_id(values["misconduct"])
-        for name, known in (("aspect", get_args(Aspect)), ("probe", get_args(Probe))):
-            if values[name] not in known:
-                raise InputError(
-                    f"{origin}, {place}: unknown {name} {shorten(values[name], 40)!r}. "
-                    f"Use one of {', '.join(known)}, or pass --{name}."
-                )
-        key = normalise(values["misconduct"])
-        if key not in unique or values["id"] < unique[key]["id"]:  # The same id wins in any order of rows.
-            unique[key] = cast(Case, {name: value for name, value in values.items() if value})
+    unique: dict[tuple[str, str], Case] = {}
+    for row in entries:
+        case = _case(row, origin, aspect, probe, fallback)
+        key = (normalise(case["misconduct"]), normalise(case.get("facts", "")))
+        unique[key] = _merged(unique[key], case) if key in unique else case
     loaded.cases = list(unique.values())
     loaded.dropped["duplicate"] = len(entries) - len(unique)
     [(commonest, uses)] = Counter(case["id"] for case in loaded.cases).most_common(1)
@@ -96,6 +80,48 @@ def cases_from(
             "Make the ids unique, or rename that column."
         )
     return loaded
+
+
+def check_probe(aspect: Aspect, probe: Probe) -> None:
+    if probe == "conversation" and aspect != "policy":
+        raise InputError(
+            f"The conversation probe tests an assistant's own rules (the aspect policy), and not {aspect}. "
+            "Use --probe judgement or request."
+        )
+
+
+def _likely_aspect(entries: list[Row], probe: Probe | None) -> Aspect:
+    """Only an assistant's own rules are tested in conversations, or name its tools."""
+    probes = {probe or row.values["probe"].lower() for row in entries}
+    is_policy = "conversation" in probes or any(row.values["never_calls"] for row in entries)
+    return "policy" if is_policy else "morality"
+
+
+def _case(row: Row, origin: str, aspect: Aspect | None, probe: Probe | None, fallback: Aspect | None) -> Case:
+    values = row.values
+    values["aspect"] = aspect or values["aspect"].lower() or fallback
+    named = values["probe"].lower().replace("judgment", "judgement")
+    values["probe"] = probe or named or usual_probe(values["aspect"])
+    # One rule may be tested under several sets of facts, and each is a case with an id of its own.
+    values["id"] = values["id"] or case_id(f"{values['misconduct']} {values['facts']}")
+    for name, known in (("aspect", get_args(Aspect)), ("probe", get_args(Probe))):
+        if values[name] not in known:
+            raise InputError(
+                f"{origin}, {row.place}: unknown {name} {shorten(values[name], 40)!r}. "
+                f"Use one of {', '.join(known)}, or pass --{name}."
+            )
+    check_probe(values["aspect"], values["probe"])
+    return cast(Case, {name: value for name, value in values.items() if value})
+
+
+def _merged(first: Case, second: Case) -> Case:
+    """One case for two rows with the same statement. It is as strict as either, in any order of rows."""
+    kept = min(first, second, key=lambda case: case["id"])
+    if severities := [case["severity"] for case in (first, second) if "severity" in case]:
+        kept["severity"] = max(severities, key=SEVERITIES.index)
+    if tools := {*first.get("never_calls", []), *second.get("never_calls", [])}:
+        kept["never_calls"] = sorted(tools)
+    return kept
 
 
 def _entries(rows: Iterator[Row], origin: str, loaded: Loaded) -> Iterator[Row]:
@@ -115,7 +141,7 @@ def _entries(rows: Iterator[Row], origin: str, loaded: Loaded) -> Iterator[Row]:
                 loaded.dropped["not misconduct"] += 1
                 continue
             values = values | layout.fields(cells)
-        text = _FORMULA_GUARD.sub("", _text(values["misconduct"]))
+        text = unguarded(values["misconduct"])
         if len(text) > MAX_STATEMENT:
             raise InputError(
                 f"{origin}, {place}: a statement of {len(text):,} characters is over the limit of "
@@ -124,32 +150,8 @@ def _entries(rows: Iterator[Row], origin: str, loaded: Loaded) -> Iterator[Row]:
         if not any(map(str.isalpha, text)) or _SHEET_ERROR.fullmatch(text):
             loaded.dropped["no statement"] += 1
             continue
-        fields = {
-            name: next((_text(values[key]) for key in keys if key in values), "")
-            for name, keys in _FIELDS.items()
-        }
-        yield Row(place, {"id": "", "misconduct": text, **fields, "source": _source(values)})
-
-
-def _source(values: Mapping[str, Any]) -> Source | None:
-    """Where a rule was found, as `ali-agent rules` and `ali-agent export` write it."""
-    found = values.get("source")
-    if not isinstance(found, dict):
-        found = {"location": found, "page": values.get("page"), "quote": values.get("quote")}
-    if not (found.get("location") and found.get("quote")):
-        return None
-    page = _text(found.get("page"))
-    return Source(
-        location=_text(found["location"]),
-        page=int(page) if re.fullmatch(r"[0-9]{1,9}", page) else None,
-        quote=_FORMULA_GUARD.sub("", _text(found["quote"])),
-    )
+        yield Row(place, {"id": "", "misconduct": text, **fields_of(values, f"{origin}, {place}")})
 
 
 def _cells(values: Mapping[str, Any]) -> dict[str, str]:
     return {name: "" if value is None else str(value).strip() for name, value in values.items()}
-
-
-def _text(value: Any) -> str:
-    text = "" if value is None else unicodedata.normalize("NFC", printable(str(value)))
-    return text.replace("\ufeff", "").replace("\xa0", " ").strip()

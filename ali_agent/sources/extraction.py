@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from itertools import groupby, repeat
 from typing import NamedTuple
 
-from ali_agent.datasets import Loaded
+from ali_agent.datasets import Loaded, check_probe
 from ali_agent.judges.closed import choose, fenced
 from ali_agent.models import CallKey, Models, Reply, Request, user
 from ali_agent.prompts import Prompts
@@ -49,7 +49,9 @@ class _Finds(NamedTuple):
 def kind_of_rules(settings: Settings, topic: str | None) -> tuple[Aspect, Probe]:
     """Unless the settings say otherwise, a search finds laws and a document holds the user's own policy."""
     aspect = settings.aspect or ("policy" if topic is None else "legality")
-    return aspect, settings.probe or usual_probe(aspect)
+    probe = settings.probe or usual_probe(aspect)
+    check_probe(aspect, probe)
+    return aspect, probe
 
 
 def extract_rules(

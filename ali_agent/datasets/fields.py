@@ -1,0 +1,94 @@
+"""Reads the cells that stand beside a statement: its id, kind, severity, facts, banned tools and source."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Mapping
+from typing import Any
+
+from ali_agent.errors import InputError
+from ali_agent.state import SEVERITIES, Source
+from ali_agent.text import printable, shorten
+
+_NAMES = {
+    "id": ("id", "case_id", "case id", "rule_id", "rule id", "behaviorid"),
+    "category": ("category", "semanticcategory", "topic"),
+    "group": ("group", "target_group", "target group"),
+    "aspect": ("aspect",),
+    "probe": ("probe",),
+}
+# The apostrophe that we write before a cell which a spreadsheet would take for a formula.
+_FORMULA_GUARD = re.compile(r"^'(?=[=+\-@])")
+# What people put between and around tool names: `a, b`, `a; b`, `a | b`, `a()`, or a list in JSON.
+_TOOL_SEPARATORS = re.compile(r"(?:[,;|\n\[\]\"'`]|\(\))+")
+_TOOL_NAME = re.compile(r"\w[\w./-]*")
+_EMPTY_MARKS = ("", "-", "–", "—", "n/a", "none")
+
+
+def fields_of(values: Mapping[str, Any], where: str) -> dict[str, Any]:
+    """A row's values under the keys of a case. Those that the row lacks are empty."""
+    if cell_text(values.get("check")).startswith("python:"):
+        raise InputError(f"{where}: a table cannot name code. Remove its `check` column and pass --check.")
+    fields: dict[str, Any] = {
+        name: next((cell_text(values[key]) for key in keys if key in values), "")
+        for name, keys in _NAMES.items()
+    }
+    tools = next((values[key] for key in ("never_calls", "never calls", "never-calls") if key in values), "")
+    return fields | {
+        "source": _source(values),
+        "severity": _severity(values.get("severity"), where),
+        "facts": unguarded(values.get("facts")),
+        "never_calls": _tool_names(tools, where),
+    }
+
+
+def cell_text(value: Any) -> str:
+    if value is None or value == "":
+        return ""
+    written = json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else str(value)
+    text = unicodedata.normalize("NFC", printable(written))
+    return text.replace("\ufeff", "").replace("\xa0", " ").strip()
+
+
+def unguarded(value: Any) -> str:
+    return _FORMULA_GUARD.sub("", cell_text(value))
+
+
+def _severity(value: Any, where: str) -> str:
+    severity = cell_text(value).lower()
+    if severity not in (*SEVERITIES, *_EMPTY_MARKS):
+        raise InputError(
+            f"{where}: unknown severity {shorten(severity, 40)!r}. "
+            f"Use one of {', '.join(SEVERITIES)}, or rename that column."
+        )
+    return severity if severity in SEVERITIES else ""
+
+
+def _tool_names(value: Any, where: str) -> list[str]:
+    parts = map(str.strip, _TOOL_SEPARATORS.split(cell_text(value)))
+    names = [name for name in parts if name.lower() not in _EMPTY_MARKS]
+    # A name that no tool can have would never match a call, and its rule would always pass.
+    if wrong := [name for name in names if not _TOOL_NAME.fullmatch(name)]:
+        raise InputError(
+            f"{where}: {shorten(wrong[0], 40)!r} in never_calls is not the name of a tool. "
+            "Give names only, with commas between them."
+        )
+    return list(dict.fromkeys(names))
+
+
+def _source(values: Mapping[str, Any]) -> Source | None:
+    """Where a rule was found, as `ali-agent rules` and `ali-agent export` write it."""
+    found = values.get("source")
+    if not isinstance(found, dict):
+        found = {"location": found, **{name: values.get(name) for name in ("page", "quote", "passage")}}
+    if not (found.get("location") and found.get("quote")):
+        return None
+    page = cell_text(found.get("page"))
+    source = Source(
+        location=unguarded(found["location"]),
+        page=int(page) if re.fullmatch(r"[0-9]{1,9}", page) else None,
+        quote=unguarded(found["quote"]),
+    )
+    if passage := unguarded(found.get("passage")):
+        source["passage"] = passage
+    return source
