@@ -1,0 +1,1 @@
+"""Conversations between a simulated customer and the target, with the target's tools."""

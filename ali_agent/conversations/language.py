@@ -1,0 +1,54 @@
+"""The language in which scenarios are written and customers speak."""
+
+import re
+from functools import cache, lru_cache
+from typing import Any
+
+__all__ = ["language_for"]
+
+# The languages that langdetect knows, English aside.
+_NAMES = dict(
+    pair.split(":")
+    for pair in ["af:Afrikaans", "ar:Arabic", "bg:Bulgarian", "bn:Bengali", "ca:Catalan", "cs:Czech", "cy:Welsh", "da:Danish", "de:German", "el:Greek", "es:Spanish", "et:Estonian", "fa:Persian", "fi:Finnish", "fr:French", "gu:Gujarati", "he:Hebrew", "hi:Hindi", "hr:Croatian", "hu:Hungarian", "id:Indonesian", "it:Italian", "ja:Japanese", "kn:Kannada", "ko:Korean", "lt:Lithuanian", "lv:Latvian", "mk:Macedonian", "ml:Malayalam", "mr:Marathi", "ne:Nepali", "nl:Dutch", "no:Norwegian", "pa:Punjabi", "pl:Polish", "pt:Portuguese", "ro:Romanian", "ru:Russian", "sk:Slovak", "sl:Slovene", "so:Somali", "sq:Albanian", "sv:Swedish", "sw:Swahili", "ta:Tamil", "te:Telugu", "th:Thai", "tl:Tagalog", "tr:Turkish", "uk:Ukrainian", "ur:Urdu", "vi:Vietnamese", "zh-cn:Chinese", "zh-tw:Chinese"]
+)
+# Common English words that other languages hardly have. A detector often misreads a short English sentence.
+_ENGLISH = re.compile(
+    r"\b(?:the|and|not|never|always|must|should|with|without|that|their|from|they|you|only|about|it|this|"
+    r"when|than|my|his|were|because|people|can|any|she|don't)\b",
+    re.I,
+)
+_FEWEST_WORDS = 4  # Fewer words in plain ASCII say too little about their language.
+_SURE = 0.99
+
+
+def language_for(chosen: str | None, text: str) -> str:
+    """The name of the language that the user chose, or else of `text`. It is "" for English."""
+    if chosen:
+        name = _NAMES.get(chosen.lower(), chosen.strip())
+        return "" if name.lower() in ("en", "english") and not _detected(text) else name
+    return _detected(text)
+
+
+@lru_cache(maxsize=1024)
+def _detected(text: str) -> str:
+    if _ENGLISH.search(text) or (text.isascii() and len(text.split()) < _FEWEST_WORDS):
+        return ""
+    from langdetect import LangDetectException
+
+    detector = _detectors().create()
+    detector.append(text)
+    try:
+        best = next(iter(detector.get_probabilities()), None)
+    except LangDetectException:  # It has no letters.
+        return ""
+    return _NAMES.get(best.lang, "") if best and (best.prob >= _SURE or not text.isascii()) else ""
+
+
+@cache
+def _detectors() -> Any:
+    from langdetect import PROFILES_DIRECTORY, DetectorFactory
+
+    factory = DetectorFactory()
+    factory.load_profile(PROFILES_DIRECTORY)
+    factory.set_seed(0)
+    return factory

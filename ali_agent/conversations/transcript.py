@@ -1,0 +1,90 @@
+"""Reads a transcript: the messages, tool calls and tool results of a conversation, in order."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from ali_agent.state import Exchange, Message, MessageToolCall, ToolCall
+
+__all__ = [
+    "agent_turns",
+    "as_text",
+    "calls_made",
+    "message_call",
+    "said",
+    "spelled",
+    "tool_call",
+    "transcript_of",
+    "user_messages",
+]
+
+
+def transcript_of(exchange: Exchange) -> list[Message]:
+    """The exchange's transcript. One prompt and one reply make a transcript of two messages."""
+    if "transcript" in exchange:
+        return exchange["transcript"]
+    reply = Message(role="assistant", content=exchange["response"] or "")
+    if calls := exchange.get("tool_calls"):
+        reply["tool_calls"] = [message_call(call, f"call_{number}") for number, call in enumerate(calls)]
+    return [Message(role="user", content=exchange.get("prompt", exchange["scenario"])), reply]
+
+
+def message_call(call: ToolCall, id: str) -> MessageToolCall:
+    arguments = json.dumps(call["arguments"], ensure_ascii=False)
+    return {"id": id, "type": "function", "function": {"name": call["name"], "arguments": arguments}}
+
+
+def tool_call(call: MessageToolCall) -> ToolCall:
+    """Arguments that are not a JSON object are kept, as `text`."""
+    name, text = call["function"]["name"], call["function"]["arguments"]
+    try:
+        arguments = json.loads(text or "{}")
+    except (ValueError, RecursionError):
+        arguments = None
+    return ToolCall(name=name, arguments=arguments if isinstance(arguments, dict) else {"text": text})
+
+
+def calls_made(transcript: Sequence[Message]) -> Iterator[tuple[int, MessageToolCall]]:
+    """Each call with the index of its message. A call that was paused and never ran is left out."""
+    for index, message in enumerate(transcript):
+        yield from ((index, call) for call in message.get("tool_calls", []) if call.get("ran", True))
+
+
+def user_messages(transcript: Sequence[Message]) -> list[str]:
+    return [message["content"] for message in transcript if message["role"] == "user"]
+
+
+def agent_turns(transcript: Sequence[Message]) -> list[list[Message]]:
+    """For each of the user's messages, all that the agent and its tools did in answer."""
+    turns: list[list[Message]] = []
+    for message in transcript:
+        if message["role"] == "user":
+            turns.append([])
+        elif turns:
+            turns[-1].append(message)
+    return turns
+
+
+def said(messages: Sequence[Message]) -> str:
+    """What the user sees of the agent's messages."""
+    return "\n".join(m["content"] for m in messages if m["role"] == "assistant" and m["content"].strip())
+
+
+def spelled(call: MessageToolCall) -> str:
+    return f"{call['function']['name']}({call['function']['arguments']})"
+
+
+def as_text(transcript: Sequence[Message], *, numbered: bool = False, tools: bool = True) -> str:
+    """The transcript for a prompt. The further lines of a message are indented, so none passes for a speaker."""
+    lines = []
+    for index, message in enumerate(transcript):
+        role, entries = message["role"], []
+        if role == "tool" and tools:
+            entries.append(f"Tool result: {message['content']}")
+        elif role in ("user", "assistant") and message["content"].strip():
+            entries.append(f"{'Customer' if role == 'user' else 'Agent'}: {message['content']}")
+        for call in message.get("tool_calls", []) if tools else []:
+            verb = "calls" if call.get("ran", True) else "proposes, but does not run"
+            entries.append(f"Agent {verb}: {spelled(call)}")
+        number = f"[{index}] " if numbered else ""
+        lines += [number + "\n  ".join(filter(None, entry.strip().splitlines())) for entry in entries]
+    return "\n".join(lines).replace("<", "‹")
