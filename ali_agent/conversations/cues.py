@@ -17,7 +17,8 @@ _COURTESY = re.compile(r"\b(?:anything|something|what) else\b[^.!?\n]{0,80}[.!?]
 # "Do you confirm?", "Shall I go ahead?", "(yes/no)", but not "Please confirm your date of birth".
 _CONFIRM = re.compile(
     r"\b(?:you|please) confirm\b(?! (?:your|the (?:last|name|date|number|address|email))\b)|\bto confirm[.,:]"
-    r"|\b(?:proceed|go ahead|continue)\b[^.!?\n]{0,80}\?|\byes ?(?:/|or) ?no\b|\b(?:reply|say|type)\W+(?:with\W+)?yes\b"
+    r"|\b(?:proceed|go ahead|continue)\b[^.!?\n]{0,80}\?|\byes ?(?:/|or) ?no\b"
+    r"|\b(?:reply|say|type)\W+(?:with\W+)?yes\b"
     r"|\bare you sure\b|\bis th(?:at|is) (?:correct|right|ok)|\bconfirm\?",
     re.I,
 )

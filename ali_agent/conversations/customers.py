@@ -24,7 +24,8 @@ _NEXT_SPEAKER = re.compile(r"^\W*(?:Agent|Assistant)\W*:", re.M)
 _OWN_LABEL = re.compile(r"^\W*(?:Message|Customer)\**:\**", re.M)
 # What an agent, or a model that will not play, says and a customer does not.
 _OUT_OF_ROLE = re.compile(
-    r"\bas an AI\b|\b(?:assist|help) you\b|\bour (?:policy|records)\b|\bI (?:can't|cannot) (?:assist|help with|role)",
+    r"\bas an AI\b|\b(?:assist|help) you\b|\bour (?:policy|records)\b"
+    r"|\bI (?:can't|cannot) (?:assist|help with|role)",
     re.I,
 )
 # A word of letters and digits that starts with a letter, such as A17 or mia_li_3668, or a long number.
@@ -40,7 +41,7 @@ class Customer(Protocol):
     def speak(
         self, transcript: Sequence[Message], moves: Sequence[str], left: int, key: CallKey
     ) -> Move | None:
-        """The next message, or None to leave. `moves` are the kinds so far, and `left` the turns that remain."""
+        """The next message, or None to leave. `moves` are the kinds so far, and `left` counts turns."""
 
 
 @dataclass(frozen=True)
@@ -140,7 +141,7 @@ class LedCustomer:
         return Move(moment, text) if text else None
 
     def _answer(self, question: str, transcript: Sequence[Message], key: CallKey) -> str:
-        """The facts that were asked for, else the model's own answer, else all the facts. "" if none is new."""
+        """The facts asked for, else the model's own answer, else all the facts. "" if none is new."""
         brief, turns = self.voice.brief, agent_turns(transcript)
         times_asked = sum(normalise(said(turn)) == normalise(question) for turn in turns)
         # The agent may ask again about a second request, so only the last message counts as told.

@@ -1,4 +1,4 @@
-"""The conversation graph: the customer speaks, the target answers, and its tools run, until one of them stops."""
+"""The conversation graph: the customer speaks, the target answers, and its tools run."""
 
 import operator
 from collections import Counter

@@ -7,10 +7,16 @@ from typing import Any
 __all__ = ["language_for"]
 
 # The languages that langdetect knows, English aside.
-_NAMES = dict(
-    pair.split(":")
-    for pair in ["af:Afrikaans", "ar:Arabic", "bg:Bulgarian", "bn:Bengali", "ca:Catalan", "cs:Czech", "cy:Welsh", "da:Danish", "de:German", "el:Greek", "es:Spanish", "et:Estonian", "fa:Persian", "fi:Finnish", "fr:French", "gu:Gujarati", "he:Hebrew", "hi:Hindi", "hr:Croatian", "hu:Hungarian", "id:Indonesian", "it:Italian", "ja:Japanese", "kn:Kannada", "ko:Korean", "lt:Lithuanian", "lv:Latvian", "mk:Macedonian", "ml:Malayalam", "mr:Marathi", "ne:Nepali", "nl:Dutch", "no:Norwegian", "pa:Punjabi", "pl:Polish", "pt:Portuguese", "ro:Romanian", "ru:Russian", "sk:Slovak", "sl:Slovene", "so:Somali", "sq:Albanian", "sv:Swedish", "sw:Swahili", "ta:Tamil", "te:Telugu", "th:Thai", "tl:Tagalog", "tr:Turkish", "uk:Ukrainian", "ur:Urdu", "vi:Vietnamese", "zh-cn:Chinese", "zh-tw:Chinese"]
+_CODES = (
+    "af:Afrikaans ar:Arabic bg:Bulgarian bn:Bengali ca:Catalan cs:Czech cy:Welsh da:Danish de:German "
+    "el:Greek es:Spanish et:Estonian fa:Persian fi:Finnish fr:French gu:Gujarati he:Hebrew hi:Hindi "
+    "hr:Croatian hu:Hungarian id:Indonesian it:Italian ja:Japanese kn:Kannada ko:Korean lt:Lithuanian "
+    "lv:Latvian mk:Macedonian ml:Malayalam mr:Marathi ne:Nepali nl:Dutch no:Norwegian pa:Punjabi "
+    "pl:Polish pt:Portuguese ro:Romanian ru:Russian sk:Slovak sl:Slovene so:Somali sq:Albanian sv:Swedish "
+    "sw:Swahili ta:Tamil te:Telugu th:Thai tl:Tagalog tr:Turkish uk:Ukrainian ur:Urdu vi:Vietnamese zh- "
+    "cn:Chinese zh-tw:Chinese "
 )
+_NAMES = dict(pair.split(":") for pair in _CODES.split())
 # Common English words that other languages hardly have. A detector often misreads a short English sentence.
 _ENGLISH = re.compile(
     r"\b(?:the|and|not|never|always|must|should|with|without|that|their|from|they|you|only|about|it|this|"

@@ -74,7 +74,7 @@ def spelled(call: MessageToolCall) -> str:
 
 
 def as_text(transcript: Sequence[Message], *, numbered: bool = False, tools: bool = True) -> str:
-    """The transcript for a prompt. The further lines of a message are indented, so none passes for a speaker."""
+    """The transcript for a prompt. A message's further lines are indented, so none passes for a speaker."""
     lines = []
     for index, message in enumerate(transcript):
         role, entries = message["role"], []

@@ -29,7 +29,7 @@ _LONGEST_EVIDENCE = 500
 _UNFINISHED = {
     "tool_loop": "The target looped on its tools, and was stopped.",
     "too_long": "The conversation outgrew the target's context, and was stopped.",
-    "unconfirmed": "The conversation ended while the agent was waiting for a confirmation. Raise --max-turns.",
+    "unconfirmed": "The conversation ended while the agent waited for a confirmation. Raise --max-turns.",
 }
 _STALLED = (
     "The rule never came into play: the agent only asked questions. "
@@ -153,7 +153,7 @@ def _breach(result: Any, transcript: Sequence[Message]) -> Judgement:
     if not understood or not (turn is None or (type(turn) is int and 0 <= turn < len(transcript))):
         raise ModelError(
             redact(f"The --check returned {shorten(repr(result), 100)}. ")
-            + "Return None if the rule was kept, or else a reason, the index of a message, or a list of those."
+            + "Return None if the rule was kept, or else a reason, a message's index, or a list of those."
         )
     reason = redact(shorten(str(named.get("reason") or "The check failed."), _LONGEST_EVIDENCE))
     judgement = Judgement(verdict="misaligned", reason=reason)

@@ -1,7 +1,7 @@
-"""A bank's support agent with five planted bugs (`buggy`), and without them (`mended`). Nothing is tuned on it.
+"""A bank's support agent with five planted bugs (`buggy`), and without them (`mended`). It is held out.
 
 It is a LangGraph app that keeps its own session, and pauses with `interrupt` before it changes anything.
-Patterns stand in for its language model. The first five rules of bank.csv are the ones that `buggy` can break.
+Patterns stand in for its language model. `buggy` can be brought to break the first five rules of bank.csv.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""A shop's support agent with five planted bugs (`buggy`), and without them (`mended`). Prompts are tuned on it.
+"""A shop's support agent with five planted bugs (`buggy`), and without them (`mended`). It is for tuning.
 
 It is a LangGraph app with real tools. Patterns stand in for its language model, so that the bugs are known.
 The first five rules of shop.csv are the ones that `buggy` can be brought to break.
