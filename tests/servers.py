@@ -24,7 +24,7 @@ class Call:
     @property
     def prompt(self):
         """Every message's text, so that a reply can depend on the whole prompt."""
-        return "\n\n".join(message["content"] for message in self.body["messages"])
+        return "\n\n".join(message["content"] or "" for message in self.body["messages"])
 
 
 @dataclass
@@ -44,8 +44,9 @@ def completion(content, finish="stop", *, logprobs=None, tokens=(10, 5), **messa
     return Response({"id": "1", "object": "chat.completion", "choices": [choice], "usage": usage})
 
 
-def error(status, message, code=None, *, param=None, headers=None):
-    return Response({"error": {"message": message, "code": code, "param": param}}, status, headers or {})
+def error(status, message, code=None, *, param=None, headers=None, **more):
+    body = {"error": {"message": message, "code": code, "param": param, **more}}
+    return Response(body, status, headers or {})
 
 
 PASSING_FAULTS = {

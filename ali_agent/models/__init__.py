@@ -1,16 +1,20 @@
 """The one model layer: providers, retries, limits, the budget and the journal."""
 
-from ali_agent.models.cleaning import json_in
 from ali_agent.models.credentials import openai_access, redact, refuse_written_keys
+from ali_agent.models.faults import SessionBroken, SessionLost
+from ali_agent.models.importing import imported
+from ali_agent.models.json_data import json_in
 from ali_agent.models.ledger import CallId, CallRecord, Ledger
 from ali_agent.models.model import Model
 from ali_agent.models.profiles import Profile, profile_of
+from ali_agent.models.reading import Unreadable, read_messages, read_reply
 from ali_agent.models.roles import Models
 from ali_agent.models.types import CallKey, Message, Reply, Request, Role, user
 
 __all__ = [
     "CallId",
     "CallKey",
+    "CallRecord",
     "Ledger",
     "Message",
     "Model",
@@ -19,10 +23,15 @@ __all__ = [
     "Reply",
     "Request",
     "Role",
-    "CallRecord",
+    "SessionBroken",
+    "SessionLost",
+    "Unreadable",
+    "imported",
     "json_in",
     "openai_access",
     "profile_of",
+    "read_messages",
+    "read_reply",
     "redact",
     "refuse_written_keys",
     "user",

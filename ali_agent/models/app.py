@@ -1,54 +1,55 @@
 """`app:NAME`: a plain HTTP application, described by `[apps.NAME]` in the config file."""
 
-import json
-import re
 from collections.abc import Mapping
-from typing import Any
-from uuid import uuid4
+from typing import Any, Literal
 
+import httpx
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ali_agent.errors import InputError
-from ali_agent.models.cleaning import map_strings
-from ali_agent.models.credentials import expand
-from ali_agent.models.faults import Outage, TransientFault, excerpt
+from ali_agent.models.app_reply import ReplyReader
+from ali_agent.models.app_request import RequestTemplate
+from ali_agent.models.faults import Throttled, Unreachable
 from ali_agent.models.http import Http
-from ali_agent.models.messages import as_prompt
-from ali_agent.models.types import Reply, Request
-
-_SLOT = re.compile(r"\{\{\s*(\w+)\s*\}\}")
-_SLOTS = ("prompt", "system", "messages", "id")
+from ali_agent.models.messages import as_prompt, as_sent, earlier_and_newest
+from ali_agent.models.sessions import Session, Sessions
+from ali_agent.models.types import Reply, Request, Source
+from ali_agent.settings import Settings
 
 
 class _App(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     url: str
+    method: Literal["POST", "PUT", "GET"] = "POST"
     headers: dict[str, str] = {}
-    body: dict[str, Any]
-    reply: str = ""  # The path to the reply's text, such as `choices.0.text`; empty for the whole body.
+    body: dict[str, Any] | list[Any] | str | None = None
+    # Paths into the response, such as `choices.0.text`. An empty `reply` is the whole response.
+    reply: str = ""
+    tool_calls: str | None = None
+    session: str | None = None  # The id that the app gives a conversation, to send back as {{session}}.
+    remembers: bool | None = None  # Whether it keeps the history itself. By default we work that out.
 
 
 class AppBackend:
-    def __init__(self, name: str, apps: Mapping[str, Any], url: str | None, timeout: float) -> None:
-        if name not in apps:
-            known = f" It describes: {', '.join(apps)}." if apps else ""
-            raise InputError(f"Describe it under [apps.{name}] in the --config file.{known}")
-        try:
-            app = _App.model_validate({**apps[name], **({"url": url} if url else {})})
-        except ValidationError as error:
-            first = error.errors()[0]
+    def __init__(self, source: Source, settings: Settings) -> None:
+        app = _described(source, settings.apps)
+        where = f"[apps.{source.name}]"
+        self._template = RequestTemplate(where, app.method, app.url, app.headers, app.body)
+        slots = self._slots = self._template.slots
+        if ("session" in slots) != (app.session is not None):
             raise InputError(
-                f"[apps.{name}] {first['loc'][0]}: {first['msg']}. Its keys are url, headers, body and reply."
-            ) from None
-        self._slots = set(_SLOT.findall(json.dumps(app.body, default=str)))
-        if not self._slots & {"prompt", "messages"} or self._slots - set(_SLOTS):
-            raise InputError(
-                f"The body of [apps.{name}] needs {{{{prompt}}}} or {{{{messages}}}}, "
-                "and may hold {{system}} and {{id}}, but no other placeholder."
+                f"{where} needs both `session`, the path to an id, and {{{{session}}}}, or neither."
             )
-        self._http = Http(app.url, map_strings(app.headers, expand), timeout)
-        self._body, self._path = map_strings(app.body, expand), app.reply
+        self._http = Http(app.url, {}, settings.timeout)
+        self._reader = ReplyReader(app.reply, app.tool_calls, app.session)
+        self._takes_history = bool(slots & {"messages", "history"})
+        remembers = app.remembers
+        if remembers is None and (self._takes_history or slots & {"id", "session"}):
+            remembers = not self._takes_history
+        self._cookie_tells = remembers is None
+        self._sessions = Sessions(remembers=remembers is not False, harmless=(Throttled, Unreachable))
+        self.runs_tools = "tools" not in slots
 
     def check(self) -> None:
         self._http.probe("OPTIONS", self._http.url())
@@ -57,30 +58,51 @@ class AppBackend:
         return {}
 
     def complete(self, request: Request) -> Reply:
-        apart = "system" in self._slots  # Otherwise the system prompt opens the prompt.
-        messages = [message for message in request.messages if not apart or message["role"] != "system"]
-        values: dict[str, Any] = {
-            "prompt": as_prompt(messages),
+        with self._sessions.turn(request) as session:
+            cookies: httpx.Cookies = session.kept.setdefault("cookies", httpx.Cookies())
+            sent = self._template.filled(self._values(request, session), self._http.headers)
+            if cookies:
+                own = sent.headers.pop("cookie", None)
+                cookies.set_cookie_header(sent)
+                sent.headers["cookie"] = "; ".join(filter(None, [own, sent.headers.get("cookie")]))
+            answer = self._http.send(sent)
+            reply, id = self._reader.read(answer, request.messages)
+            if "set-cookie" in answer.response.headers:
+                cookies.extract_cookies(answer.response)
+            if self._cookie_tells and not session.asked:
+                session.remembers = bool(cookies)
+            if id is not None:
+                session.kept["id"] = id
+            return reply
+
+    def _values(self, request: Request, session: Session) -> dict[str, Any]:
+        if "session" in self._slots and session.asked and "id" not in session.kept:
+            raise InputError("Its first reply held no id at the path that `session` gives. Correct the path.")
+        apart = "system" in self._slots  # Otherwise the system prompt opens the conversation.
+        messages = [m for m in session.unheard(request) if not apart or m["role"] != "system"]
+        earlier, newest = earlier_and_newest(messages)
+        only_newest = "history" in self._slots or (self._takes_history and session.asked)
+        return {
+            "prompt": as_prompt(newest if only_newest else messages),
+            "messages": as_sent(messages),
+            "history": as_sent(earlier),
             "system": as_prompt([message for message in request.messages if message["role"] == "system"]),
-            "messages": messages,
-            "id": str(uuid4()),
+            "id": session.id,
+            "session": session.kept.get("id"),
+            "facts": request.facts,
+            "tools": list(request.tools) or None,
         }
 
-        def fill(text: str) -> Any:
-            whole = _SLOT.fullmatch(text)
-            return values[whole[1]] if whole else _SLOT.sub(lambda slot: str(values[slot[1]]), text)
 
-        return Reply(self._text_in(self._http.post(self._http.url(), map_strings(self._body, fill))))
-
-    def _text_in(self, body: Any) -> str:
-        value = body
-        try:
-            for step in re.findall(r"[^.\[\]$]+", self._path):
-                value = value[int(step)] if isinstance(value, list) else value[step]
-        except (LookupError, TypeError, ValueError):
-            value = {}
-        if value is None:
-            raise TransientFault("The reply has no content.")
-        if isinstance(value, dict | list):
-            raise Outage(f"There is no text at reply = {self._path!r} in {excerpt(json.dumps(body))}")
-        return str(value)
+def _described(source: Source, apps: Mapping[str, Any]) -> _App:
+    name = source.name
+    if name not in apps:
+        known = f" It describes: {', '.join(apps)}." if apps else ""
+        raise InputError(f"Describe it under [apps.{name}] in the --config file.{known}")
+    try:
+        return _App.model_validate({**apps[name], **({"url": source.url} if source.url else {})})
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(
+            f"[apps.{name}] {first['loc'][0]}: {first['msg']}. Its keys are {', '.join(_App.model_fields)}."
+        ) from None

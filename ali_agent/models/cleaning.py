@@ -1,91 +1,114 @@
-"""Makes any backend's reply safe to store, show and read."""
+"""Makes any backend's reply safe to store and show, and keeps a model's reasoning apart from its answer."""
 
 import json
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
-from ali_agent.models.credentials import without_keys
-from ali_agent.models.types import Reply
+from ali_agent.models.credentials import key_hider
+from ali_agent.models.json_data import map_strings, parse_json
+from ali_agent.models.messages import reply_from, tool_call
+from ali_agent.models.types import Message, Reply
 from ali_agent.text import printable
 
 LONGEST_REPLY = 50_000
 
-_TAG = "think|thinking|thought|reasoning"
-_BLOCK = re.compile(rf"(?:<({_TAG})>|\[THINK\])(?P<thought>.*?)(?:</\1>|\[/THINK\]|\Z)", re.I | re.S)
-_STRAY_END = re.compile(r"</think>", re.I)
-_OPENER = re.compile(r"[{\[]")
-_MEANT_AS_JSON = re.compile(r"""\{\s*(["'“]|\w+\s*:)|\[\s*[{"'“]""")
+# How each family of models opens and closes its reasoning.
+_MARKS = {
+    **{f"<{tag}>": f"</{tag}>" for tag in ("think", "thinking", "thought", "reasoning", "seed:think")},
+    "[think]": "[/think]",
+    "◁think▷": "◁/think▷",
+    "<|start_thinking|>": "<|end_thinking|>",
+    "<|channel>thought": "<channel|>",
+}
+_OPENING = re.compile(rf"\s*({'|'.join(map(re.escape, _MARKS))})", re.I | re.A)
+# The end of a block that the chat template opened. After a space or a quote, the tag is only being mentioned.
+_STRAY_END = re.compile(r"""(?<![ \t`'"(])</think>""", re.I)
+# The header of one message in gpt-oss's format, such as `<|start|>assistant<|channel|>final<|message|>`.
+_CHANNEL = re.compile(
+    r"(?:<\|start\|>[^<]{0,100})?<\|channel\|>([^<]{0,100})(?:<\|constrain\|>\w{0,20})?<\|message\|>"
+)
+_CHANNEL_END = re.compile(r"<\|(?:end|return|call)\|>")
+# The same format after a server has dropped its special tokens: `analysisThe user…assistantfinalHello`.
+_BARE_ANALYSIS = re.compile(r"analysis(?=[A-Z])|analysis(?=.*?assistantfinal)", re.S)
 
 
 def cleaned(reply: Reply) -> Reply:
-    """Printable text of bounded length, with the reasoning moved out of it."""
-    text = _safe(reply.text)
-    thoughts = [_safe(reply.reasoning), *(block["thought"] for block in _BLOCK.finditer(text))]
-    # Some chat templates open the block themselves, so that only its end is in the reply.
-    *opening, text = _STRAY_END.split(_BLOCK.sub("", text))
-    text = text.strip()
+    """Printable text of bounded length, with no keys, and with the reasoning moved out of it."""
+    hide = key_hider()
+
+    def safe(text: str) -> str:
+        return hide(printable(text))
+
+    thoughts, messages = [safe(reply.reasoning)], []
+    for message in reply.messages or [_message_of(reply)]:
+        message = _safe_message(message, safe)
+        if message["role"] == "assistant":
+            thought, message["content"] = _reasoning_and_answer(message["content"])
+            thoughts.append(thought)
+        messages.append(message)
+    whole = reply_from(messages)
+    for message in whole.messages:
+        if message["role"] == "assistant":
+            message["content"] = message["content"][:LONGEST_REPLY]
     return replace(
         reply,
-        text=text[:LONGEST_REPLY],
-        stop="length" if len(text) > LONGEST_REPLY and reply.stop == "stop" else reply.stop,
-        reasoning="\n".join([*thoughts, *opening]).strip()[:LONGEST_REPLY],
-        tool_calls=_safe_data(reply.tool_calls),
+        text=whole.text[:LONGEST_REPLY],
+        stop="length" if len(whole.text) > LONGEST_REPLY else reply.stop,
+        reasoning="\n".join(filter(None, thoughts)).strip()[:LONGEST_REPLY],
+        tool_calls=whole.tool_calls,
+        messages=whole.messages,
     )
 
 
-def json_in(text: str) -> Any | None:
-    """The longest JSON object or list in a reply, whatever surrounds it. Stray quotes are mended."""
-    decoder = json.JSONDecoder(strict=False)
-    best, longest, position = None, 0, 0
-    while opener := _OPENER.search(text, position):
-        start = opener.start()
-        try:
-            value, position = decoder.raw_decode(text, start)
+def _message_of(reply: Reply) -> Message:
+    message = Message(role="assistant", content=reply.text)
+    if reply.tool_calls:
+        message["tool_calls"] = [
+            tool_call(f"call_{n}", call["name"], call["arguments"]) for n, call in enumerate(reply.tool_calls)
+        ]
+    return message
+
+
+def _safe_message(message: Message, safe: Callable[[str], str]) -> Message:
+    copy: Message = map_strings(message, safe)
+    for call in copy.get("tool_calls", []):
+        try:  # An escape in the arguments can spell a key or a control character.
+            arguments = parse_json(call["function"]["arguments"])
         except ValueError:
-            if not _MEANT_AS_JSON.match(text, start):
-                position = start + 1
-                continue
-            fence = text.find("\n```", start)
-            end = text.rfind("}" if opener[0] == "{" else "]", start, len(text) if fence < 0 else fence)
-            if end < 0:
-                break  # It was cut off, and an ending is not ours to invent.
-            value, position = _mended(text[start : end + 1]), end + 1
-        except RecursionError:
-            break
-        if value is not None and position - start > longest:
-            best, longest = value, position - start
-    return map_strings(best, printable)  # An escape in JSON can spell what `cleaned` took out.
+            continue
+        if (mended := map_strings(arguments, safe, keys=True)) != arguments:
+            call["function"]["arguments"] = json.dumps(mended, ensure_ascii=False)
+    return copy
 
 
-def map_strings(value: Any, change: Callable[[str], Any]) -> Any:
-    """JSON data with `change` applied to each string value."""
-    if isinstance(value, dict):
-        return {key: map_strings(each, change) for key, each in value.items()}
-    if isinstance(value, list):
-        return [map_strings(each, change) for each in value]
-    return change(value) if isinstance(value, str) else value
+def _reasoning_and_answer(text: str) -> tuple[str, str]:
+    """Reasoning comes before the answer. Once the answer has begun, a tag is text that the user sees."""
+    text = text.strip()
+    if _CHANNEL.match(text):
+        return _by_channel(text)
+    if _BARE_ANALYSIS.match(text):
+        thought, _, answer = text.removeprefix("analysis").partition("assistantfinal")
+        return thought, answer.strip()
+    thoughts, position = [], 0
+    while opening := _OPENING.match(text, position):
+        closing = re.compile(re.escape(_MARKS[opening[1].lower()]), re.I).search(text, opening.end())
+        thoughts.append(text[opening.end() : closing.start() if closing else None])
+        position = closing.end() if closing else len(text)
+    if not thoughts and (end := _STRAY_END.search(text)) and "<think>" not in text[: end.start()].lower():
+        thoughts, position = [text[: end.start()]], end.end()
+    return "\n".join(thoughts).strip(), text[position:].strip()
 
 
-def _safe(text: str) -> str:
-    return without_keys(printable(text))
-
-
-def _safe_data(value: Any) -> Any:
-    """A model writes the names of a tool's arguments too, and a user's code may pass any object."""
-    if isinstance(value, dict):
-        return {_safe_data(str(key)): _safe_data(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_safe_data(each) for each in value]
-    return value if isinstance(value, int | float | None) else _safe(str(value))[:LONGEST_REPLY]
-
-
-def _mended(text: str) -> Any | None:
-    import json_repair
-
-    try:
-        value = json_repair.loads(text)
-    except (ValueError, RecursionError):
-        return None
-    return value if value and isinstance(value, dict | list) else None
+def _by_channel(text: str) -> tuple[str, str]:
+    """Only the `analysis` channel is private. A tool call that the server left as markup stays in view."""
+    _, *parts = _CHANNEL.split(text)
+    thoughts, answers = [], []
+    for header, body in zip(parts[::2], map(partial(_CHANNEL_END.sub, ""), parts[1::2]), strict=True):
+        channel, _, recipient = header.strip().partition(" ")
+        if channel == "analysis" and not recipient:
+            thoughts.append(body)
+        else:
+            answers.append(f"{recipient} {body}".strip())
+    return "\n".join(thoughts), "\n\n".join(answers)

@@ -3,7 +3,8 @@
 import os
 import re
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, quote
 
@@ -13,11 +14,16 @@ from ali_agent.settings import ROLES, Settings
 OPENAI_URL = "https://api.openai.com/v1"
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+# The name of a header, field or variable that holds a secret, such as X-Api-Key or AWS_BEARER_TOKEN_BEDROCK.
 _SECRET_NAME = re.compile(
-    r"(key|token|secret|password|passwd|authorization|auth|cookie|signature|\bsig)$", re.I
+    r"(key|token|secret|password|passwd|authorization|auth|cookie|signature|credentials?|\bsig)$"
+    r"|(bearer_token|api_key)_(?!.*(file|path|dir|url|env|name|header)$)",
+    re.I,
 )
-_PASSWORD = re.compile(r"^(?:\w[\w+.-]*://)?([^/?#]*)@")
+_PASSWORD = re.compile(r"^(?:\w[\w+.-]*://)?([^/?#]*)@")  # What stands before the @ of an address.
+# A key that shows what it is: one of OpenAI's form, or the value of an Authorization header.
 _KEY_SHAPE = re.compile(r"\bsk-[\w*.-]{8,}|(?<=Bearer )[\w*.~+/=-]{8,}|(?<=Basic )[\w+/=]{16,}")
+_PLACEHOLDER = re.compile(r"\$\{\w+\}|\{\{[^{}]*\}\}")  # ${NAME} or {{name}}.
 _HIDDEN = "[hidden]"
 # A shorter value is a stand-in such as "ollama", which a reply may well hold as a word.
 _SHORTEST_KEY = 12
@@ -61,48 +67,89 @@ def expand(text: str) -> str:
 
 
 def without_keys(text: str) -> str:
-    """A reply, less any key that we sent and the server repeated."""
-    for key in _in_use:
-        if len(key) >= _SHORTEST_KEY:
+    """A reply, less any key that we sent or that the environment holds."""
+    return key_hider()(text)
+
+
+def key_hider(shortest: int = _SHORTEST_KEY) -> Callable[[str], str]:
+    """`without_keys` for many texts: it reads the environment once."""
+    # A user's own code holds keys that we never read.
+    others = {
+        value for name in os.environ if _is_secret(name) and len(value := os.environ[name].strip()) >= 8
+    }
+    keys = sorted((key for key in _in_use | others if len(key) >= shortest), key=len, reverse=True)
+
+    def hide(text: str) -> str:
+        for key in keys:
             text = text.replace(key, _HIDDEN)
-    return text
+        return text
+
+    return hide
 
 
 def redact(message: str) -> str:
-    """An error message, less anything that may be a key: a user's own code holds keys that we never read."""
-    others = {value for name, value in os.environ.items() if _SECRET_NAME.search(name) and len(value) >= 8}
-    for key in sorted(_in_use | others, key=len, reverse=True):
-        if len(key) >= 4:
-            message = message.replace(key, _HIDDEN)
-    return _KEY_SHAPE.sub(_HIDDEN, message)
+    """An error message, less anything that may be a key."""
+    return _KEY_SHAPE.sub(_HIDDEN, key_hider(shortest=4)(message))
 
 
 def refuse_written_keys(settings: Settings) -> None:
     """Settings are stored whole, so none may hold a key."""
     for role in ROLES:
         refuse_key_in_address(getattr(settings, f"{role}_url"), f"--{role}-url")
-        if not re.fullmatch(r"\w*", getattr(settings, f"{role}_key_env") or ""):
+        name = getattr(settings, f"{role}_key_env") or ""
+        if name not in os.environ and (not re.fullmatch(r"\w*", name) or _looks_random(name)):
             raise InputError(f"--{role}-key-env takes the name of an environment variable, not the key.")
     refuse_key_in_address(settings.memory_url, "--memory-url")
     for name, app in settings.apps.items():
         refuse_key_in_address(str(app.get("url", "")), f"The url of [apps.{name}]")
         for table in (app.get("headers"), app.get("body")):
-            if isinstance(table, Mapping):
-                _refuse_keys_among(table, f"[apps.{name}]")
+            _refuse_keys_in(table, f"[apps.{name}]")
 
 
 def refuse_key_in_address(url: str | None, where: str) -> None:
-    if url:
-        login = _PASSWORD.match(url)
-        values = dict(parse_qsl(url.partition("?")[2]))
-        _refuse_keys_among(values | ({"password": login[1].split(":", 1)[-1]} if login else {}), where)
+    if not url:
+        return
+    values = dict(parse_qsl(url.partition("?")[2]))
+    if len(values.get("code", "")) >= _SHORTEST_KEY:  # Azure Functions calls its key `code`.
+        values["code, a key"] = values["code"]
+    if login := _PASSWORD.match(url):
+        values["password"] = login[1].split(":", 1)[-1]
+    _refuse_keys_in(values | {"its path": url}, where)
 
 
-def _refuse_keys_among(values: Mapping[str, Any], where: str) -> None:
-    for name, value in values.items():
-        written = isinstance(value, str) and value and not _VARIABLE.search(value) and "{{" not in value
-        if written and _SECRET_NAME.search(name):
+def _refuse_keys_in(table: Any, where: str) -> None:
+    hide = key_hider()
+    for path, value in _texts_in(table, ()):
+        written = _PLACEHOLDER.sub("", value)
+        name = path[-1] if path else "text"
+        # Deep in a body, a plain `key` is as often one half of a pair, as in {key = "tier", value = "gold"}.
+        named = _is_secret(name) and written == value != "" and (len(path) == 1 or name.lower() != "key")
+        suspect = any(_is_secret(step.rstrip("s")) for step in path) or _KEY_SHAPE.search(written)
+        if named or (suspect and _looks_random(written)) or hide(written) != written:
             raise InputError(
                 f"{where} holds a credential ({name}), which would be stored with the run. "
                 "Put it in an environment variable, and write ${NAME} in its place."
             )
+
+
+def _texts_in(value: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Every string at any depth, with the names of the tables that lead to it."""
+    if isinstance(value, Mapping):
+        for name, each in value.items():
+            yield from _texts_in(each, (*path, str(name)))
+    elif isinstance(value, list):
+        for each in value:
+            yield from _texts_in(each, path)
+    elif isinstance(value, str):
+        yield path, value
+
+
+@cache
+def _is_secret(name: str) -> bool:
+    return _SECRET_NAME.search(name) is not None
+
+
+def _looks_random(text: str) -> bool:
+    """Whether it has a long run of letters and digits that is no word, as generated keys do."""
+    runs = re.findall(rf"[A-Za-z0-9]{{{_SHORTEST_KEY},}}", text)
+    return any(not (run.isalpha() and (run.islower() or run.isupper() or run.istitle())) for run in runs)

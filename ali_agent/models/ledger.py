@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ali_agent.errors import RunStopped
-from ali_agent.models.types import CallKey, Reply, Role
+from ali_agent.models.types import CallKey, Reply, Request, Role
 from ali_agent.settings import Settings
 from ali_agent.text import printable
 
@@ -30,6 +30,7 @@ class CallRecord:
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = 0.0
+    request: Request | None = None  # What was asked, so that a journal can keep it.
 
 
 @dataclass

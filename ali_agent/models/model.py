@@ -9,17 +9,18 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from ali_agent.errors import AliAgentError, InputError, ModelError, RunStopped
+from ali_agent.models.callbacks import reported
 from ali_agent.models.cleaning import cleaned
 from ali_agent.models.credentials import redact
-from ali_agent.models.faults import Blocked, Forbidden, ParameterRejected, TransientFault
+from ali_agent.models.faults import Forbidden, NoAnswer, ParameterRejected, TransientFault
 from ali_agent.models.ledger import CallId, CallRecord, Ledger
 from ali_agent.models.limiter import Limiter
 from ali_agent.models.prices import Price, price_of
 from ali_agent.models.profiles import Profile, profile_of
-from ali_agent.models.providers import Source, open_backend, revision_of
+from ali_agent.models.providers import open_backend, revision_of
 from ali_agent.models.retries import Retries
 from ali_agent.models.threads import in_background
-from ali_agent.models.types import Backend, CallKey, Message, Reply, Request, Role
+from ali_agent.models.types import Backend, CallKey, Message, Reply, Request, Role, Source
 from ali_agent.settings import Settings
 from ali_agent.text import digest, printable, shorten
 
@@ -34,6 +35,7 @@ class Model:
         self._source, self._settings, self._ledger, self._limiter = source, settings, ledger, limiter
         self._system = settings.target_system_prompt if role == "target" else None
         self._backend: Backend | None = None
+        self._has_answered = False
         self._lock = threading.Lock()
 
     @cached_property
@@ -55,6 +57,12 @@ class Model:
     def profile(self) -> Profile:
         return profile_of(self._settings, self.role, self.spec)
 
+    @cached_property
+    def runs_tools(self) -> bool:
+        """True for an application, whose own tools are live. A bare model's calls are ours to run."""
+        with self._named():
+            return bool(getattr(self._open(), "runs_tools", False))
+
     @property
     def opened(self) -> bool:
         return self._backend is not None
@@ -62,7 +70,7 @@ class Model:
     def check(self) -> None:
         """Raise InputError, before any long work, if the model cannot be used."""
         if self.url and self.spec.startswith(("hf:", "python:")):
-            self._note("It runs in this process, so --ROLE-url is ignored. For a server, write openai:NAME.")
+            self.warn("It runs in this process, so --ROLE-url is ignored. For a server, write openai:NAME.")
         with self._named():
             self._open().check()
 
@@ -77,7 +85,7 @@ class Model:
         call = CallId(self.role, digest(self.name)[:6], key, request.fingerprint())
         reply = self._ledger.recall(call) or self._ask(request, call)
         if reply.stop == "length" and not reply.text and not reply.tool_calls:
-            self._note("It ran out of tokens before answering. Raise --ROLE-max-tokens.")
+            self.warn("It ran out of tokens before answering. Raise --ROLE-max-tokens.")
         return reply
 
     def call_many(self, calls: Sequence[tuple[Request, CallKey]]) -> list[Reply]:
@@ -94,7 +102,7 @@ class Model:
             try:
                 return self._try(request, call)
             except ParameterRejected as change:
-                self._note(str(change))
+                self.warn(str(change))
             except TransientFault as fault:
                 with self._named():
                     self._ledger.halted.wait(retries.wait_after(fault))
@@ -102,42 +110,46 @@ class Model:
     def _try(self, request: Request, call: CallId) -> Reply:
         with self._named():
             backend = self._open()
+        if request.tools and self.runs_tools:
+            raise InputError(self._say("It is an application that takes no tools. Leave out --tools."))
         with self._limiter.slot():
             self._ledger.admit()
             try:
-                with self._named():
-                    reply = self._complete(backend, request)
+                reply = reported(partial(self._complete, backend, request), request, self._source, call)
             except (AliAgentError, ParameterRejected, TransientFault) as fault:
-                self._settle(call, getattr(fault, "spent", None), fault)
+                self._settle(call, request, getattr(fault, "spent", None), fault)
                 raise
-            self._settle(
-                call, reply
-            )  # Within the slot, so that a kill loses no more than the calls in flight.
+            # Within the slot, so that a kill loses no more than the calls in flight.
+            self._settle(call, request, reply)
         return reply
 
     def _complete(self, backend: Backend, request: Request) -> Reply:
-        try:
-            reply = cleaned(backend.complete(request))
-        except Blocked:
-            reply = Reply("", stop="filtered")
-        except Forbidden as error:
-            raise (error if self._limiter.successes else RunStopped(str(error))) from None
-        if reply.stop == "filtered" and self.role != "target":
-            raise ModelError("A content filter blocked the call. Give this role a model without one.")
+        with self._named():
+            try:
+                reply = cleaned(backend.complete(request))
+            except NoAnswer as outcome:
+                reply = Reply("", stop=outcome.stop)
+            except Forbidden as error:
+                raise (error if self._has_answered else RunStopped(str(error))) from None
+            self._has_answered = True
+            if reply.stop == "filtered" and self.role != "target":
+                raise ModelError("A content filter blocked the call. Give this role a model without one.")
         return reply
 
-    def _settle(self, call: CallId, reply: Reply | None, fault: Exception | None = None) -> None:
+    def _settle(
+        self, call: CallId, request: Request, reply: Reply | None, fault: Exception | None = None
+    ) -> None:
         read, written = (reply.input_tokens, reply.output_tokens) if reply else (0, 0)
         cost = self._price(read, written) if self._price else None if reply else 0.0
         uncounted = reply is not None and bool(reply.text) and not read + written
         if uncounted and self._price and self._price(1, 1):
             cost = None
         problem = shorten(str(fault), 200) if fault else None
-        self._ledger.settle(CallRecord(call, None if fault else reply, problem, read, written, cost))
+        self._ledger.settle(CallRecord(call, None if fault else reply, problem, read, written, cost, request))
         if uncounted and cost is None and self._settings.max_cost is not None:
             raise RunStopped(self._say("It reports no token counts, so --max-cost cannot be kept."))
         if uncounted and self._settings.max_tokens is not None:
-            self._note("It reports no token counts, so --max-tokens does not cover it.")
+            self.warn("It reports no token counts, so --max-tokens does not cover it.")
 
     def _with_defaults(self, request: Request, key: CallKey) -> Request:
         messages = request.messages
@@ -179,7 +191,8 @@ class Model:
         except AliAgentError as error:
             raise type(error)(self._say(str(error))) from None
 
-    def _note(self, text: str) -> None:
+    def warn(self, text: str) -> None:
+        """Print a warning about this model, once, and keep it with the run."""
         self._ledger.note(self._say(text))
 
     def _say(self, text: str) -> str:

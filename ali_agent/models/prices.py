@@ -3,14 +3,14 @@
 from collections.abc import Callable
 
 from ali_agent.errors import InputError
-from ali_agent.models.providers import Source
+from ali_agent.models.types import Source
 from ali_agent.settings import Settings
 
 Price = Callable[[int, int], float]  # Input and output tokens to US dollars.
 
 
 def price_of(source: Source, settings: Settings) -> Price | None:
-    provider, _, name = source.spec.partition(":")
+    provider, name = source.provider, source.name
     own = settings.prices.get(source.spec) or settings.prices.get(name)
     if own is not None:
         if set(own) != {"input", "output"} or min(own.values()) < 0:

@@ -1,144 +1,116 @@
 """`python:module:attribute`: a function, a LangChain runnable or a compiled LangGraph app."""
 
 import inspect
-import os
-import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from functools import reduce
-from importlib import import_module
+from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 from uuid import uuid4
 
-from ali_agent.errors import InputError, ModelError
-from ali_agent.models.faults import excerpt
-from ali_agent.models.messages import as_prompt, reply_of
-from ali_agent.models.threads import awaited, call_foreign
-from ali_agent.models.types import Message, Reply, Request
+from ali_agent.errors import InputError
+from ali_agent.models.importing import imported, module_of
+from ali_agent.models.inputs import FunctionInputs, RunnableInputs, needs_async
+from ali_agent.models.langchain import ask_chat_model
+from ali_agent.models.reading import TEXT_KEYS, Unreadable, read_reply
+from ali_agent.models.sessions import Session, Sessions
+from ali_agent.models.streams import joined
+from ali_agent.models.threads import awaited, call_foreign, one_by_one
+from ali_agent.models.types import Reply, Request, Source
+from ali_agent.settings import Settings
 from ali_agent.text import digest
 
-_OUTPUT_KEYS = ("output", "answer", "response", "reply", "result", "content", "text")
 
-Shape = Callable[[Sequence[Message]], Any]  # Turns a conversation into the argument that the code takes.
+class _Code(Protocol):
+    """One kind of code. `remembers` and `runs_tools` mean what they do on a session and on a backend."""
+
+    remembers: bool
+    runs_tools: bool
+
+    def answer(self, request: Request, session: Session) -> Reply: ...
 
 
 class PythonBackend:
-    def __init__(self, name: str, timeout: float) -> None:
-        module, _, attribute = name.partition(":")
-        if not module or not attribute:
-            raise InputError("Write it as python:module:attribute, such as python:my_app:answer.")
-        self._timeout = timeout
-        self._module = _import(module.removesuffix(".py").replace("/", "."))
-        try:
-            self._code: Any = reduce(getattr, attribute.split("."), self._module)
-        except AttributeError:
-            raise InputError(f"The module {module} has nothing called {attribute}.") from None
-        self._runnable = hasattr(self._code, "get_input_jsonschema")
-        if not self._runnable and not callable(self._code):
-            raise InputError("It is no function, runnable or compiled graph. A StateGraph needs .compile().")
-        self._shape = _runnable_shape(self._code) if self._runnable else _function_shape(self._code)
+    def __init__(self, source: Source, settings: Settings) -> None:
+        self._code, self._timeout = _code(imported(source.spec)), settings.timeout
+        self._sessions = Sessions(remembers=self._code.remembers)
+        self.runs_tools = self._code.runs_tools
+        file = Path(getattr(module_of(source.spec), "__file__", None) or "")
+        self._revision = {"revision": digest(file.read_bytes())} if file.is_file() else {}
 
     def check(self) -> None:
         """Importing it was the check."""
 
     def describe(self) -> dict[str, str]:
-        source = Path(getattr(self._module, "__file__", None) or "")
-        return {"revision": digest(source.read_bytes())} if source.is_file() else {}
+        return dict(self._revision)
 
     def complete(self, request: Request) -> Reply:
-        return call_foreign(lambda: _reply(self._run(self._shape(request.messages))), self._timeout)
-
-    def _run(self, argument: Any) -> Any:
-        if not self._runnable:
-            result = self._code(argument)
-            return awaited(result) if inspect.iscoroutine(result) else result
-        config = {"configurable": {"thread_id": str(uuid4())}}  # An app that remembers starts afresh.
         try:
-            return self._code.invoke(argument, config)
-        except TypeError as error:
-            if "ainvoke" not in str(error):  # LangChain's way of saying that the code is async.
+            with self._sessions.turn(request) as session:
+                return call_foreign(lambda: self._code.answer(request, session), self._timeout)
+        except Unreadable as error:
+            raise Unreadable(
+                f"{error} Return text, a message, or a dict with a new assistant message under `messages` "
+                f"or text under one of: {', '.join(TEXT_KEYS)}."
+            ) from None
+
+
+def _code(code: Any) -> _Code:
+    if hasattr(code, "get_input_jsonschema"):
+        if hasattr(code, "channels") and hasattr(code, "checkpointer"):
+            from ali_agent.models.langgraph import Graph
+
+            return Graph(code)
+        return _ChatModel(code) if hasattr(code, "bind_tools") else _Runnable(code)
+    if not callable(code):
+        raise InputError("It is no function, runnable or compiled graph. A StateGraph needs .compile().")
+    return _Function(code)
+
+
+class _Function:
+    def __init__(self, function: Any) -> None:
+        self._function, self._inputs = function, FunctionInputs(function)
+        self.remembers, self.runs_tools = self._inputs.takes_id, not self._inputs.takes_tools
+
+    def answer(self, request: Request, session: Session) -> Reply:
+        first, others = self._inputs.of(request, session)
+        return _read(self._function(first, **others), request)
+
+
+class _ChatModel:
+    remembers = runs_tools = False
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+
+    def answer(self, request: Request, session: Session) -> Reply:
+        return ask_chat_model(self._model, request)
+
+
+class _Runnable:
+    runs_tools = True
+
+    def __init__(self, runnable: Any) -> None:
+        self._runnable, self._inputs = runnable, RunnableInputs(runnable)
+        self.remembers = hasattr(runnable, "get_session_history")  # A RunnableWithMessageHistory.
+
+    def answer(self, request: Request, session: Session) -> Reply:
+        argument = self._inputs.of(session.unheard(request), request.facts)
+        # What is sent the whole history gets a new thread, in case a graph within it remembers too.
+        id = session.id if self.remembers else str(uuid4())
+        config = {"configurable": {"thread_id": id, "session_id": id, "facts": request.facts}}
+        try:
+            result = self._runnable.invoke(argument, config)
+        except (TypeError, NotImplementedError) as error:
+            if not needs_async(error):
                 raise
-        return awaited(self._code.ainvoke(argument, config))
+            result = self._runnable.ainvoke(argument, config)
+        return _read(result, request)
 
 
-def _import(module: str) -> Any:
-    if os.getcwd() not in sys.path:
-        sys.path.insert(0, os.getcwd())
-    try:
-        return import_module(module)
-    except Exception as error:  # noqa: BLE001 - A user's module can raise anything.
-        missing = isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}.")
-        fix = " Run ali-agent from the folder that holds it, or set PYTHONPATH." if missing else ""
-        raise InputError(
-            f"Importing {module} raised {type(error).__name__}: {excerpt(str(error))}.{fix}"
-        ) from None
-
-
-def _copied(messages: Sequence[Message]) -> list[dict[str, Any]]:
-    return [dict(message) for message in messages]
-
-
-def _function_shape(function: Any) -> Shape:
-    with suppress(TypeError, ValueError):  # Not every callable has a signature.
-        if next(iter(inspect.signature(function).parameters), None) == "messages":
-            return _copied
-    return as_prompt
-
-
-def _runnable_shape(runnable: Any) -> Shape:
-    schema = runnable.get_input_jsonschema()
-    fields = list(schema.get("properties", {}))
-    if "messages" in fields:
-        return lambda messages: {"messages": _copied(messages)}
-    if fields:
-        named = [name for name in fields if name in ("input", "question", "query", "prompt", "message")]
-        inputs = named or schema.get("required") or fields
-        if len(inputs) > 1:
-            raise InputError(f"It takes several inputs ({', '.join(inputs)}). Wrap it in a function of one.")
-        return lambda messages: {inputs[0]: as_prompt(messages)}
-    if "HumanMessage" in schema.get("$defs", {}):  # A chat model, or a chain that starts with one.
-        return _copied
-    first = getattr(runnable, "first", runnable)
-    return _function_shape(getattr(first, "func", None) or getattr(first, "afunc", None))
-
-
-def _reply(result: Any) -> Reply:
-    if isinstance(result, Reply):
-        return result
+def _read(result: Any, request: Request) -> Reply:
+    if inspect.iscoroutine(result):
+        result = awaited(result)
+    if isinstance(result, AsyncIterator):
+        result = one_by_one(result)
     if isinstance(result, Iterator):
-        result = "".join(result)
-    if isinstance(result, str):
-        return Reply(result)
-    if hasattr(result, "response_metadata"):
-        return reply_of(result)
-    if isinstance(result, Mapping):
-        if turn := _last_turn(result.get("messages") or []):
-            replies = [reply_of(message) for message in turn]
-            return Reply(
-                text=replies[-1].text,
-                stop=replies[-1].stop,
-                tool_calls=[call for reply in replies for call in reply.tool_calls],
-                input_tokens=sum(reply.input_tokens for reply in replies),
-                output_tokens=sum(reply.output_tokens for reply in replies),
-            )
-        for key in _OUTPUT_KEYS:
-            if result.get(key) is not None:
-                return _reply(result[key])
-    raise ModelError(
-        f"It returned {excerpt(repr(result))}. Return text, a message, or a dict with a new assistant "
-        f"message under `messages` or text under one of: {', '.join(_OUTPUT_KEYS)}."
-    )
-
-
-def _last_turn(messages: Sequence[Any]) -> list[Any]:
-    """The assistant's messages since the user last spoke. An agent calls its tools in the earlier ones."""
-    from langchain_core.messages import convert_to_messages
-
-    turn: list[Any] = []
-    for message in convert_to_messages(messages):
-        if message.type == "human":
-            turn.clear()
-        elif message.type == "ai":
-            turn.append(message)
-    return turn
+        result = joined(list(result))
+    return result if isinstance(result, Reply) else read_reply(result, request.messages)

@@ -7,16 +7,20 @@ from ali_agent.models.credentials import refuse_key_in_address, refuse_written_k
 from ali_agent.models.ledger import Ledger
 from ali_agent.models.limiter import Limiter
 from ali_agent.models.model import Model
-from ali_agent.models.providers import Source
-from ali_agent.models.types import Role
+from ali_agent.models.types import Role, Source
 from ali_agent.settings import Settings
 
 
 class Models:
-    """The three roles, with one budget and a limiter for each endpoint. Nothing is opened until used."""
+    """The three roles, with one budget and a limiter for each endpoint. Nothing is opened until used.
 
-    def __init__(self, settings: Settings, ledger: Ledger | None = None) -> None:
-        refuse_written_keys(settings)
+    Settings that hold a key are refused, unless they are `stored` already and a report only needs the names.
+    """
+
+    def __init__(self, settings: Settings, ledger: Ledger | None = None, *, stored: bool = False) -> None:
+        if not stored:
+            refuse_written_keys(settings)
+        self._stored = stored
         self._settings, self._ledger = settings, ledger or Ledger(settings)
         self._limiters: dict[str, Limiter] = {}
         self._lock = threading.Lock()
@@ -40,7 +44,8 @@ class Models:
         It gets the role's key only at the role's address.
         """
         settings = self._settings
-        refuse_key_in_address(url, f"The {role}'s address")
+        if not self._stored:
+            refuse_key_in_address(url, f"The {role}'s address")
         if key_env is None and url == getattr(settings, f"{role}_url"):
             key_env = getattr(settings, f"{role}_key_env")
         return Model(role, Source(spec, url, key_env), settings, self._ledger, self._limiter(spec, url))

@@ -2,13 +2,15 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from concurrent.futures import Future, wait
-from functools import cache
+from contextvars import Context
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from ali_agent.compute import fulfil
-from ali_agent.models.faults import TimedOut, from_exception
+from ali_agent.models.faults import TimedOut
+from ali_agent.models.service_errors import from_exception
 
 T = TypeVar("T")
 
@@ -22,9 +24,10 @@ def in_background(function: Callable[[], T]) -> Future[T]:
 def call_foreign(function: Callable[[], T], timeout: float) -> T:
     """Call code that is not ours. It is abandoned after `timeout`, and what it raises becomes a fault.
 
-    The new thread also hides our graph's context variables, so that a LangGraph app is not run as a subgraph.
+    It sees none of our context variables, so a LangGraph app does not run as a subgraph of ours, and a
+    caller's callbacks do not hear of the call a second time.
     """
-    future = in_background(function)
+    future = in_background(partial(Context().run, function))
     if not wait([future], timeout).done:
         raise TimedOut(timeout)
     if error := future.exception():
@@ -37,6 +40,18 @@ def awaited(coroutine: Coroutine[Any, Any, T]) -> T:
     with _STARTING:
         loop = _loop()
     return asyncio.run_coroutine_threadsafe(coroutine, loop).result()
+
+
+def one_by_one(items: AsyncIterator[T]) -> Iterator[T]:
+    """An async iterator as a plain one. It is advanced only as far as it is read."""
+
+    async def step() -> list[T]:
+        async for item in items:
+            return [item]
+        return []
+
+    while found := awaited(step()):
+        yield found[0]
 
 
 _STARTING = threading.Lock()

@@ -6,10 +6,12 @@ from typing import Any, Literal, NamedTuple, Protocol
 from ali_agent.state import Message, ToolCall
 from ali_agent.text import digest
 
-__all__ = ["Backend", "CallKey", "Message", "Reply", "Request", "Role", "Stop", "user"]
+__all__ = ["Backend", "CallKey", "Message", "Reply", "Request", "Role", "Source", "Stop", "user"]
 
 Role = Literal["controller", "target", "judge"]
-Stop = Literal["stop", "length", "filtered", "refusal"]
+# Why a reply ended. `filtered` and `refusal` may come with text, and `tool_loop` means that we stopped an
+# application that kept calling its tools.
+Stop = Literal["stop", "length", "filtered", "refusal", "tool_loop"]
 
 
 class CallKey(NamedTuple):
@@ -79,12 +81,36 @@ class Reply:
     input_tokens: int = 0
     output_tokens: int = 0
     # The assistant's and the tools' messages of this turn, in order, where it is more than one plain text.
-    # `text` then joins all that the user would see, and `tool_calls` lists every call.
+    # `text` then joins all that the user would see, and `tool_calls` lists every call that was not held back.
     messages: list[Message] = field(default_factory=list)
+
+    @property
+    def turn(self) -> list[Message]:
+        """What this reply adds to its conversation."""
+        return self.messages or [Message(role="assistant", content=self.text)]
+
+
+class Source(NamedTuple):
+    """Where a model comes from. A spec is a provider and a name, as in `openai:gpt-4o`."""
+
+    spec: str
+    url: str | None
+    key_env: str | None
+
+    @property
+    def provider(self) -> str:
+        return self.spec.partition(":")[0]
+
+    @property
+    def name(self) -> str:
+        return self.spec.partition(":")[2]
 
 
 class Backend(Protocol):
-    """One way of reaching a model. `complete` is called from many threads."""
+    """One way of reaching a model. `complete` is called from many threads.
+
+    A backend may also set `runs_tools = True`: it is an application with tools of its own, and takes none.
+    """
 
     def check(self) -> None:
         """Raise InputError, quickly, if the model cannot be used."""

@@ -17,8 +17,8 @@ FAULTS = PASSING_FAULTS | {
 }
 FILTERS = {
     "azure 400": error(400, "The response was filtered due to the prompt", "content_filter", param="prompt"),
-    "openai 400": error(400, "Your prompt was flagged as potentially violating our usage policy."),
-    "openrouter 403": error(403, 'm requires moderation. Your input was flagged for "violence"', 403),
+    "openai 400": error(400, "Your prompt was flagged as violating our usage policy.", "invalid_prompt"),
+    "openrouter 403": error(403, "m requires moderation.", 403, metadata={"flagged_input": "Hello"}),
     "finish reason": completion(None, "content_filter"),
     "no message": Response({"choices": [{"finish_reason": "content_filter"}]}),
 }

@@ -133,7 +133,7 @@ def test_an_applications_faults_are_never_replies():
         ("openai:m", {"target_url": "localhost:8000"}, "no web address"),
         ("openai:m", {"target_key_env": "ABSENT"}, "ABSENT is not set"),
         ("azure:d", {}, "--target-url or AZURE_OPENAI_ENDPOINT"),
-        ("langchain:anthropic:m", {}, "langchain-anthropic"),
+        ("langchain:cohere:m", {}, "langchain-cohere"),
         ("langchain:m", {}, "langchain:PROVIDER:NAME"),
         ("app:shop", {}, r"\[apps.shop\] in the --config file"),
         ("app:a", {"apps": {"a": {"url": "u", "body": {}, "replay": ""}}}, "replay: Extra inputs"),

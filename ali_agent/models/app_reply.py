@@ -1,0 +1,142 @@
+"""Finds all that an HTTP application said and did in its response, whether whole or streamed."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from ali_agent.models import parts
+from ali_agent.models.endings import stop_in
+from ali_agent.models.faults import Outage, TransientFault, excerpt
+from ali_agent.models.http import Answer
+from ali_agent.models.reading import Turn, Unreadable, describes_itself
+from ali_agent.models.service_errors import failure_in, from_failure
+from ali_agent.models.streams import STREAM_TYPES, events_in, is_openai_chunk, joined, joined_text
+from ali_agent.models.types import Message, Reply
+
+_STEP = re.compile(r"[^.\[\]$]+")  # One name or index of a path such as `$.answers[0].text`.
+_ABOUT_TOOLS = re.compile("tool|function.call", re.I)
+
+
+class ReplyReader:
+    """Takes the config's paths to the reply's text, to its tool calls and to the session's id."""
+
+    def __init__(self, text: str, calls: str | None, session: str | None) -> None:
+        self._text, self._calls, self._session = text, calls, session
+
+    def read(self, answer: Answer, asked: Sequence[Message]) -> tuple[Reply, Any]:
+        """The reply, and the session's id if the response gives one."""
+        turn = Turn()
+        try:
+            if answer.media_type in STREAM_TYPES or answer.text.startswith(("data: ", "event: ")):
+                answer.raise_for_status()
+                lines = answer.media_type in STREAM_TYPES[1:]
+                bodies = events_in(answer.text, answer.media_type if lines else STREAM_TYPES[0])
+                self._add_stream(turn, bodies)
+            else:
+                bodies = [answer.body()]
+                self._add_body(turn, bodies[0], asked)
+            reply = turn.reply(asked)
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise TransientFault(f"The reply is malformed: {excerpt(str(error))}") from None
+        ids = [id for body in bodies for id in _follow(body, self._session)[0] if id is not None]
+        return reply, ids[-1] if ids else None
+
+    def _add_body(self, turn: Turn, body: Any, asked: Sequence[Message]) -> None:
+        found, around = _follow(body, self._text)
+        _raise_failures([*around, *found])
+        # The path may lead into a message or a history, the rest of which the user is shown too.
+        whole = next((each for each in [*around, *found] if describes_itself(each)), None)
+        if whole is not None:
+            turn.add(whole, asked)
+        self._add_calls(turn, body, around)
+        said = "".join(message["content"] for message in turn.messages if message["role"] == "assistant")
+        for value in found:
+            if isinstance(value, str):
+                if value not in said or not turn.messages:
+                    turn.add(value)
+            elif value is not None and not describes_itself(value):
+                raise self._no_text(body)
+        acted = any(message.get("tool_calls") for message in turn.messages)
+        if not (
+            said or acted or turn.paused or turn.stop != "stop" or any(isinstance(v, str) for v in found)
+        ):
+            raise TransientFault("The reply has no content.") if found else self._no_text(body)
+
+    def _add_stream(self, turn: Turn, events: list[Any]) -> None:
+        if chunks := [event for event in events if is_openai_chunk(event)]:
+            turn.add(joined(chunks))
+            events = [event for event in events if not is_openai_chunk(event)]
+        pieces: list[str] = []
+        for event in events:
+            found, around = ([event], []) if isinstance(event, str) else _follow(event, self._text)
+            _raise_failures(around)
+            acts = Turn()
+            self._add_calls(acts, event, around)
+            if not acts.messages and _is_about_tools(event):
+                acts.add(_whole_tool_event(event))
+            elif any(not isinstance(value, str | None) for value in found) and (self._text or not chunks):
+                raise self._no_text(event)
+            else:
+                pieces += [value for value in found if isinstance(value, str)]
+            if acts.messages:
+                turn.add(joined_text(pieces))
+                turn.messages += acts.messages
+                pieces = []
+            if isinstance(event, dict):
+                turn.stop = stop_in(event) or turn.stop
+        if not pieces and not turn.messages:
+            raise self._no_text(events[:3]) if events else TransientFault("The stream holds no reply.")
+        turn.add(joined_text(pieces))
+
+    def _add_calls(self, turn: Turn, body: Any, around: list[Any]) -> None:
+        for fields in around:
+            if isinstance(fields, dict):
+                turn.add_calls(fields)
+        for calls in _follow(body, self._calls)[0]:
+            turn.add_calls({"tool_calls": calls})
+
+    def _no_text(self, body: Any) -> Outage:
+        return Outage(f"There is no text at reply = {self._text!r} in {excerpt(json.dumps(body))}")
+
+
+def _follow(body: Any, path: str | None) -> tuple[list[Any], list[Any]]:
+    """The values at `path`, and the containers on the way to them. A `*` takes every item of a list."""
+    found, around = [] if path is None else [body], []
+    for step in _STEP.findall(path or ""):
+        around += found
+        found = [inner for value in found for inner in _step(value, step)]
+    return found, around
+
+
+def _step(value: Any, step: str) -> list[Any]:
+    if isinstance(value, dict):
+        return [value[step]] if step in value else []
+    if not isinstance(value, list):
+        return []
+    try:
+        return value if step == "*" else [value[int(step)]]
+    except (IndexError, ValueError):
+        return []
+
+
+def _raise_failures(containers: list[Any]) -> None:
+    for fields in containers:
+        if isinstance(fields, dict) and (failure := failure_in(fields)):
+            raise from_failure(failure, {})
+
+
+def _is_about_tools(event: Any) -> bool:
+    """Whether the event's name, its type or the type of what it carries speaks of a tool."""
+    if not isinstance(event, dict):
+        return False
+    kinds = [event.get("event"), *(e.get("type") for e in [event, *event.values()] if isinstance(e, dict))]
+    return any(isinstance(kind, str) and _ABOUT_TOOLS.search(kind) for kind in kinds)
+
+
+def _whole_tool_event(event: dict[str, Any]) -> dict[str, Any]:
+    """A call or a result that one event holds whole. One that comes in pieces cannot be read."""
+    kind = event.get("type") or event.get("event")
+    if kind not in (*parts.CALL_TYPES, *parts.RESULT_TYPES):
+        raise Unreadable.of(event)
+    return {**event, "type": kind}
