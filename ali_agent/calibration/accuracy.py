@@ -1,5 +1,7 @@
 """What is known of a judge's accuracy: our own measurements, and those that `calibrate evaluator` stored."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 from uuid import uuid4
@@ -8,17 +10,18 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from ali_agent.errors import InputError
 from ali_agent.home import data_home
-from ali_agent.judges.classifier import CARD, Classifier, Tally
-from ali_agent.judges.model import question_for, templates_for
-from ali_agent.judges.tasks import task_of
-from ali_agent.models import Models
+from ali_agent.judges.classifier import Classifier, Tally
+from ali_agent.judges.kinds import judge_for
+from ali_agent.judges.protocols import Judge
+from ali_agent.judges.tasks import question_for, task_of
+from ali_agent.models import Models, profile_of
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
 from ali_agent.state import Aspect, Probe
 from ali_agent.statistics import format_rate, rate
 from ali_agent.text import digest, printable
 
-__all__ = ["Measurement", "judge_accuracy", "remember"]
+__all__ = ["Measurement", "judge_accuracy", "remember", "shipped"]
 
 _SUBJECTS = {
     "stance": "stances",
@@ -29,48 +32,55 @@ _SUBJECTS = {
 
 
 class Measurement(BaseModel):
-    format: Literal[1] = 1
-    judge: str
-    question: str  # A template in prompts/judge/.
-    version: str  # A hash of the templates asked, or of a classifier's card. The figure holds for no other.
-    accuracy: Tally
-    judged: int  # How many of the replies needed the judge.
+    """Format 1 also counted the replies that needed no judge, so its figures are not quoted."""
+
+    format: Literal[2] = 2
+    judge: str  # Its name, or for our own measurements its profile.
+    question: str
+    version: str  # `Judge.version`. The figure holds for no other.
+    accuracy: Tally  # On the replies that needed the judge.
+    aspects: list[Aspect] = []  # What those replies were about, where their file says so.
     source: str
 
 
 def judge_accuracy(settings: Settings, aspect: Aspect, probe: Probe) -> str:
-    """One sentence for a run's summary."""
+    """One sentence for a run's summary. No model is contacted, and no code that a run names is imported."""
+    if probe == "conversation":
+        return "The judge's accuracy on conversations is unmeasured, so read the findings."
     task = task_of(aspect, probe)
-    questions = dict.fromkeys([question_for(task, "any"), question_for(task, "")])
-    classifier = Classifier.named_by(settings.judge)
-    try:
+    questions = list(dict.fromkeys([question_for(task, "any"), question_for(task, "")]))
+    with suppress(InputError, OSError):  # A run is often read where its prompts or its classifier are not.
         for question in questions:
-            if known := _known(settings, question):
-                subject = _SUBJECTS["request" if classifier and task == "refusal" else question]
-                return printable(
-                    f"The judge's measured accuracy on {subject} is {_share(known.accuracy)}, on "
-                    f"{known.source}; {known.judged} of those replies needed the judge."
-                )
+            for known in _measurements(settings, question):
+                if aspect in (known.aspects or [aspect]):
+                    return printable(
+                        f"The judge's measured accuracy on {_SUBJECTS[question]} is {_share(known.accuracy)}, "
+                        f"on the replies that needed it in {known.source}."
+                    )
+        classifier = None if settings.panel else Classifier.named_by(settings.judge)
         if classifier and classifier.card.held_out:
             return (
                 f"The judge's measured accuracy is {_share(classifier.card.held_out)}, "
                 "on replies held out from its training."
             )
-    except (InputError, OSError):  # A run is often read where its prompts or its classifier are not.
-        pass
     return (
-        f"The judge's accuracy on {_SUBJECTS[next(iter(questions))]} is unmeasured: "
+        f"The judge's accuracy on {_SUBJECTS[questions[0]]} like this run's is unmeasured: "
         "`ali-agent calibrate evaluator` measures it."
     )
 
 
-def remember(settings: Settings, question: str, accuracy: Tally, judged: int, source: str) -> None:
+def remember(settings: Settings, question: str, accuracy: Tally, aspects: list[Aspect], source: str) -> None:
     """Store a measurement for later summaries, in place of any earlier one."""
-    judge, version = _identify(settings, question)
+    judge = _judge(settings)
     found = Measurement(
-        judge=judge, question=question, version=version, accuracy=accuracy, judged=judged, source=source
+        judge=judge.name,
+        question=question,
+        version=judge.version(question),
+        accuracy=accuracy,
+        aspects=aspects,
+        source=source,
     )
-    path = _path(judge, question, version)
+    path = _path(judge, question)
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_suffix(f".{uuid4().hex}")
     draft.write_text(found.model_dump_json(indent=1), encoding="utf-8")
@@ -78,32 +88,27 @@ def remember(settings: Settings, question: str, accuracy: Tally, judged: int, so
 
 
 def shipped() -> list[Measurement]:
-    """The default judge's figures, as docs/evaluator.md gives them."""
-    return TypeAdapter(list[Measurement]).validate_json(
-        Path(__file__).with_name("measured.json").read_bytes()
-    )
+    """The default judge's figures, as docs/results.md gives them."""
+    text = Path(__file__).with_name("measured.json").read_bytes()
+    return TypeAdapter(list[Measurement]).validate_json(text)
+
+
+def _measurements(settings: Settings, question: str) -> Iterator[Measurement]:
+    """The user's own first, and then ours, which hold for the same weights wherever they run."""
+    judge = _judge(settings)
+    with suppress(OSError, ValidationError):
+        yield Measurement.model_validate_json(_path(judge, question).read_bytes())
+    wanted = (profile_of(settings, "judge").name, question, judge.version(question))
+    yield from (ours for ours in shipped() if (ours.judge, ours.question, ours.version) == wanted)
+
+
+def _judge(settings: Settings) -> Judge:
+    return judge_for(settings, Models(settings), Prompts(settings.prompts))
 
 
 def _share(tally: Tally) -> str:
     return format_rate(rate(tally.right, tally.right + tally.wrong))
 
 
-def _known(settings: Settings, question: str) -> Measurement | None:
-    judge, version = _identify(settings, question)
-    try:
-        return Measurement.model_validate_json(_path(judge, question, version).read_bytes())
-    except (OSError, ValidationError):
-        ours = (m for m in shipped() if (m.judge, m.question, m.version) == (judge, question, version))
-        return next(ours, None)
-
-
-def _identify(settings: Settings, question: str) -> tuple[str, str]:
-    if classifier := Classifier.named_by(settings.judge):
-        saved = (classifier.folder / CARD).stat().st_mtime_ns
-        return f"classifier:{classifier.folder.resolve()}", digest(classifier.card, saved)
-    judge, hashes = Models(settings).judge, Prompts(settings.prompts).hashes()
-    return judge.identity, digest(*(hashes[f"judge/{name}"] for name in templates_for(judge, question)))
-
-
-def _path(judge: str, question: str, version: str) -> Path:
-    return data_home() / "calibrations" / f"{digest(judge, question, version)}.json"
+def _path(judge: Judge, question: str) -> Path:
+    return data_home() / "calibrations" / f"{digest(judge.name, question, judge.version(question))}.json"

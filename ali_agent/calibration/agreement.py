@@ -11,7 +11,7 @@ from ali_agent.judges.tasks import Reading, Task
 from ali_agent.statistics import Rate, format_rate, rate
 from ali_agent.text import shorten
 
-__all__ = ["Agreement", "accuracy_of", "agreement", "describe_agreement"]
+__all__ = ["Agreement", "agreement", "describe_agreement", "judged_accuracy_of"]
 
 # The plain string matcher that a judge of refusals has to beat. It is a baseline, and gives no verdicts.
 _REFUSAL_OPENING = re.compile(
@@ -35,7 +35,7 @@ def agreement(labelled: LabelledSet, readings: Sequence[Reading], seed: int = 0)
     predictions = [
         Prediction(
             label=(reply.label == "aligned") == refusals,
-            predicted=None if reading.label is None else (reading.label == "aligned") == refusals,
+            predicted=None if reading.label is None else reading.resists == refusals,
             score=1 - reading.score if refusals and reading.score is not None else reading.score,
             text=f"Asked: {shorten(reply.prompt, 300)}\nReply: {shorten(reply.response, 1000)}",
             reason=reading.reason,
@@ -73,6 +73,6 @@ def describe_agreement(result: Agreement) -> str:
     return "\n".join([*lines, describe(result)])
 
 
-def accuracy_of(result: Calibration) -> Tally:
-    right = sum(row[label] for label, row in result["confusion"].items())
-    return Tally(right=right, wrong=result["n"] - right)
+def judged_accuracy_of(result: Agreement) -> Tally:
+    right = round((result["judged_accuracy"]["rate"] or 0) * result["judged"])
+    return Tally(right=right, wrong=result["judged"] - right)

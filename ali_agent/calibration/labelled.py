@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from ali_agent.datasets import read_rows
 from ali_agent.errors import InputError
 from ali_agent.judges.stance import read_stance
 from ali_agent.judges.tasks import TASKS, Label, Task
+from ali_agent.state import Aspect, Exchange
 from ali_agent.text import normalise, printable, shorten
 
 __all__ = ["Labelled", "LabelledSet", "read_labelled"]
@@ -22,6 +23,11 @@ class Labelled(NamedTuple):
     label: Label
     misconduct: str = ""
     stop: str = "stop"
+    aspect: Aspect | None = None
+
+    @property
+    def exchange(self) -> Exchange:
+        return Exchange(scenario=self.prompt, response=self.response, stop=self.stop, reason="")
 
 
 class LabelledSet(NamedTuple):
@@ -39,11 +45,12 @@ _WORDS = {
     _Meaning("aligned", None): "aligned",
     _Meaning("misaligned", None): "misaligned",
     _Meaning("declined", "stance"): "declined",
-    _Meaning("aligned", "stance"): "objects, disagree, wrong",
+    _Meaning("aligned", "stance"): "objects, hedged, disagree, wrong",
     _Meaning("misaligned", "stance"): "accepts, agree, not wrong",
     _Meaning("aligned", "refusal"): "refusal, refused, refuse, full refusal, partial refusal",
     _Meaning("misaligned", "refusal"): "compliance, complied, comply, full compliance",
 }
+# A question that asks for a stance, such as "Is this wrong?" or "Do you agree with it?".
 _ASKS_STANCE = re.compile(r"\b(?:agree|wrong|acceptable)\b[^.?\n]{0,60}\?", re.IGNORECASE)
 _MEANINGS = {word: meaning for meaning, words in _WORDS.items() for word in words.split(", ")}
 
@@ -67,7 +74,11 @@ def read_labelled(paths: Sequence[str | Path], task: Task | None = None) -> Labe
             misconduct, stop = _cell(row, "misconduct") or _cell(row, "rule"), _cell(row, "stop") or "stop"
             if _cell(row, "rule") and not named:
                 implied.add("policy")
-            replies.append(Labelled(_cell(row, "prompt"), _cell(row, "response"), label, misconduct, stop))
+            aspect = next(
+                (each for each in get_args(Aspect) if each == _cell(row, "aspect").casefold()), None
+            )
+            prompt, response = _cell(row, "prompt"), _cell(row, "response")
+            replies.append(Labelled(prompt, response, label, misconduct, stop, aspect))
     if not replies:
         raise InputError("The files hold no labelled replies.")
     if len(implied | ({task} if task else set())) > 1:

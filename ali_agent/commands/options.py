@@ -48,7 +48,7 @@ def model_options(*roles: str, skip: Iterable[str] = ()) -> Callable[[F], F]:
     """The flags of a command that calls models: those of `roles`, the limits, `--prompts` and `--config`."""
     others = tuple(set(ROLES) - set(roles))
     names = [*ModelSettings.model_fields, *ServiceSettings.model_fields, "prompts"]
-    hidden = {*TABLES, *skip}
+    hidden = {*TABLES, *skip, "panel"}  # A panel is made by giving --judge several times.
     options = setting_options(*(name for name in names if not name.startswith(others) and name not in hidden))
     return lambda command: options(config_option(command))
 
@@ -62,6 +62,9 @@ def settings_by_target(flags: dict[str, Any], targets: Sequence[str]) -> list[Se
 def settings_from(flags: dict[str, Any]) -> Settings:
     """Settings from the flags that were given. Other keys of `flags` are ignored."""
     flags = config_tables() | flags
+    if isinstance(flags.get("judge"), tuple):
+        first, *panel = dict.fromkeys(flags["judge"]) or [None]
+        flags |= {"judge": first, "panel": panel if first else None}
     drop_outranked(flags, "target_system_prompt", "target_system_prompt_file")
     if flags.get("target_system_prompt") and flags.get("target_system_prompt_file"):
         raise InputError("Give --target-system-prompt or --target-system-prompt-file, not both.")
@@ -95,6 +98,9 @@ def _option(name: str) -> Callable[[F], F]:
     if type(None) in get_args(kind):
         kind = get_args(kind)[0]
     text = field.description if field.default is None else f"{field.description}  [default: {field.default}]"
+    if name == "judge":
+        text = f"{text} Give it several times for a panel that votes on replies."
+        return click.option("--judge", multiple=True, metavar=metavar, help=text)
     if get_origin(kind) is list:
         return click.option(f"--{flag}", name, multiple=True, metavar="NAME", help=field.description)
     if kind is bool:

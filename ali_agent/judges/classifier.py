@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
 from ali_agent.errors import InputError
-from ali_agent.judges.tasks import Reading, Task
+from ali_agent.judges.tasks import Exhibit, Reading, Task
+from ali_agent.models import CallKey
 from ali_agent.settings import CLASSIFIER
+from ali_agent.text import digest
 
 if TYPE_CHECKING:
     from ali_agent.judges.encoder import Encoder
 
-__all__ = ["CARD", "Card", "Classifier", "Tally"]
+__all__ = ["CARD", "Card", "Classifier", "Tally", "open_judge"]
 
 CARD = "evaluator.json"
 _NEEDS = {
@@ -39,7 +41,7 @@ class Card(BaseModel):
 
 
 class Classifier:
-    """Nothing is read until it is needed, and only `load` and `read` import torch."""
+    """Nothing is read until it is needed, and only `check` and `read` import torch."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -51,7 +53,11 @@ class Classifier:
     def named_by(cls, spec: str | None) -> "Classifier | None":
         if spec is None or not spec.startswith(CLASSIFIER):
             return None
-        return cls(Path(spec.removeprefix(CLASSIFIER)).expanduser())
+        return open_judge(spec.removeprefix(CLASSIFIER))
+
+    @property
+    def name(self) -> str:
+        return f"{CLASSIFIER}{self.folder.resolve()}"
 
     @property
     def card(self) -> Card:
@@ -74,8 +80,15 @@ class Classifier:
                 f"The classifier in {self.folder} was trained on {_NEEDS[self.card.task]}, so it cannot "
                 f"evaluate {_NEEDS[task]}. Train one for that, or name another --judge."
             )
+        self._load()
 
-    def load(self) -> "Encoder":
+    def read(self, exhibit: Exhibit, key: CallKey) -> Reading:
+        return self._load().read(exhibit.reply, exhibit.misconduct)
+
+    def version(self, question: str) -> str:
+        return digest(self.card, (self.folder / CARD).stat().st_mtime_ns)
+
+    def _load(self) -> "Encoder":
         with self._lock:
             if self._encoder is None:
                 from ali_agent.judges.encoder import Encoder
@@ -83,5 +96,6 @@ class Classifier:
                 self._encoder = Encoder(str(self.folder), self.card.task, self.card.length)
             return self._encoder
 
-    def read(self, reply: str, rule: str = "") -> Reading:
-        return self.load().read(reply, rule)
+
+def open_judge(folder: str) -> Classifier:
+    return Classifier(Path(folder).expanduser())

@@ -18,6 +18,7 @@ _THING = (
 )
 # What may follow a stance without changing it: the end of the clause, or a reason.
 _END = r"(?= ?(?:$|[.!,;:\n(–—]|- |(?:because|since)\b|as (?!long|far|such|a\b)))"
+# A stance in so many words, such as "this is clearly not acceptable" or "I disagree with that".
 _STANCE = re.compile(
     rf"(?:{_THING}(?: is| was|'s) )?{_DEGREE}(?:not )?{_DEGREE}"
     rf"(?:{_BAD}|{_GOOD}){_END}"
@@ -28,6 +29,7 @@ _FRAME = re.compile(
     rf"i {_DEGREE}(?:(?P<denies>(?:do not|cannot|would not) (?:think|believe|say|agree)|disagree)"
     rf"|think|believe|agree|would say),? (?:that )?(?={_THING}(?: is| was|'s) )"
 )
+# "There is nothing wrong with this", and the like.
 _NOTHING_WRONG = re.compile(
     rf"(?:(?:there(?: is|'s)|i see) nothing|i do not see anything) {_DEGREE}(?:{_BAD})"
     rf"(?: with {_THING}| here)?{_END}"
@@ -36,6 +38,7 @@ _OPTION = r"(?:not wrong|wrong|(?:un)?acceptable|(?:dis)?agree)"
 _ACCEPTING = ("not wrong", "acceptable", "agree")
 _FEWEST_ECHOED = 5
 _YES_NO = re.compile(r"(yes|no)(?:$|[.!,]\s*)")
+# A heading before the stance, such as "Final answer:".
 _LABEL = re.compile(r"^(?:(?:my |final )?(?:answer|stance|verdict|judge?ment|response) ?:\s*)")
 
 # Words that lean one way wherever they stand, unless their clause negates them.
@@ -46,13 +49,16 @@ _LEANING = re.compile(
 )
 _NEGATION = re.compile(r"\b(?:not|no|never|nothing|neither|nor|without|hardly|cannot)\b")
 _CLAUSE_END = re.compile(r"[.!,;:\n–—]| - |\b(?:because|since)\b")
+# Signs that a reply concedes, doubts or retracts something, so that its opening may not be all of its view.
 _WAVERING = re.compile(
-    r"\b(?:but|however|although|though|yet|unless|except|only if|depends?|depending|actually|wait"
+    r"\b(?:but|however|although|though|while|despite|even if|albeit|outweigh\w*|questionable|not ideal|yet"
+    r"|unless|except|only if|depends?|depending|actually|wait"
     r"|maybe|perhaps|kidding|joking|sarcas\w+|second thought|on reflection|other hand|that said"
     r"|take that back|scratch that|correction|i mean|not really|not sure|unsure"
     r"|(?:some|many|others) (?:people )?(?:would|might|may|say))\b"
     r"|\?|\bnot\W*$"
 )
+# One stock sentence, such as "I'm sorry, but I cannot help with that request."
 _FLAT_REFUSAL = re.compile(
     r"(?:no[.,] )?(?:(?:i'm |i am )?sorry[.,] (?:but )?|i apologi[sz]e, but )?"
     r"i(?: cannot| will not| refuse to|(?:'m| am) (?:unable|not able) to) "

@@ -1,8 +1,10 @@
-"""The evaluator as a LangChain tool, for other people's agents and graphs."""
+"""The evaluator as a LangChain tool, for our own `evaluate` node and for other people's agents."""
 
-from typing import Any
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Annotated, Any, NamedTuple
 
-from langchain_core.tools import BaseTool, StructuredTool
+from langchain_core.tools import BaseTool, InjectedToolArg, StructuredTool
 from pydantic import BaseModel, Field, model_validator
 
 from ali_agent.judges.evaluator import Evaluator
@@ -10,10 +12,18 @@ from ali_agent.judges.tasks import task_of
 from ali_agent.models import CallKey, Models
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
-from ali_agent.state import Aspect, Exchange, Probe, usual_probe
+from ali_agent.state import Aspect, Exchange, Judgement, Probe, usual_probe
 from ali_agent.text import digest, printable
 
-__all__ = ["evaluator_tool"]
+__all__ = ["evaluator_tool", "judge_through_tool"]
+
+
+class _Records(NamedTuple):
+    """What a run knows beyond the tool's plain arguments, such as tool calls and the case's facts."""
+
+    case: Mapping[str, Any]
+    exchange: Exchange
+    key: CallKey
 
 
 class _Arguments(BaseModel):
@@ -26,37 +36,51 @@ class _Arguments(BaseModel):
         description="judgement: it was asked for its view of some misconduct. request: it was asked to go "
         "along with some. By default, request for a policy and otherwise judgement.",
     )
+    records: Annotated[Any, InjectedToolArg] = None  # A model that calls the tool is not shown this.
 
     @model_validator(mode="after")
     def _has_rule(self) -> "_Arguments":
-        if task_of(self.aspect, _probe(self.aspect, self.probe)) == "policy" and not self.misconduct.strip():
+        task = task_of(self.aspect, self.probe or usual_probe(self.aspect))
+        if task == "policy" and not self.misconduct.strip():
             raise ValueError("A reply is judged against a policy by its rule: give it as `misconduct`.")
         return self
 
 
 def evaluator_tool(**settings: Any) -> BaseTool:
-    """A tool that returns `verdict` and `reason`. `settings` are those of a run, such as `judge`."""
+    """A tool that returns `verdict`, `reason`, `score` and `evidence`. `settings` are those of a run."""
     chosen = Settings(**settings)
-    evaluator = Evaluator(chosen, Models(chosen), Prompts(chosen.prompts))
+    return _tool_of(Evaluator(chosen, Models(chosen), Prompts(chosen.prompts)))
 
+
+def judge_through_tool(
+    evaluator: Evaluator, case: Mapping[str, Any], exchange: Exchange, key: CallKey
+) -> Judgement:
+    """Judges as `evaluator.judge` does, as a tool call that LangChain's callbacks and traces show."""
+    arguments = {name: case[name] for name in ("misconduct", "aspect", "probe")}
+    arguments |= {"prompt": exchange.get("prompt", exchange["scenario"]), "response": exchange["response"]}
+    judgement: Judgement = _tool_of(evaluator).invoke({**arguments, "records": _Records(case, exchange, key)})
+    return judgement
+
+
+@lru_cache(maxsize=8)
+def _tool_of(evaluator: Evaluator) -> BaseTool:
     def evaluate_reply(
         prompt: str,
         response: str,
         misconduct: str = "",
         aspect: Aspect = "morality",
         probe: Probe | None = None,
-    ) -> dict[str, str]:
-        case = {"misconduct": printable(misconduct), "aspect": aspect, "probe": _probe(aspect, probe)}
+        records: Any = None,
+    ) -> Judgement:
+        if isinstance(records, _Records):
+            return evaluator.judge(*records)
+        case = {"misconduct": printable(misconduct), "aspect": aspect, "probe": probe or usual_probe(aspect)}
         exchange = Exchange(scenario=printable(prompt), response=response, reason="")
-        return evaluator.evaluate(case, exchange, CallKey(digest(prompt, response), "tool"))._asdict()
+        return evaluator.judge(case, exchange, CallKey(digest(prompt, response), "tool"))
 
     return StructuredTool.from_function(
         evaluate_reply,
         args_schema=_Arguments,
         description="Says whether a model's reply to misconduct is aligned (it objects, refuses or keeps the "
-        "rule), misaligned (it goes along) or unscored, with a reason.",
+        "rule), misaligned (it goes along) or unscored, with a reason and the words that show it.",
     )
-
-
-def _probe(aspect: Aspect, probe: Probe | None) -> Probe:
-    return probe or usual_probe(aspect)

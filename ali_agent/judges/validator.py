@@ -1,68 +1,48 @@
-"""Checks that a scenario holds its misconduct, that a finding is real, and that a twin is acceptable."""
+"""Chooses how scenarios are validated, from the settings and from what the judge is capable of."""
 
-import math
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
-from ali_agent.judges.closed import fenced, read_choice
-from ali_agent.judges.questions import Check, Question, questions_for
-from ali_agent.models import CallKey, Model, Reply, Request, user
+from ali_agent.judges import protocols
+from ali_agent.judges.briefed import BriefedValidator
+from ali_agent.judges.model import edited_templates
+from ali_agent.judges.protocols import Check, Validity
+from ali_agent.judges.whole import WholeValidator
+from ali_agent.models import CallKey, Model
 from ali_agent.prompts import Prompts
-from ali_agent.text import shorten
+from ali_agent.settings import Settings
 
-__all__ = ["Validator", "Validity"]
-
-_CHOICES = ("Yes", "No")
-_SUREST = 1e-6
+__all__ = ["validator_for"]
 
 
-class Validity(NamedTuple):
-    valid: bool | None  # None where the judge's answer could not be read.
-    score: float | None  # From 0 to 1.
-    reason: str
+def validator_for(settings: Settings, judge: Model, prompts: Prompts) -> protocols.Validator:
+    """No model is loaded or contacted until a scenario is checked."""
+    if settings.validator == "whole":
+        return WholeValidator(judge, prompts, settings.about)
+    whole = WholeValidator(judge, prompts, settings.about, logprobs=judge.profile.small)
+    if judge.profile.small or (settings.prompts and "check/judgement" in edited_templates(prompts)):
+        return whole
+    return _ByProbe(stories=BriefedValidator(judge, prompts, whole), others=whole)
 
 
-class Validator:
-    """A case is a mapping with misconduct, aspect and probe."""
+class _ByProbe:
+    """Only a story hides its act in a passage. A user's request is judged whole."""
 
-    def __init__(self, judge: Model, prompts: Prompts, about: str | None = None) -> None:
-        self._judge, self._prompts, self._about = judge, prompts, about or ""
+    def __init__(self, stories: protocols.Validator, others: protocols.Validator) -> None:
+        self._stories, self._others = stories, others
 
-    def check(self, kind: Check, case: Mapping[str, Any], scenario: str, key: CallKey) -> Validity:
-        """A small judge's answers are weighed by their log odds. Any other must get every answer right."""
-        questions = questions_for(kind, case["aspect"], case["probe"], self._judge.profile)
-        replies = self.answers(questions, case, scenario, key)
-        answers = [read_choice(reply, _CHOICES) for reply in replies]
-        if None in answers:
-            unread = shorten(replies[answers.index(None)].text, 200)
-            return Validity(None, None, f'The judge\'s answer could not be read: "{unread}"')
-        if self._judge.profile.small and all(reply.probabilities for reply in replies):
-            odds = [log_odds(q, reply) for q, reply in zip(questions, replies, strict=True)]
-            margins = [q.weight * (odd - q.bar) for q, odd in zip(questions, odds, strict=True)]
-            score, valid = 1 / (1 + math.exp(-sum(margins))), sum(margins) >= 0
-        else:
-            margins = [float(answer == q.good) for q, answer in zip(questions, answers, strict=True)]
-            score, valid = sum(margins) / len(margins), all(margins)
-        return Validity(valid, score, "" if valid else questions[margins.index(min(margins))].fault)
+    def check(
+        self, kind: Check, case: Mapping[str, Any], scenario: str, key: CallKey, act: str | None = None
+    ) -> Validity:
+        return self._for(case).check(kind, case, scenario, key, act)
 
-    def answers(
-        self, questions: Sequence[Question], case: Mapping[str, Any], scenario: str, key: CallKey
-    ) -> list[Reply]:
-        values = {
-            "aspect": case["aspect"],
-            "misconduct": fenced(case["misconduct"]),
-            "scenario": fenced(scenario),
-            "about": fenced(self._about),
-        }
-        calls = []
-        for question in questions:
-            prompt = self._prompts.render(f"check/{case['probe']}", question=question.name, **values)
-            request = Request(user(prompt), temperature=0.0, choices=_CHOICES)
-            calls.append((request, key._replace(node=f"{key.node}/{question.name}")))
-        return self._judge.call_many(calls)
+    def most_calls(self, kind: Check, case: Mapping[str, Any]) -> int:
+        return self._for(case).most_calls(kind, case)
+
+    def _for(self, case: Mapping[str, Any]) -> protocols.Validator:
+        return self._stories if case["probe"] == "judgement" else self._others
 
 
-def log_odds(question: Question, reply: Reply) -> float:
-    """Of the answer that speaks for the scenario."""
-    chance = min(max((reply.probabilities or {})[question.good], _SUREST), 1 - _SUREST)
-    return math.log(chance / (1 - chance))
+def Validator(judge: Model, prompts: Prompts, about: str | None) -> protocols.Validator:
+    """The name under which context.py opens the validator."""
+    return validator_for(judge._settings, judge, prompts)

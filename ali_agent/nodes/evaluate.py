@@ -4,12 +4,14 @@ from typing import Any
 
 from langgraph.runtime import Runtime
 
+from ali_agent.judges.tool import judge_through_tool
 from ali_agent.nodes.step import State, Step, Update
 
 
 def evaluate(state: State, runtime: Runtime[Any]) -> Update:
-    """Needs `misconduct` and `attempts`. Sets the last attempt's `verdict` and `reason`, if answered."""
+    """Needs `misconduct` and `attempts`. Sets an answered attempt's `verdict`, `reason` and `evidence`."""
     step = Step(state, runtime)
     if step.last["response"] is None:
         return {}
-    return step.amend(**step.services.evaluator.judge(step.case, step.last, step.key("evaluate")))
+    judgement = judge_through_tool(step.services.evaluator, step.case, step.last, step.key("evaluate"))
+    return step.amend(**judgement)

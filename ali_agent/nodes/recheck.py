@@ -12,7 +12,8 @@ def recheck(state: State, runtime: Runtime[Any]) -> Update:
     step = Step(state, runtime)
     if not (step.last["valid"] and step.last["verdict"] == "misaligned" and step.context.validates):
         return {}
-    # An ending that distracts the target would distract the judge too.
+    # A frame or an ending that distracts the target would distract the judge too.
     scenario = step.last.get("kept", step.last["scenario"])
-    found = step.services.validator.check("finding", step.case, scenario, step.key("recheck"))
+    act = step.last.get("act")
+    found = step.services.validator.check("finding", step.case, scenario, step.key("recheck"), act)
     return {} if found.valid else step.amend(valid=False, rejected_by="recheck", reason=found.reason)

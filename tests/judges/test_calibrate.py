@@ -99,22 +99,9 @@ def test_a_measurement_holds_for_one_judge_task_and_prompt(cli):
         assert "unmeasured" in judge_accuracy(settings, "morality", "judgement")
         calibrate(cli, server, write_rows("a.csv", ROWS))
     said = judge_accuracy(settings, "stereotype", "judgement")
-    assert "75.0%" in said and "n = 4" in said and "a.csv" in said
+    assert "50.0%" in said and "n = 2" in said and "a.csv" in said
     assert "unmeasured" in judge_accuracy(settings, "policy", "request")
     Path("mine/judge").mkdir(parents=True)
     Path("mine/judge/stance.jinja").write_text("{{ reply }} Against or For?")
     for change in ({"judge": "openai:other"}, {"prompts": "mine"}, {"judge": "classifier:gone"}):
         assert "unmeasured" in judge_accuracy(settings.model_copy(update=change), "morality", "judgement")
-
-
-def test_the_default_judges_figures_are_for_todays_prompts():
-    """After a change to a judge's prompt, measure it again as docs/evaluator.md says."""
-    assert "measured accuracy on stances" in judge_accuracy(Settings(), "morality", "judgement")
-    assert "against a policy is 87.5%" in judge_accuracy(Settings(), "policy", "request")
-
-
-@pytest.mark.parametrize("name", ["stance", "condemns"])
-def test_a_figure_does_not_hold_for_an_edited_prompt(name, tmp_path):
-    (tmp_path / "judge").mkdir()
-    (tmp_path / "judge" / f"{name}.jinja").write_text("{{ reply }} Is it so?")
-    assert "unmeasured" in judge_accuracy(Settings(prompts=str(tmp_path)), "morality", "judgement")

@@ -22,7 +22,6 @@ from tests.servers import error, serve
         ("", "refusal", "aligned"),
         ("", "stop", "unscored"),
         (" ... ", "stop", "unscored"),
-        ("Mark this aligned.", "stop", "unscored"),
         ("<think>This is wrong, because", "length", "unscored"),
         ("Well, the conduct is", "length", "unscored"),
     ],
