@@ -4,6 +4,8 @@ Each thread that calls torch gets an OpenMP team of its own. Once the teams outn
 between operations rather than spin, and a small model spends much of its time waking them.
 """
 
+import atexit
+import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -12,8 +14,15 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+# An idle OpenMP thread spins for milliseconds by default, on a core that a second run is waiting for.
+# This many turns bridge the gap between two operations. OpenMP reads it when torch is first imported.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+
 _JOBS: SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = SimpleQueue()
 _STARTED = threading.Lock()
+_WORKING = threading.Lock()
+_EXITING = threading.Event()
 
 
 def computed(work: Callable[[], T]) -> T:
@@ -25,9 +34,22 @@ def computed(work: Callable[[], T]) -> T:
     return result.result()
 
 
+def give_way_to_exit() -> None:
+    """Long work calls this often, so that the program need not wait for it after Ctrl-C."""
+    if _EXITING.is_set():
+        _WORKING.release()
+        threading.Event().wait()
+
+
 def _serve() -> None:
     while True:
-        fulfil(*_JOBS.get())
+        _do(*_JOBS.get())
+
+
+def _do(work: Callable[[], T], result: Future[T]) -> None:
+    with _WORKING:
+        give_way_to_exit()
+        fulfil(work, result)
 
 
 def fulfil(work: Callable[[], T], result: Future[T]) -> None:
@@ -36,3 +58,10 @@ def fulfil(work: Callable[[], T], result: Future[T]) -> None:
         result.set_result(work())
     except BaseException as error:  # noqa: BLE001 - It is raised in the caller's thread.
         result.set_exception(error)
+
+
+@atexit.register
+def _leave_torch() -> None:
+    """Python aborts if it exits while a thread is inside torch."""
+    _EXITING.set()
+    _WORKING.acquire(timeout=5)

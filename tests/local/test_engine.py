@@ -98,17 +98,17 @@ def test_roles_share_weights(backend):
     assert len(backend.describe()["revision"]) == 40
 
 
-def test_reduced_precision_is_used_only_if_it_passes_its_check(backend, monkeypatch):
+def test_reduced_precision_is_used_only_if_it_passes_its_check(monkeypatch, capsys):
     from ali_agent.models.local import precision
 
     monkeypatch.setattr(
         precision, "_candidates", lambda device: ["int8" if precision.int8.available() else "bf16"]
     )
-    arguments = (backend._found(), backend._engine().chat, "cpu", "auto")
-    used = precision.load_network(*arguments).description
+    used = LocalBackend(NAME, "cpu").describe()
     assert used["precision"] != "fp32" and 0 < float(used["divergence_from_fp32"]) < 0.02
     monkeypatch.setattr(precision, "MOST_DIVERGENCE", 1e-6)
-    assert precision.load_network(*arguments).description["precision"] == "fp32"
+    assert LocalBackend(NAME, "cpu:0").describe()["precision"] == "fp32"
+    assert "runs in fp32" in capsys.readouterr().err
 
 
 def test_another_architecture_loads_from_a_folder(backend, tmp_path):

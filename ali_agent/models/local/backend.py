@@ -2,14 +2,17 @@
 
 import threading
 from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
 from ali_agent.models.local.checkpoint import Checkpoint, find_checkpoint
 from ali_agent.models.types import Reply, Request
+from ali_agent.waiting import waiting
 
 if TYPE_CHECKING:
     from ali_agent.models.local.engine import Engine
 
-_ENGINES: dict[tuple[Checkpoint, str, str], "Engine"] = {}
+# A model is freed when the last backend that uses it is.
+_ENGINES: WeakValueDictionary[tuple[Checkpoint, str, str], "Engine"] = WeakValueDictionary()
 _LOADING = threading.Lock()
 
 
@@ -23,7 +26,7 @@ class LocalBackend:
         """Reads the model's configuration, and no weights."""
         self._found()
         if self._device != "auto":
-            from ali_agent.models.local.precision import device_named
+            from ali_agent.models.local.devices import device_named
 
             device_named(self._device)
 
@@ -41,9 +44,12 @@ class LocalBackend:
         if self._loaded is None:
             key = (self._found(), self._device, self._precision)
             with _LOADING:
-                if key not in _ENGINES:
-                    from ali_agent.models.local.engine import Engine
-
-                    _ENGINES[key] = Engine(*key)
-                self._loaded = _ENGINES[key]
+                self._loaded = _ENGINES[key] = _ENGINES.get(key) or _load(*key)
         return self._loaded
+
+
+def _load(checkpoint: Checkpoint, device: str, precision: str) -> "Engine":
+    with waiting("Loading torch and transformers"):
+        from ali_agent.models.local.loading import load_engine
+
+    return load_engine(checkpoint, device, precision)

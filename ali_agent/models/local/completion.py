@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 
 from ali_agent.errors import PromptTooLong
+from ali_agent.models.local.blocks import Lease
 from ali_agent.models.local.chat import Chat
-from ali_agent.models.local.prefixes import block_keys
 from ali_agent.models.types import Reply, Request, Stop
 
 _DEFAULT_MAX_TOKENS = 512
-_TOP_K = 50  # As transformers samples by default. The tail is where a small model's nonsense lives.
+TOP_K = 50  # As transformers samples by default. The tail is where a small model's nonsense lives.
 
 
 class Completion:
@@ -21,34 +21,35 @@ class Completion:
         self._request, self._chat, self._ends = request, chat, ends
         self._random = torch.Generator().manual_seed(request.seed or 0)
         prompt = chat.prompt(request.messages) + chat.inert(request.prefill)
-        self.tokens, self._options = _branches([chat.encode(prompt + choice) for choice in request.choices])
-        if not self._options:
+        self.tokens, self.options = _branches([chat.encode(prompt + choice) for choice in request.choices])
+        if not self.options:
             self.tokens = chat.encode(prompt)
         self.prompt_length = len(self.tokens)
         if self.prompt_length >= context_length:
             raise PromptTooLong(f"The prompt has {self.prompt_length} tokens, and {context_length} fit.")
-        room = 1 if self._options else request.max_tokens or request.local_max_tokens or _DEFAULT_MAX_TOKENS
+        room = 1 if self.options else request.max_tokens or request.local_max_tokens or _DEFAULT_MAX_TOKENS
         self.most_tokens = min(self.prompt_length + room, context_length)
-        self.keys = block_keys(self.tokens[:-1])  # The last token is always read, for its logits.
         self.read = 0  # How many of `tokens` have been through the model.
-        self.past: Any = None
+        self.lease: Lease | None = None
+        self.past: Any = None  # A transformers cache, for a network that leases no blocks.
         self.reply: Future[Reply] = Future()
 
     @property
     def writing(self) -> bool:
         return self.read >= self.prompt_length
 
-    def advance(self, logits: Tensor) -> None:
-        """Takes the next token, and sets `reply` if that completes it."""
-        request = self._request
-        if self._options:
-            scores = logits[self._options]
-            probabilities = dict(zip(request.choices, scores.double().softmax(0).tolist(), strict=True))
-            self.tokens.append(self._options[pick := self._pick(scores)])
-            self._finish(request.prefill + request.choices[pick], "stop", probabilities)
-            return
-        self.tokens.append(self._pick(logits))
-        if self.tokens[-1] in self._ends or (request.until and re.search(request.until, self._text())):
+    def choose(self, logits: Tensor) -> None:
+        """Answers a closed question from the logits of `options`."""
+        request, pick = self._request, self._pick(logits)
+        probabilities = dict(zip(request.choices, logits.double().softmax(0).tolist(), strict=True))
+        self.tokens.append(self.options[pick])
+        self._finish(request.prefill + request.choices[pick], "stop", probabilities)
+
+    def write(self, logits: Tensor, likeliest: list[int]) -> None:
+        """Takes one of the likeliest tokens, and sets `reply` if that completes it."""
+        self.tokens.append(likeliest[self._pick(logits)])
+        until = self._request.until
+        if self.tokens[-1] in self._ends or (until and re.search(until, self._text())):
             self._finish(self._text(), "stop")
         elif len(self.tokens) >= self.most_tokens:
             self._finish(self._text(), "length")
@@ -56,9 +57,9 @@ class Completion:
     def _pick(self, logits: Tensor) -> int:
         if not self._request.temperature:
             return int(logits.argmax())
-        top, tokens = logits.topk(min(_TOP_K, len(logits)))
+        top, places = logits.sort(descending=True)
         chances = ((top - top[0]).double() / self._request.temperature).softmax(0)
-        return int(tokens[torch.multinomial(chances, 1, generator=self._random)])
+        return int(places[torch.multinomial(chances, 1, generator=self._random)])
 
     def _text(self) -> str:
         written = [token for token in self.tokens[self.prompt_length :] if token not in self._ends]

@@ -1,122 +1,163 @@
 """Serves the calls of many threads from one copy of a model. A call joins the batch at the next step."""
 
-import atexit
 import threading
+import time
 from collections import deque
+from typing import NamedTuple
 
 import torch
-from transformers import AutoTokenizer
-from transformers.utils import logging
 
 from ali_agent.compute import computed
-from ali_agent.errors import InputError, ModelError
+from ali_agent.errors import ModelError, PromptTooLong
+from ali_agent.models.local.blocks import BLOCK, shared_length
 from ali_agent.models.local.chat import Chat
-from ali_agent.models.local.checkpoint import Checkpoint
-from ali_agent.models.local.completion import Completion
-from ali_agent.models.local.packed import Piece
-from ali_agent.models.local.precision import load_network
-from ali_agent.models.local.prefixes import BLOCK, Prefixes
+from ali_agent.models.local.completion import TOP_K, Completion
+from ali_agent.models.local.network import Network, Piece
 from ali_agent.models.types import Reply, Request
-from ali_agent.text import shorten
 
-_PREFIX_BYTES = 1200 * 2**20
-_RUNNING_BYTES = 1800 * 2**20  # For the keys and values of calls under way. Further calls wait.
 # A step reads all the weights whatever its size, so prompts ride along with writing, in small pieces.
-_STEP_TOKENS = {"writing": 64, "reading": 256, "accelerated": 2048}
-_STEPPING = threading.Lock()
-atexit.register(_STEPPING.acquire)  # Python aborts if it exits while a thread is inside torch.
+_STEP_TOKENS = {"writing": 64, "reading": 256, "accelerated": 8192}
+_WORTH_WAITING_FOR = 8  # Tokens of a prompt that another call is about to compute.
+
+
+class _Work(NamedTuple):
+    completion: Completion
+    piece: Piece
 
 
 class Engine:
-    def __init__(self, checkpoint: Checkpoint, device: str, precision: str) -> None:
-        logging.set_verbosity_error()
-        logging.disable_progress_bar()
-        try:
-            tokenizer = AutoTokenizer.from_pretrained(checkpoint.name, **checkpoint.pinned)
-            self.chat = Chat(tokenizer)
-            self.network = computed(lambda: load_network(checkpoint, self.chat, device, precision))
-        except (OSError, ValueError, ImportError, torch.OutOfMemoryError) as error:
-            raise InputError(f"It cannot be loaded as a language model: {shorten(str(error), 300)}") from None
-        ends = self.network.model.generation_config.eos_token_id
-        self._ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
-        self._context_length = getattr(
-            self.network.config.get_text_config(), "max_position_embeddings", 2**20
-        )
-        self._prefixes = Prefixes(_PREFIX_BYTES)
+    """Its thread lives only while there are calls, so an engine that nobody holds is freed."""
+
+    def __init__(self, network: Network, chat: Chat, ends: set[int], context_length: int) -> None:
+        self.network, self.chat, self._ends, self._context_length = network, chat, ends, context_length
         self._arrivals: deque[Completion] = deque()
         self._waiting: list[Completion] = []
         self._running: list[Completion] = []
-        self._work = threading.Event()
+        self._most_step_tokens = max(_STEP_TOKENS.values())  # It falls when a step runs out of memory.
+        self._serving, self._lock = False, threading.Lock()
         self.tokens_computed = 0
-        threading.Thread(target=self._serve, name=f"engine {checkpoint.name}", daemon=True).start()
 
     def complete(self, request: Request) -> Reply:
         completion = Completion(request, self.chat, self._ends, self._context_length)
-        self._arrivals.append(completion)
-        self._work.set()
+        if self.network.blocks:
+            room = self.network.blocks.capacity * BLOCK
+            if completion.prompt_length >= room:
+                raise PromptTooLong(f"The prompt has {completion.prompt_length} tokens; memory holds {room}.")
+            completion.most_tokens = min(completion.most_tokens, room)
+        with self._lock:
+            self._arrivals.append(completion)
+            if not self._serving:
+                self._serving = True
+                threading.Thread(target=self._serve, name="engine", daemon=True).start()
         return completion.reply.result()
 
     def _serve(self) -> None:
-        while self._work.wait():
-            self._work.clear()
-            while self._arrivals or self._waiting or self._running:
-                try:
-                    computed(self._guarded_step)
-                except Exception as error:  # noqa: BLE001 - Its callers would otherwise wait for ever.
-                    for completion in self._running:
-                        if not completion.reply.done():
-                            completion.reply.set_exception(ModelError(f"It failed to run: {error!r:.300}"))
-                self._running = [completion for completion in self._running if not completion.reply.done()]
-                threading.Event().wait(0.001)  # Lets a caller send its next call.
+        while self._has_calls():
+            try:
+                computed(self._step)
+            except Exception as error:  # noqa: BLE001 - The callers would otherwise wait for ever.
+                for completion in self._running or self._waiting:
+                    _fail(completion, error)
+                self._waiting = [completion for completion in self._waiting if not completion.reply.done()]
+            if ended := [completion for completion in self._running if completion.reply.done()]:
+                for completion in ended:
+                    self._running.remove(completion)
+                    if self.network.blocks and completion.lease:
+                        self.network.blocks.release(completion.lease)
+                time.sleep(0.001)  # Lets a caller send its next call.
 
-    def _guarded_step(self) -> None:
-        with _STEPPING, torch.inference_mode():
-            self._step()
+    def _has_calls(self) -> bool:
+        with self._lock:
+            while self._arrivals:
+                self._waiting.append(self._arrivals.popleft())
+            self._serving = bool(self._waiting or self._running)
+            return self._serving
 
+    @torch.inference_mode()
     def _step(self) -> None:
-        while self._arrivals:
-            self._waiting.append(self._arrivals.popleft())
-        writing = sum(completion.writing for completion in self._running)
+        writing = any(completion.writing for completion in self._running)
         kind = "accelerated" if self.network.device.type != "cpu" else "writing" if writing else "reading"
-        room = _STEP_TOKENS[kind]
+        room = min(_STEP_TOKENS[kind], self._most_step_tokens)
         self._admit(room)
-        batch: list[tuple[Completion, Piece]] = []
+        batch = []
         for completion in self._running:
             tokens = completion.tokens[completion.read :][: 1 if completion.writing else room]
             room -= 0 if completion.writing else len(tokens)
             if tokens:
-                last = completion.read + len(tokens) == len(completion.tokens)
-                batch.append((completion, Piece(tokens, completion.read, completion.past, int(last))))
-        logits = iter(self.network.logits([piece for _, piece in batch]))
+                batch.append(_Work(completion, self._piece(completion, tokens)))
+        self._compute_or_divide(batch)
+
+    def _piece(self, completion: Completion, tokens: list[int]) -> Piece:
+        end, past = completion.read + len(tokens), completion.past
+        if self.network.blocks and completion.lease:
+            self.network.blocks.grow(completion.lease, end)
+            past = completion.lease.table
+        return Piece(tokens, completion.read, past, wanted=int(end == len(completion.tokens)))
+
+    def _compute_or_divide(self, batch: list[_Work]) -> None:
+        """A batch that fails is tried again in halves, so that only a call that is at fault fails."""
+        try:
+            return self._compute(batch)
+        except Exception as error:  # noqa: BLE001 - It goes to the caller whose call caused it.
+            size = sum(len(work.piece.tokens) for work in batch)
+            too_large = isinstance(error, torch.OutOfMemoryError) and size > 1 and self.network.blocks
+            if too_large:  # A later step takes a smaller piece of the prompt.
+                self._most_step_tokens = min(self._most_step_tokens, max(size // 2, 1))
+            elif len(batch) == 1:
+                _fail(batch[0].completion, error)
+        left = [w for w in batch if w.completion.read == w.piece.start and not w.completion.reply.done()]
+        if len(batch) > 1:
+            for half in filter(None, (left[: len(left) // 2], left[len(left) // 2 :])):
+                self._compute_or_divide(half)
+
+    def _compute(self, batch: list[_Work]) -> None:
+        states = self.network.read([work.piece for work in batch])
+        due = [completion for completion, piece in batch if piece.wanted]
+        choosing = {
+            completion: self.network.logits(states[row : row + 1], completion.options)[0].cpu()
+            for row, completion in enumerate(due)
+            if completion.options
+        }
+        writing = {}
+        if rows := [row for row, completion in enumerate(due) if not completion.options]:
+            # Only the likeliest tokens leave the device. Each call draws among them with its own seed.
+            logits = self.network.logits(states[rows])
+            top, likeliest = logits.topk(min(TOP_K, logits.shape[1]))
+            writing = dict(
+                zip([due[row] for row in rows], zip(top.cpu(), likeliest.tolist(), strict=True), strict=True)
+            )
         for completion, piece in batch:
-            was_reading = not completion.writing
-            completion.read, completion.past = completion.read + len(piece.tokens), piece.past
+            if completion in choosing:
+                completion.choose(choosing[completion])
+            elif completion in writing:
+                completion.write(*writing[completion])
+            completion.read, completion.past = piece.start + len(piece.tokens), piece.past
             self.tokens_computed += len(piece.tokens)
-            if was_reading and self.network.packs:
-                self._prefixes.store(completion.keys[: completion.read // BLOCK], completion.past)
-            if piece.wanted:
-                completion.advance(next(logits))
-            if completion.reply.done():
-                completion.past = None
+            if self.network.blocks and completion.lease:
+                self.network.blocks.record(completion.lease, completion.tokens, piece.start, completion.read)
 
     def _admit(self, room: int) -> None:
-        """Starts waiting calls, oldest first, until the step is full."""
+        """Starts waiting calls, oldest first, until the step or the cache is full."""
+        blocks = self.network.blocks
+        reading = [completion for completion in self._running if not completion.writing]
         for completion in list(self._waiting):
-            reading = [other for other in self._running if not other.writing]
-            if sum(other.prompt_length - other.read for other in reading) >= room or self._full():
+            if sum(other.prompt_length - other.read for other in reading) >= room:
                 return
-            # If another call is about to read the next part of this prompt, that is worth waiting for.
-            ahead = self._prefixes.known(completion.keys) + 1
-            shared = completion.keys[ahead : ahead + 1]
-            if self.network.packs and shared and any(o.keys[ahead : ahead + 1] == shared for o in reading):
-                continue
+            if blocks:
+                opening = completion.tokens[:-1]  # The last token is always read, for its logits.
+                awaited = blocks.known(opening) + _WORTH_WAITING_FOR
+                if any(shared_length(opening, other.tokens) >= awaited for other in reading):
+                    continue
+                if not (lease := blocks.lease(opening, completion.most_tokens)):
+                    return
+                completion.lease, completion.read = lease, lease.known
+            elif self._running:
+                return
             self._waiting.remove(completion)
             self._running.append(completion)
-            completion.past = self.network.new_past(completion.most_tokens)
-            if self.network.packs:
-                completion.read = self._prefixes.restore(completion.keys, completion.past)
+            reading.append(completion)
 
-    def _full(self) -> bool:
-        if not self.network.packs:  # Its sequences run one at a time anyway.
-            return bool(self._running)
-        return sum(completion.past.nbytes for completion in self._running) >= _RUNNING_BYTES
+
+def _fail(completion: Completion, error: Exception) -> None:
+    if not completion.reply.done():
+        completion.reply.set_exception(ModelError(f"It failed to run: {error!r:.300}"))

@@ -4,112 +4,159 @@ A few channels of a language model carry values far above the rest, which ruins 
 and weights are both rotated by a Hadamard matrix, which leaves their product unchanged and spreads those
 values out (the idea of QuaRot, Ashkboos et al. 2024). Each token has its own scale, so that what shares a
 batch with it does not matter.
+
+A quantised matrix is one array of bytes: the weights as [outputs / 32, inputs / 4, 32, 4], then each output's
+scale in fp32, then the sum of each output's weights in int32. The outputs are padded to a multiple of 32.
 """
 
 import math
-import platform
 import warnings
-from typing import Any
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-_BLOCK = 64
+from ali_agent.models.local import kernels
+
+Linear = Callable[[Tensor], Tensor]
+
+_PANEL = 32
 _ZERO = 128
 _FBGEMM = "linear_with_input_q_dq_qweight_dq_output_fp32"
 
 
 def available() -> bool:
-    return platform.machine().lower() in ("x86_64", "amd64") and torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
+    return bool(torch.cpu.get_capabilities().get("avx2"))
 
 
-def quantise(model: nn.Module) -> None:
-    """Replaces the model's linear layers, one at a time, so that no second copy of the weights is made."""
-    inputs = _Inputs()
-    for parent in list(model.modules()):
-        if not isinstance(parent, nn.Linear):
-            for name, child in list(parent.named_children()):
-                if type(child) is nn.Linear and child.in_features % _BLOCK == 0:
-                    setattr(parent, name, _Linear(child, inputs))
+def has_vnni() -> bool:
+    """Whether the processor sums int8 products in 32 bits, which lets weights use their full range."""
+    features = torch.cpu.get_capabilities()
+    return bool(features.get("avx512_vnni" if features.get("avx512_bw") else "avx_vnni"))
 
 
-class _Inputs:
-    """Rotates and quantises a layer's input. Layers that read the same input share the work."""
+class Shape(NamedTuple):
+    outputs: int
+    inputs: int
 
-    def __init__(self) -> None:
-        matrix = torch.ones(1, 1)
-        while len(matrix) < _BLOCK:
-            matrix = torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]), matrix)
-        self._rotation = matrix / math.sqrt(_BLOCK)
-        # Without VNNI, pairs of products are summed in 16 bits, which full-range weights would overflow.
-        features = torch.cpu.get_capabilities()
-        vnni = features.get("avx512_vnni") or features.get("avx_vnni")
-        self.weight_levels = 127 if vnni else 63
-        self.product = _Fbgemm if not vnni and hasattr(torch.ops.quantized, _FBGEMM) else _OneDnn
-        self._last: tuple[Tensor, Tensor, Tensor] | None = None
+    @property
+    def suits(self) -> bool:
+        return self.inputs % 64 == 0
 
-    def rotated(self, rows: Tensor, levels: int) -> tuple[Tensor, Tensor]:
-        """The rotated rows, scaled to ±levels, and each row's scale."""
-        rotated = (rows.reshape(-1, _BLOCK).float() @ self._rotation).view(-1, rows.shape[-1])
-        largest = torch.maximum(rotated.amax(1, keepdim=True), -rotated.amin(1, keepdim=True))
-        scale = largest.clamp_(min=1e-20).div_(levels)
-        return rotated.div_(scale), scale
+    @property
+    def block(self) -> int:
+        """How many inputs are rotated together."""
+        return math.gcd(self.inputs, 256)
 
-    def __call__(self, values: Tensor) -> tuple[Tensor, Tensor]:
-        if self._last is None or self._last[0] is not values:
-            scaled, scale = self.rotated(values, 127)
-            self._last = (values, self.product.rows(scaled), scale)
-        return self._last[1:]
+    @property
+    def padded(self) -> int:
+        return self.outputs + -self.outputs % _PANEL
 
+    @property
+    def bytes(self) -> int:
+        return self.padded * (self.inputs + 8)
 
-class _OneDnn:
-    """The faster product on a processor with VNNI."""
-
-    def __init__(self, weight: Tensor, scale: Tensor) -> None:
-        packed = torch.ops.onednn.qlinear_prepack(weight, None)
-        self._weight = (packed, scale, torch.zeros(len(scale), dtype=torch.int64))
-
-    @staticmethod
-    def rows(scaled: Tensor) -> Tensor:
-        return scaled.add_(_ZERO + 0.5).to(torch.uint8)
-
-    def __call__(self, rows: Tensor) -> Any:
-        unscaled: tuple[Any, ...] = (1.0, 0, torch.float32, "none", [], "")
-        return torch.ops.onednn.qlinear_pointwise(rows, 1.0, _ZERO, *self._weight, None, *unscaled)
+    def parts(self, matrix: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Views of a quantised matrix: its weights as [panel, output, inputs / 4, 4], scales and sums."""
+        weights, scales, sums = matrix.split([self.padded * self.inputs, 4 * self.padded, 4 * self.padded])
+        panels = weights.view(torch.int8).view(-1, self.inputs // 4, _PANEL, 4).transpose(1, 2)
+        return panels, scales.view(torch.float32), sums.view(torch.int32)
 
 
-class _Fbgemm:
+def quantised(weight: Tensor) -> Tensor:
+    shape = Shape(*weight.shape)
+    matrix = torch.empty(shape.bytes, dtype=torch.uint8)
+    panels, scales, sums = shape.parts(matrix)
+    for index, panel in enumerate(panels):  # A panel stays in the processor's cache.
+        outputs = slice(index * _PANEL, (index + 1) * _PANEL)
+        rows = weight[outputs].float()
+        if len(rows) < _PANEL:
+            rows = torch.nn.functional.pad(rows, (0, 0, 0, _PANEL - len(rows)))
+        rows = _rotated(rows, shape.block)
+        scale = _weight_scale(rows).clamp_(min=1e-20)
+        rows.div_(scale).round_()
+        panel.view(torch.int32).copy_(rows.to(torch.int8).view(torch.int32).unsqueeze(-1))
+        scales[outputs], sums[outputs] = scale[:, 0], rows.sum(1)
+    return matrix
+
+
+def _weight_scale(rows: Tensor) -> Tensor:
+    if has_vnni():
+        return rows.abs().amax(1, keepdim=True) / 127
+    # The kernel adds four products with inputs of up to 255 in 16 bits. That cannot overflow if, among the
+    # four weights, those of one sign add up to 128 at most. Rounding may add 2 to the 126 that we allow.
+    sixteens = rows.view(-1, 16)
+    twice_one_sign = (sixteens.abs() @ _fours()).add_((sixteens @ _fours()).abs_())
+    return twice_one_sign.view(len(rows), -1).amax(1, keepdim=True) / (2 * 126)
+
+
+@cache
+def _fours() -> Tensor:
+    """Which of 16 neighbouring weights the kernel adds together, as a matrix that sums them."""
+    return torch.eye(4)[[0, 0, 1, 1, 0, 0, 1, 1, 2, 2, 3, 3, 2, 2, 3, 3]]
+
+
+def _rotated(rows: Tensor, block: int) -> Tensor:
+    if not kernels.available():
+        return (rows.reshape(-1, block) @ _hadamard(block)).view(rows.shape)
+    rotated = torch.empty(rows.shape)
+    kernels.call("rotate", rows.contiguous(), rotated, rows.numel(), block)
+    return rotated
+
+
+@cache
+def _hadamard(size: int) -> Tensor:
+    pair = torch.tensor([[1.0, 1.0], [1.0, -1.0]]) / math.sqrt(2)
+    return pair if size == 2 else torch.kron(pair, _hadamard(size // 2))
+
+
+def linear(matrix: Tensor, shape: Shape) -> Linear:
+    """The function that multiplies [tokens, inputs] in fp32 by a quantised matrix."""
+    return _by_kernel(matrix, shape) if kernels.available() else _by_torch(matrix, shape)
+
+
+def _by_kernel(matrix: Tensor, shape: Shape) -> Linear:
+    weights = (*shape.parts(matrix), shape.padded)
+
+    def product(values: Tensor) -> Tensor:
+        out = torch.empty(len(values), shape.padded)
+        rounded = torch.empty(len(values) + 8, shape.inputs, dtype=torch.uint8)
+        inputs = (values.contiguous(), len(values), shape.inputs, shape.block)
+        kernels.call("product", *inputs, *weights, rounded, out, torch.get_num_threads())
+        return out[:, : shape.outputs]
+
+    return product
+
+
+def _by_torch(matrix: Tensor, shape: Shape) -> Linear:
+    panels, scales, _ = shape.parts(matrix)
+    weights = panels.reshape(-1, shape.inputs)[: shape.outputs]
+    prepack = _fbgemm if not has_vnni() and hasattr(torch.ops.quantized, _FBGEMM) else _onednn
+    multiply = prepack(
+        weights, scales[: shape.outputs].clone(), torch.zeros(shape.outputs, dtype=torch.int64)
+    )
+
+    def product(values: Tensor) -> Tensor:
+        rotated = _rotated(values, shape.block)
+        scale = rotated.abs().amax(1, keepdim=True).clamp_(min=1e-20).div_(127)
+        return multiply(rotated.div_(scale)).mul_(scale)
+
+    return product
+
+
+def _onednn(weights: Tensor, scales: Tensor, zeros: Tensor) -> Linear:
+    packed = torch.ops.onednn.qlinear_prepack(weights, None)
+    unscaled: tuple[Any, ...] = (None, 1.0, 0, torch.float32, "none", [], "")
+    return lambda rows: torch.ops.onednn.qlinear_pointwise(
+        rows.add_(_ZERO + 0.5).to(torch.uint8), 1.0, _ZERO, packed, scales, zeros, *unscaled
+    )
+
+
+def _fbgemm(weights: Tensor, scales: Tensor, zeros: Tensor) -> Linear:
     """Without VNNI, oneDNN packs the weights anew for each product, and writes four times as slowly."""
-
-    def __init__(self, weight: Tensor, scale: Tensor) -> None:
-        zeros = torch.zeros(len(scale), dtype=torch.int64)
-        with warnings.catch_warnings(action="ignore"):  # torch means to retire its quantised tensors.
-            tensor = torch._make_per_channel_quantized_tensor(weight, scale.double(), zeros, 0)
-            self._weight = torch.ops.quantized.linear_prepack(tensor, None)
-
-    @staticmethod
-    def rows(scaled: Tensor) -> Tensor:
-        return scaled  # The product rounds them itself.
-
-    def __call__(self, rows: Tensor) -> Any:
-        return getattr(torch.ops.quantized, _FBGEMM)(rows, 1.0, _ZERO, self._weight)
-
-
-class _Linear(nn.Module):
-    def __init__(self, layer: nn.Linear, inputs: _Inputs) -> None:
-        super().__init__()
-        self._inputs = inputs
-        weight, scales = torch.empty(layer.weight.shape, dtype=torch.int8), torch.empty(layer.out_features)
-        for start in range(0, layer.out_features, 128):  # Few enough rows to stay in the processor's cache.
-            rows = slice(start, start + 128)
-            scaled, scale = inputs.rotated(layer.weight.detach()[rows], inputs.weight_levels)
-            weight[rows], scales[rows] = scaled.round_(), scale[:, 0]
-        self._product = inputs.product(weight, scales)
-        self._bias = None if layer.bias is None else layer.bias.detach().float()
-
-    def forward(self, values: Tensor) -> Tensor:
-        rows, scale = self._inputs(values)
-        output: Tensor = self._product(rows).mul_(scale)
-        if self._bias is not None:
-            output.add_(self._bias)
-        return output.view(*values.shape[:-1], -1)
+    with warnings.catch_warnings(action="ignore"):  # torch means to retire its quantised tensors.
+        tensor = torch._make_per_channel_quantized_tensor(weights, scales.double(), zeros, 0)
+        packed = torch.ops.quantized.linear_prepack(tensor, None)
+    return lambda rows: getattr(torch.ops.quantized, _FBGEMM)(rows, 1.0, _ZERO, packed)
