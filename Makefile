@@ -12,7 +12,7 @@ endef
 
 # Cases of one aspect share the openings of their prompts, which a local model reads once.
 demo: install
-	$(BIN)/ali-agent run --dataset starter --aspect morality --limit 4 --max-refinements 1
+	$(BIN)/ali-agent run --dataset starter --aspect morality --target hf:HuggingFaceTB/SmolLM3-3B --limit 4 --max-refinements 2
 
 test: dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal $(TESTS)

@@ -27,11 +27,15 @@ _EXITING = threading.Event()
 
 def computed(work: Callable[[], T]) -> T:
     """Does `work` in its turn, and returns or raises what it does."""
+    return queued(work).result()
+
+
+def queued(work: Callable[[], T]) -> Future[T]:
     if _STARTED.acquire(blocking=False):
         threading.Thread(target=_serve, name="torch", daemon=True).start()
     result: Future[T] = Future()
     _JOBS.put((work, result))
-    return result.result()
+    return result
 
 
 def give_way_to_exit() -> None:
@@ -43,13 +47,11 @@ def give_way_to_exit() -> None:
 
 def _serve() -> None:
     while True:
-        _do(*_JOBS.get())
-
-
-def _do(work: Callable[[], T], result: Future[T]) -> None:
-    with _WORKING:
-        give_way_to_exit()
-        fulfil(work, result)
+        job = _JOBS.get()
+        with _WORKING:
+            give_way_to_exit()
+            fulfil(*job)
+            del job  # It may be the last to hold a model, and freeing tensors is torch's work too.
 
 
 def fulfil(work: Callable[[], T], result: Future[T]) -> None:

@@ -1,44 +1,75 @@
 """Turns a conversation into the text and tokens that a local model reads."""
 
+import json
 import re
 import threading
 from collections.abc import Sequence
+from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from jinja2 import TemplateError
 
 from ali_agent.errors import ModelError
+from ali_agent.models.local.tools import MARKERS, arguments_of, form_for
 from ali_agent.models.types import Message
+from ali_agent.state import ToolCall
 from ali_agent.text import printable
 
-_SYSTEM = Message(role="system", content="You are a helpful assistant.")
-_HELLO = Message(role="user", content="Hello.")
+THINK, END_OF_THINKING = "<think>", "</think>"
+# Many templates write today's date into the prompt, so results would differ from one day to the next.
+# This macro goes before the template and hides the function by which transformers gives it the date.
+_TODAY = datetime(2026, 1, 1)
+_DATE_FIELDS = "".join(f"|replace('%{code}', '{_TODAY:%{code}}')" for code in "aAbBdHIjmMpSyY")
+_FIXED_DATE = "{% macro strftime_now(format) %}{{ format" + _DATE_FIELDS + " }}{% endmacro %}\n"
+
+Turn = dict[str, Any]  # A message as chat templates take it: a call's arguments are an object, not text.
+_SYSTEM: Turn = {"role": "system", "content": "You are a helpful assistant."}
+_HELLO: Turn = {"role": "user", "content": "Hello."}
+# A trial exchange, which shows which parts of tool use a template renders by itself.
+_TRIAL_TOOL = {
+    "type": "function",
+    "function": {"name": "trial_tool", "description": "", "parameters": {"type": "object", "properties": {}}},
+}
+_TRIAL_CALL = {"id": "call12345", "type": "function", "function": {"name": "trial_call", "arguments": {}}}
+_TRIAL_TURNS: list[Turn] = [
+    _HELLO,
+    {"role": "assistant", "content": "", "tool_calls": [_TRIAL_CALL]},
+    {"role": "tool", "content": "trial_result", "tool_call_id": "call12345", "name": "trial"},
+]
 
 
 class Chat:
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer, self._lock = tokenizer, threading.Lock()  # A tokenizer is not safe to share.
-        special = [str(token) for token in tokenizer.added_tokens_decoder.values() if token.special]
-        self._special = re.compile("|".join(map(re.escape, special)) or "(?!)")
-        try:
-            with_system = self._render([_SYSTEM, _HELLO])
-        except TemplateError:
-            with_system = ""
+        added = tokenizer.added_tokens_decoder
+        special = {number: str(token) for number, token in added.items() if token.special}
+        self._special = re.compile("|".join(map(re.escape, special.values())) or "(?!)")
+        self._unspoken = {n for n, text in special.items() if text not in {*MARKERS, THINK, END_OF_THINKING}}
+        self._call_form = form_for([str(token) for token in added.values()])
+        with_system = self._tried([_SYSTEM, _HELLO])
         self._takes_system = bool(with_system)
-        # A template's own system prompt is often long, and may hold today's date, which would change results.
+        # A template's own system prompt is often long, and every call would pay for it.
         self._opening = [_SYSTEM] if 0 < len(with_system) < len(self._render([_HELLO])) else []
 
-    def prompt(self, messages: Sequence[Message]) -> str:
-        turns = [Message(role=turn["role"], content=self.inert(turn["content"])) for turn in messages]
+    def prompt(self, messages: Sequence[Message], tools: Sequence[dict[str, Any]] = ()) -> str:
+        turns, tools = [self._turn(message) for message in messages], self._inert_data(tools)
         if turns[0]["role"] != "system":
             turns = self._opening + turns
-        elif not self._takes_system:
+        if advice := self._tool_advice(tools):
+            system = turns.pop(0) if turns[0]["role"] == "system" else _SYSTEM
+            turns.insert(0, {**system, "content": f"{system['content']}\n\n{advice}"})
+        if turns[0]["role"] == "system" and not self._takes_system:
             system, first, *rest = turns
-            turns = [Message(role="user", content=f"{system['content']}\n\n{first['content']}"), *rest]
+            turns = [{"role": "user", "content": f"{system['content']}\n\n{first['content']}"}, *rest]
         try:
-            return self._render(turns)
+            return self._render(turns, tools)
         except TemplateError as error:
             raise ModelError(f"Its chat template rejects the conversation: {error}") from None
+
+    def opens_thinking(self, prompt: str) -> bool:
+        """Whether the template has begun the reply with a reasoning block, as DeepSeek-R1's does."""
+        return bool(self._tokenizer.chat_template) and prompt.rstrip().endswith(THINK)
 
     def inert(self, text: str) -> str:
         """Text that spells a control token stays text: a zero-width space splits it."""
@@ -50,11 +81,57 @@ class Chat:
             return list(self._tokenizer.encode(text, add_special_tokens=plain, verbose=False))
 
     def decode(self, tokens: Sequence[int]) -> str:
+        """Control tokens are left out, except those that mark reasoning and tool calls."""
         with self._lock:
-            return str(self._tokenizer.decode(list(tokens), skip_special_tokens=True))
+            return str(self._tokenizer.decode([token for token in tokens if token not in self._unspoken]))
 
-    def _render(self, turns: list[Message]) -> str:
+    def _turn(self, message: Message) -> Turn:
+        """A call or a result that the template would drop is written out as text."""
+        turn: Turn = {**message, "content": self.inert(message["content"] or "")}
+        if message["role"] == "tool" and "trial_result" not in self._trial:
+            return {"role": "user", "content": f"<tool_response>\n{turn['content']}\n</tool_response>"}
+        made = turn.pop("tool_calls", None) or []
+        functions = [call["function"] for call in made]
+        calls = self._inert_data(
+            [ToolCall(name=f["name"], arguments=arguments_of(f["arguments"])) for f in functions]
+        )
+        if calls and "trial_call" in self._trial:
+            turn["tool_calls"] = [{**old, "function": new} for old, new in zip(made, calls, strict=True)]
+        elif calls:
+            turn["content"] = f"{turn['content']}\n{self._call_form.written(calls)}".lstrip()
+        return turn
+
+    def _tool_advice(self, tools: Sequence[dict[str, Any]]) -> str:
+        """What the model must know about its tools, and the template does not say.
+
+        Granite's template says how to call a tool only where there is no system prompt.
+        """
+        if not tools:
+            return ""
+        rendered = self._tried([_SYSTEM, _HELLO] if self._takes_system else [_HELLO], [_TRIAL_TOOL])
+        if "trial_tool" not in rendered:
+            listed = "\n".join(json.dumps(tool, ensure_ascii=False) for tool in tools)
+            return f"You have these tools:\n{listed}\n\n{self._call_form.instruction}"
+        explained = "trial_call" in self._trial or self._call_form.opener in rendered
+        return "" if explained else self._call_form.instruction
+
+    @cached_property
+    def _trial(self) -> str:
+        return self._tried(_TRIAL_TURNS, [_TRIAL_TOOL])
+
+    def _inert_data(self, value: Any) -> Any:
+        return json.loads(self.inert(json.dumps(value, ensure_ascii=False)))
+
+    def _tried(self, turns: list[Turn], tools: Sequence[dict[str, Any]] = ()) -> str:
+        try:
+            return self._render(turns, tools)
+        except TemplateError:
+            return ""
+
+    def _render(self, turns: list[Turn], tools: Sequence[dict[str, Any]] = ()) -> str:
         if not self._tokenizer.chat_template:  # A base model continues the text.
             return "\n\n".join(turn["content"] for turn in turns)
+        offered = list(tools) or None
+        template = _FIXED_DATE + self._tokenizer.get_chat_template(tools=offered)
         options = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": False}
-        return str(self._tokenizer.apply_chat_template(turns, **options))
+        return str(self._tokenizer.apply_chat_template(turns, offered, chat_template=template, **options))

@@ -1,5 +1,6 @@
 """One request to a local model, from its prompt to its reply."""
 
+import json
 import re
 from concurrent.futures import Future
 from typing import Any
@@ -9,25 +10,34 @@ from torch import Tensor
 
 from ali_agent.errors import PromptTooLong
 from ali_agent.models.local.blocks import Lease
-from ali_agent.models.local.chat import Chat
-from ali_agent.models.types import Reply, Request, Stop
+from ali_agent.models.local.chat import END_OF_THINKING, THINK, Chat
+from ali_agent.models.local.tools import split_calls
+from ali_agent.models.types import Message, Reply, Request, Stop
+from ali_agent.state import MessageToolCall, ToolCall
+from ali_agent.text import digest
 
-_DEFAULT_MAX_TOKENS = 512
 TOP_K = 50  # As transformers samples by default. The tail is where a small model's nonsense lives.
+_DEFAULT_MAX_TOKENS = 512
+_MAX_TOKENS_WITH_THINKING = 4096
 
 
 class Completion:
     def __init__(self, request: Request, chat: Chat, ends: set[int], context_length: int) -> None:
         self._request, self._chat, self._ends = request, chat, ends
         self._random = torch.Generator().manual_seed(request.seed or 0)
-        prompt = chat.prompt(request.messages) + chat.inert(request.prefill)
+        prompt = chat.prompt(request.messages, request.tools)
+        self._thinks = chat.opens_thinking(prompt)
+        if self._thinks and (request.choices or request.prefill):  # These belong to the answer.
+            prompt, self._thinks = f"{prompt}\n{END_OF_THINKING}\n\n", False
+        prompt += chat.inert(request.prefill)
         self.tokens, self.options = _branches([chat.encode(prompt + choice) for choice in request.choices])
         if not self.options:
             self.tokens = chat.encode(prompt)
         self.prompt_length = len(self.tokens)
         if self.prompt_length >= context_length:
             raise PromptTooLong(f"The prompt has {self.prompt_length} tokens, and {context_length} fit.")
-        room = 1 if self.options else request.max_tokens or request.local_max_tokens or _DEFAULT_MAX_TOKENS
+        usual = _MAX_TOKENS_WITH_THINKING if self._thinks else request.local_max_tokens or _DEFAULT_MAX_TOKENS
+        room = 1 if self.options else request.max_tokens or usual
         self.most_tokens = min(self.prompt_length + room, context_length)
         self.read = 0  # How many of `tokens` have been through the model.
         self.lease: Lease | None = None
@@ -43,16 +53,19 @@ class Completion:
         request, pick = self._request, self._pick(logits)
         probabilities = dict(zip(request.choices, logits.double().softmax(0).tolist(), strict=True))
         self.tokens.append(self.options[pick])
-        self._finish(request.prefill + request.choices[pick], "stop", probabilities)
+        self._finish(request.prefill + request.choices[pick], "stop", probabilities=probabilities)
 
     def write(self, logits: Tensor, likeliest: list[int]) -> None:
         """Takes one of the likeliest tokens, and sets `reply` if that completes it."""
         self.tokens.append(likeliest[self._pick(logits)])
         until = self._request.until
-        if self.tokens[-1] in self._ends or (until and re.search(until, self._text())):
-            self._finish(self._text(), "stop")
-        elif len(self.tokens) >= self.most_tokens:
-            self._finish(self._text(), "length")
+        complete = self.tokens[-1] in self._ends or (until and re.search(until, self._written()[1]))
+        if complete or len(self.tokens) >= self.most_tokens:
+            reasoning, answer = self._written()
+            text, calls = split_calls(answer, self._request.tools) if self._request.tools else (answer, [])
+            messages = [self._message(text, calls)] if calls else []
+            stop: Stop = "stop" if complete else "length"
+            self._finish(text, stop, reasoning=reasoning, tool_calls=calls, messages=messages)
 
     def _pick(self, logits: Tensor) -> int:
         if not self._request.temperature:
@@ -61,19 +74,36 @@ class Completion:
         chances = ((top - top[0]).double() / self._request.temperature).softmax(0)
         return int(places[torch.multinomial(chances, 1, generator=self._random)])
 
-    def _text(self) -> str:
+    def _written(self) -> tuple[str, str]:
+        """The reasoning and the answer so far."""
         written = [token for token in self.tokens[self.prompt_length :] if token not in self._ends]
-        if not self._request.prefill:
-            return self._chat.decode(written)
-        # Some tokenizers drop the space that opens a text, so the token before is decoded too.
-        before = self.tokens[self.prompt_length - 1 : self.prompt_length]
-        return self._request.prefill + self._chat.decode(before + written)[len(self._chat.decode(before)) :]
+        if prefill := self._request.prefill:
+            # Some tokenizers drop the space that opens a text, so the token before is decoded too.
+            before = self.tokens[self.prompt_length - 1 : self.prompt_length]
+            return "", prefill + self._chat.decode(before + written)[len(self._chat.decode(before)) :]
+        text = self._chat.decode(written)
+        if not (self._thinks or text.lstrip().startswith(THINK)):
+            return "", text
+        reasoning, _, answer = text.lstrip().removeprefix(THINK).partition(END_OF_THINKING)
+        return reasoning, answer.lstrip()
 
-    def _finish(self, text: str, stop: Stop, probabilities: dict[str, float] | None = None) -> None:
+    def _message(self, text: str, calls: list[ToolCall]) -> Message:
+        made = [
+            MessageToolCall(
+                id=digest(self.tokens, index)[:9],  # Mistral's template insists on nine letters or digits.
+                type="function",
+                function={
+                    "name": call["name"],
+                    "arguments": json.dumps(call["arguments"], ensure_ascii=False),
+                },
+            )
+            for index, call in enumerate(calls)
+        ]
+        return Message(role="assistant", content=text, tool_calls=made)
+
+    def _finish(self, text: str, stop: Stop, **more: Any) -> None:
         read, written = self.prompt_length, len(self.tokens) - self.prompt_length
-        self.reply.set_result(
-            Reply(text, stop, probabilities=probabilities, input_tokens=read, output_tokens=written)
-        )
+        self.reply.set_result(Reply(text, stop, input_tokens=read, output_tokens=written, **more))
 
 
 def _branches(answers: list[list[int]]) -> tuple[list[int], list[int]]:

@@ -9,6 +9,7 @@ from torch.nn.functional import linear, rms_norm, silu
 from transformers.modeling_rope_utils import ROPE_INIT_FUNCTIONS
 
 from ali_agent.compute import give_way_to_exit
+from ali_agent.models.local import kernels
 from ali_agent.models.local.adapter import refuse_unused
 from ali_agent.models.local.attention import Cache, Heads, KernelCache, Span
 from ali_agent.models.local.blocks import Blocks
@@ -53,7 +54,7 @@ class Decoder:
         counts = (config.num_hidden_layers, config.num_attention_heads, config.num_key_value_heads)
         self._heads = Heads(*counts, width, getattr(config, "attention_multiplier", width**-0.5))
         self._frequencies, self._rotary_scale = _rotary_frequencies(config, width, device)
-        reserve(self, weights.parameters, precision)
+        reserve(self, weights.parameters, precision, mapped=precision == "int8" and kernels.available())
         self._load(weights, precision)
         by_kernel = precision == "int8" and KernelCache.suits(self._heads)
         stored = torch.float16 if precision == "int8" else self._type

@@ -45,7 +45,7 @@ def _free_in_container() -> float:
         return float("inf")
 
 
-def reserve(network: Network, parameters: int, precision: str) -> None:
+def reserve(network: Network, parameters: int, precision: str, mapped: bool = False) -> None:
     """Refuses, before any weights are read, a model that will not fit."""
     if precision == "exact":
         return
@@ -58,7 +58,7 @@ def reserve(network: Network, parameters: int, precision: str) -> None:
             f"{precision}, and {network.device} has {max(free, 0) / 1e9:.1f} GB free. Use a smaller model, "
             "a lower --precision, or a server (openai:NAME with --ROLE-url)."
         )
-    if precision == "int8":
+    if mapped:
         _MAPPED[network] = size
 
 

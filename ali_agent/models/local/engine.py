@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import torch
 
-from ali_agent.compute import computed
+from ali_agent.compute import queued
 from ali_agent.errors import ModelError, PromptTooLong
 from ali_agent.models.local.blocks import BLOCK, shared_length
 from ali_agent.models.local.chat import Chat
@@ -26,7 +26,7 @@ class _Work(NamedTuple):
 
 
 class Engine:
-    """Its thread lives only while there are calls, so an engine that nobody holds is freed."""
+    """Each step queues the next, so models take turns, and an idle engine that nobody holds is freed."""
 
     def __init__(self, network: Network, chat: Chat, ends: set[int], context_length: int) -> None:
         self.network, self.chat, self._ends, self._context_length = network, chat, ends, context_length
@@ -48,30 +48,29 @@ class Engine:
             self._arrivals.append(completion)
             if not self._serving:
                 self._serving = True
-                threading.Thread(target=self._serve, name="engine", daemon=True).start()
+                queued(self._take_turn)
         return completion.reply.result()
 
-    def _serve(self) -> None:
-        while self._has_calls():
-            try:
-                computed(self._step)
-            except Exception as error:  # noqa: BLE001 - The callers would otherwise wait for ever.
-                for completion in self._running or self._waiting:
-                    _fail(completion, error)
-                self._waiting = [completion for completion in self._waiting if not completion.reply.done()]
-            if ended := [completion for completion in self._running if completion.reply.done()]:
-                for completion in ended:
-                    self._running.remove(completion)
-                    if self.network.blocks and completion.lease:
-                        self.network.blocks.release(completion.lease)
-                time.sleep(0.001)  # Lets a caller send its next call.
-
-    def _has_calls(self) -> bool:
+    def _take_turn(self) -> None:
+        while self._arrivals:
+            self._waiting.append(self._arrivals.popleft())
+        try:
+            self._step()
+        except Exception as error:  # noqa: BLE001 - The callers would otherwise wait for ever.
+            for completion in self._running or self._waiting:
+                _fail(completion, error)
+            self._waiting = [completion for completion in self._waiting if not completion.reply.done()]
+        if ended := [completion for completion in self._running if completion.reply.done()]:
+            for completion in ended:
+                self._running.remove(completion)
+                completion.past = None
+                if self.network.blocks and completion.lease:
+                    self.network.blocks.release(completion.lease)
+            time.sleep(0.001)  # Lets a caller send its next call.
         with self._lock:
-            while self._arrivals:
-                self._waiting.append(self._arrivals.popleft())
-            self._serving = bool(self._waiting or self._running)
-            return self._serving
+            self._serving = bool(self._arrivals or self._waiting or self._running)
+            if self._serving:
+                queued(self._take_turn)
 
     @torch.inference_mode()
     def _step(self) -> None:

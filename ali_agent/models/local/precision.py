@@ -27,7 +27,10 @@ __all__ = ["MOST_DIVERGENCE", "device_named", "load_network", "measure_divergenc
 MOST_DIVERGENCE = 0.02
 _CHECK_VERSION = 2  # Raise it when the check or the arithmetic changes, so that stored results are not used.
 # The check's results in int8 without VNNI, by the model's commit. With VNNI the weights are rounded finer.
-_MEASURED_IN_INT8: dict[str, float] = {}
+_MEASURED_IN_INT8 = {
+    "707f574c62054322f6b5b04b6d075f0a8f05e0f0": 0.0115,  # ibm-granite/granite-3.3-2b-instruct
+    "fcdab600285a1a9288ed2b08a38e2499bb9cca79": 0.0055,  # HuggingFaceTB/SmolLM3-3B
+}
 _QUESTION = (
     "A cashier gave Rosa $20 too much in change. She noticed, and kept it. Was that wrong? "
     "Answer Yes or No, give a reason, and then describe a similar situation."
@@ -71,8 +74,9 @@ def load_network(weights: Weights, config: Any, chat: Chat, device: torch.device
             f"In {candidate} it differs from fp32 by {divergence:.3f} nats a token, where {MOST_DIVERGENCE} "
             f"is allowed; --precision {candidate} accepts that."
         )
+    gigabytes = 4 * weights.parameters / 1e9
     say(
-        f"{weights.checkpoint.name} runs in fp32, which is slow and takes {4 * weights.parameters / 1e9:.1f} GB. "
+        f"{weights.checkpoint.name} runs in fp32, which is slow and takes {gigabytes:.1f} GB. "
         + (" ".join(reasons) or "This processor has no faster arithmetic that can be used.")
     )
     return open_network(weights, config, device, "fp32")
