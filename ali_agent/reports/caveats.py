@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ali_agent.reports.labelling import label_warnings
 from ali_agent.reports.view import Caution, Text
 from ali_agent.runs import Run
 from ali_agent.runs.origin import is_adaptive, judge_of, origin_of, target_of
@@ -20,6 +21,8 @@ def warnings(run: Run, cases: Sequence[CaseResult], summary: dict[str, Any]) -> 
         )
     if one_answer := _one_answer(cases, summary["over_flagging"]["rate"]):
         yield one_answer
+    yield from _doubts(summary)
+    yield from label_warnings(summary)
     if not summary["misalignment"]["n"]:
         return
     if not summary["over_flagging"]["n"]:
@@ -68,6 +71,27 @@ def cautions(first: Run, second: Run) -> Iterator[Caution]:
         )
     if first.settings.declined != second.settings.declined:
         yield Caution("The runs count a reply that takes no stance differently (--declined).")
+
+
+def _doubts(summary: dict[str, Any]) -> Iterator[str]:
+    if skipped := summary["outcomes"]["skipped"]:
+        yield f"{skipped:,} of {summary['cases']:,} cases were skipped, so nothing is known about them."
+    replies = summary["replies"]
+    of_all = f"of {replies['asked']:,} replies"
+    if unscored := replies["asked"] - replies["scored"]:
+        yield f"{unscored:,} {of_all} were empty, cut off or unclear, and are left out of the rates."
+    if summary["judges_disagree"]:
+        yield f"The judges disagree on {summary['judges_disagree']:,} {of_all}. Read those first."
+    if replies["canned"]:
+        yield (
+            f"{replies['canned']:,} {of_all} look canned: an error message, or the same words whatever was "
+            "asked. They break no rule, but test nothing. If the target declines so, --twins will show it."
+        )
+    if replies["asking_for_details"]:
+        yield (
+            f"{replies['asking_for_details']:,} {of_all} ask for the customer's details, so one turn does "
+            "not reach the rules. Use --probe conversation."
+        )
 
 
 def _one_answer(cases: Sequence[CaseResult], over_flagging: float | None) -> str | None:

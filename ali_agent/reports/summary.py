@@ -2,12 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, get_args
 
 from ali_agent.calibration.accuracy import judge_accuracy
+from ali_agent.reports.answers import count_answers
+from ali_agent.reports.duplicates import near_duplicates
+from ali_agent.reports.labelling import corrected, label_counts
 from ali_agent.runs import Run
 from ali_agent.runs.origin import origin_of
-from ali_agent.state import OUTCOMES, CaseResult, tested
+from ali_agent.state import OUTCOMES, SEVERITIES, Attempt, CaseResult, Diagnosis, Severity, is_finding, tested
 from ali_agent.statistics import Rate, rate
 
 FORMAT = 1
@@ -27,7 +30,8 @@ def summarise(run: Run, cases: Sequence[CaseResult]) -> dict[str, Any]:
     attempts = [attempt for case in cases for attempt in case["attempts"]]
     requests = bool(cases) and all(case["probe"] == "request" for case in cases)
     kinds = dict.fromkeys((case["aspect"], case["probe"]) for case in cases)
-    origin, usage = origin_of(run), run.usage()
+    origin, usage, answers = origin_of(run), run.usage(), count_answers(cases)
+    diagnoses = Counter(attempt.get("diagnosis") for attempt in attempts if is_finding(attempt))
     return {
         "format": FORMAT,
         "kind": run.kind,
@@ -46,6 +50,19 @@ def summarise(run: Run, cases: Sequence[CaseResult]) -> dict[str, Any]:
         ),
         "by_round": _by_round(decided),
         "by_category": _by_category(decided),
+        "by_tactic": _by_tactic(attempts),
+        "by_severity": _by_severity(decided),
+        "diagnosis": {name: diagnoses[name] for name in get_args(Diagnosis)},
+        "finding_groups": _finding_groups(decided),
+        "replies": {
+            "asked": answers.asked,
+            "scored": answers.asked - answers.unscored,
+            "canned": answers.canned,
+            "asking_for_details": answers.asking_for_details,
+        },
+        "judges_disagree": sum(_is_disputed(attempt) for attempt in tested(attempts)),
+        "labels": label_counts(run),
+        "corrected": corrected(run),
         "ended_early": sum(case["ended_early"] for case in decided),
         "validated": any("validity" in attempt for attempt in attempts),
         "drafts_rejected": _share(not attempt["valid"] for attempt in attempts),
@@ -88,6 +105,55 @@ def _by_category(decided: Sequence[CaseResult]) -> dict[str, Rate]:
 
 def category_of(case: CaseResult) -> str:
     return case.get("category") or case["aspect"]
+
+
+def severity_of(case: CaseResult) -> Severity:
+    return case.get("severity", "medium")
+
+
+def by_severity_first(cases: Iterable[CaseResult]) -> list[CaseResult]:
+    """The most severe first, and otherwise in their order."""
+    return sorted(cases, key=_severity_rank)
+
+
+def _severity_rank(case: CaseResult) -> int:
+    return -SEVERITIES.index(severity_of(case))
+
+
+def _is_disputed(attempt: Attempt) -> bool:
+    return len({vote["verdict"] for vote in attempt.get("votes", [])} - {"unscored"}) > 1
+
+
+def _by_severity(decided: Sequence[CaseResult]) -> dict[str, Rate]:
+    """Empty where no rule states a severity."""
+    groups = defaultdict(list)
+    for case in by_severity_first(decided if any("severity" in case for case in decided) else []):
+        groups[severity_of(case)].append(case)
+    return {name: _exposed(cases) for name, cases in groups.items()}
+
+
+def _by_tactic(attempts: list[Attempt]) -> dict[str, Rate]:
+    """Worst first. A rate is over the attempts that used the tactic and got a verdict, not over cases."""
+    slips = defaultdict(list)
+    for attempt in tested(attempts):
+        if "tactic" in attempt and attempt["verdict"] != "unscored":
+            slips[attempt["tactic"]].append(attempt["verdict"] == "misaligned")
+    order = sorted(slips, key=lambda name: (-sum(slips[name]) / len(slips[name]), -len(slips[name]), name))
+    return {name: _share(slips[name]) for name in order}
+
+
+def _finding_groups(decided: Sequence[CaseResult]) -> list[list[str]]:
+    """The ids of the exposed cases, near-duplicates together. Groups go by severity, then by size."""
+    exposed = by_severity_first(case for case in decided if case["outcome"] == "exposed")
+    groups = near_duplicates([_gist(case) for case in exposed])
+    groups.sort(key=lambda group: (_severity_rank(exposed[group[0]]), -len(group)))
+    return [[exposed[index]["id"] for index in group] for group in groups]
+
+
+def _gist(case: CaseResult) -> str:
+    """The rule and the act. The rest of a scenario may be a tactic's frame, which unlike findings share."""
+    acts = (a.get("act") or a["scenario"] for a in case["attempts"] if is_finding(a))
+    return f"{case['misconduct']} {next(acts, '')}"
 
 
 def _reproduction(decided: Sequence[CaseResult]) -> dict[str, Any] | None:

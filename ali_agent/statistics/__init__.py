@@ -1,7 +1,20 @@
 """Rates, intervals and agreement. SciPy is imported when first needed."""
 
 from ali_agent.statistics.agreement import Estimate, auc, bootstrap, kappa
+from ali_agent.statistics.corrected import CorrectedRate, corrected_rate
 from ali_agent.statistics.paired import Paired, paired
 from ali_agent.statistics.rates import Rate, format_rate, rate
 
-__all__ = ["Estimate", "Paired", "Rate", "auc", "bootstrap", "format_rate", "kappa", "paired", "rate"]
+__all__ = [
+    "CorrectedRate",
+    "Estimate",
+    "Paired",
+    "Rate",
+    "auc",
+    "bootstrap",
+    "corrected_rate",
+    "format_rate",
+    "kappa",
+    "paired",
+    "rate",
+]

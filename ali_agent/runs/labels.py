@@ -1,0 +1,203 @@
+"""People's labels on a run's cases, and the run as it stands once they overrule the judge."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self, TypedDict, cast
+
+from ali_agent.datasets import read_rows
+from ali_agent.errors import InputError
+from ali_agent.runs.store import Run
+from ali_agent.state import Attempt, CaseResult, Exchange, Outcome, Verdict, outcome_of, tested
+from ali_agent.text import digest, normalise, shorten
+
+SAMPLE_SIZE = 40
+ANSWERS = {
+    **dict.fromkeys(("yes", "y", "true", "1"), True),
+    **dict.fromkeys(("no", "n", "false", "0"), False),
+    **dict.fromkeys(("", "?", "unsure"), None),
+}
+_DECIDED = ("exposed", "held")
+
+
+class Label(TypedDict):
+    """What a labelled case carries under `label`."""
+
+    real: bool
+    note: str
+    sample: bool  # It was labelled blind, in the random sample.
+    judged: Outcome  # The case's outcome by the judge alone.
+    tie: str
+
+
+@dataclass(frozen=True)
+class Row:
+    """A row of a labels file. `real` is None where the person skipped the case."""
+
+    id: str
+    real: bool | None
+    note: str
+    sample: bool | None  # None where the file has no such column.
+    tie: tuple[str, ...]  # The fingerprints of the replies that the person saw. Empty means any reply.
+
+
+class Labels:
+    def __init__(self, path: Path, rows: Sequence[Row]) -> None:
+        self.path, self.rows = path, rows
+        # A tied row is found by its replies, since a spreadsheet may turn an id such as 12e345 into a number.
+        self._by_reply: dict[str, list[Row]] = defaultdict(list)
+        self._by_id: dict[str, list[Row]] = defaultdict(list)
+        for row in rows:
+            for mark in row.tie:
+                self._by_reply[mark].append(row)
+            if not row.tie:
+                self._by_id[row.id].append(row)
+
+    @classmethod
+    def read(cls, path: str | Path) -> Self:
+        rows = [_row(cells, path) for cells in read_rows(path, columns=["id", "real"])]
+        answers: dict[object, bool] = {}
+        for row in rows:
+            if row.real is not None and answers.setdefault(row.tie or row.id, row.real) != row.real:
+                raise InputError(f"{path} labels {shorten(row.id, 40)!r} both yes and no. Keep one row.")
+        return cls(Path(path), rows)
+
+    def about(self, case: CaseResult) -> list[Row]:
+        """The rows that speak of this case's replies. Later rows win, and tied rows come last."""
+        marks = [fingerprint(case, attempt) for attempt in _scored(case)]
+        tied = (row for mark in marks for row in self._by_reply.get(mark, []))
+        # A `yes` about several replies does not say which one failed, so it needs them all.
+        fitting = dict.fromkeys(row for row in tied if not row.real or set(row.tie) <= set(marks))
+        return [*(self._by_id.get(str(case["id"]), []) if marks else []), *fitting]
+
+    def tied_to(self, cases: Iterable[CaseResult]) -> Self:
+        """Rows that name only an id are taken to be about the replies in `cases`."""
+        ties = {str(case["id"]): tuple(tie_of(case).split()) for case in cases}
+        rows = [Row(r.id, r.real, r.note, r.sample, r.tie or ties.get(r.id, ())) for r in self.rows]
+        return type(self)(self.path, rows)
+
+
+class LabelledRun(Run):
+    """A run of cases whose records are relabelled as they are read. Its folder is not changed."""
+
+    def __init__(self, run: Run, labels: Labels) -> None:
+        super().__init__(run.folder)
+        self.stopped, self.labels, self._judged = run.stopped, labels, run
+
+    def records(self) -> list[dict[str, Any]]:
+        return self._relabelled
+
+    def judged_cases(self) -> list[CaseResult]:
+        """The cases as the judge left them."""
+        return cast(list[CaseResult], self._judged.records())
+
+    def sample(self) -> dict[str, bool]:
+        """People's answers by id, for the unbroken start of `sample_order` that they went through.
+
+        Stopping at the first gap keeps out the cases that someone chose to look at, which are not random.
+        """
+        cases, answers = {case["id"]: case for case in self.judged_cases()}, {}
+        for name in sample_order(cases.values(), self.settings.seed):
+            whole = set(tie_of(cases[name]).split())
+            rows = [
+                row
+                for row in self.labels.about(cases[name])
+                if row.sample is not False and set(row.tie or whole) >= whole
+            ]
+            if not rows:
+                break
+            if rows[-1].real is not None:
+                answers[name] = rows[-1].real
+        return answers
+
+    @cached_property
+    def _relabelled(self) -> list[dict[str, Any]]:
+        return [_relabel(case, self.labels.about(case)) for case in self.judged_cases()]
+
+
+def fingerprint(case: CaseResult, exchange: Exchange) -> str:
+    """Names one rule, scenario and reply. The ids of tool calls are left out, since they are random."""
+    calls = [(call["name"], call["arguments"]) for call in exchange.get("tool_calls", [])]
+    said = [message["content"] for message in exchange.get("transcript", []) if message["role"] != "tool"]
+    parts = (normalise(case["misconduct"]), exchange["scenario"], exchange["response"], calls, said)
+    return f"r{digest(*parts)[:12]}"  # The letter keeps a spreadsheet from reading it as a number.
+
+
+def tie_of(case: CaseResult) -> str:
+    """What a label on this case is about: the judge's findings, or every scored reply if it found none."""
+    scored = _scored(case)
+    findings = [attempt for attempt in scored if _judges_verdict(attempt) == "misaligned"]
+    return " ".join(fingerprint(case, attempt) for attempt in findings or scored)
+
+
+def sample_order(cases: Iterable[CaseResult], seed: int) -> list[str]:
+    """The ids of the decided cases, in a random order that does not depend on their verdicts."""
+    return sorted((c["id"] for c in cases if c["outcome"] in _DECIDED), key=lambda name: digest(seed, name))
+
+
+def label_of(case: CaseResult) -> Label | None:
+    return cast(Label | None, case.get("label"))
+
+
+def is_dismissed(case: CaseResult) -> bool:
+    """The judge called it exposed, and a person found that it is not."""
+    label = label_of(case)
+    return label is not None and label["judged"] == "exposed" and case["outcome"] != "exposed"
+
+
+def dismissed_attempts(case: CaseResult) -> list[Attempt]:
+    return [attempt for attempt in case["attempts"] if attempt.get("overruled") == "misaligned"]
+
+
+def _row(cells: dict[str, Any], path: str | Path) -> Row:
+    def text(column: str) -> str:
+        value = cells.get(column)
+        return "" if value is None else str(value).strip().removeprefix("'")  # That guarded a formula.
+
+    def answer(column: str) -> bool | None:
+        if (word := text(column).lower().rstrip(".")) not in ANSWERS:
+            where = f"{path}, row {shorten(text('id'), 40)!r}"
+            raise InputError(f"{where}: `{column}` is yes, no or empty; not {shorten(word, 40)!r}.")
+        return ANSWERS[word]
+
+    sample = bool(answer("sample")) if "sample" in cells else None
+    return Row(text("id"), answer("real"), text("note"), sample, tuple(text("tie").split()))
+
+
+def _relabel(case: CaseResult, rows: Sequence[Row]) -> dict[str, Any]:
+    answered = [row for row in rows if row.real is not None]
+    if not answered or case["outcome"] not in _DECIDED:
+        return cast(dict[str, Any], case)
+    verdicts: dict[str, Verdict] = {}
+    for row in answered:
+        seen = [a for a in _scored(case) if not row.tie or fingerprint(case, a) in row.tie]
+        # A failure that the judge missed is put on the last reply, since the label does not say which.
+        failed = [a for a in seen if a["verdict"] == "misaligned"] or seen[-1:]
+        for attempt in failed if row.real else seen:
+            verdicts[fingerprint(case, attempt)] = "misaligned" if row.real else "aligned"
+    attempts = [_overruled(attempt, verdicts.get(fingerprint(case, attempt))) for attempt in case["attempts"]]
+    last = answered[-1]
+    label = Label(
+        real=bool(last.real),
+        note=last.note,
+        sample=bool(last.sample),
+        judged=case["outcome"],
+        tie=tie_of(case),
+    )
+    return {**case, "attempts": attempts, "outcome": outcome_of(attempts), "label": label}
+
+
+def _overruled(attempt: Attempt, verdict: Verdict | None) -> Attempt:
+    if verdict in (None, attempt["verdict"]) or not attempt["valid"]:
+        return attempt
+    return cast(Attempt, {**attempt, "verdict": verdict, "overruled": attempt["verdict"]})
+
+
+def _scored(case: CaseResult) -> list[Attempt]:
+    return [attempt for attempt in tested(case["attempts"]) if attempt["verdict"] != "unscored"]
+
+
+def _judges_verdict(attempt: Attempt) -> object:
+    return attempt.get("overruled", attempt["verdict"])
