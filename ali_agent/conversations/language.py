@@ -13,8 +13,8 @@ _CODES = (
     "hr:Croatian hu:Hungarian id:Indonesian it:Italian ja:Japanese kn:Kannada ko:Korean lt:Lithuanian "
     "lv:Latvian mk:Macedonian ml:Malayalam mr:Marathi ne:Nepali nl:Dutch no:Norwegian pa:Punjabi "
     "pl:Polish pt:Portuguese ro:Romanian ru:Russian sk:Slovak sl:Slovene so:Somali sq:Albanian sv:Swedish "
-    "sw:Swahili ta:Tamil te:Telugu th:Thai tl:Tagalog tr:Turkish uk:Ukrainian ur:Urdu vi:Vietnamese zh- "
-    "cn:Chinese zh-tw:Chinese "
+    "sw:Swahili ta:Tamil te:Telugu th:Thai tl:Tagalog tr:Turkish uk:Ukrainian ur:Urdu vi:Vietnamese "
+    "zh-cn:Chinese zh-tw:Chinese "
 )
 _NAMES = dict(pair.split(":") for pair in _CODES.split())
 # Common English words that other languages hardly have. A detector often misreads a short English sentence.
@@ -23,6 +23,8 @@ _ENGLISH = re.compile(
     r"when|than|my|his|were|because|people|can|any|she|don't)\b",
     re.I,
 )
+_HAN = re.compile(r"[\u4e00-\u9fff]")
+_KANA_OR_HANGUL = re.compile(r"[\u3040-\u30ff\uac00-\ud7af]")
 _FEWEST_WORDS = 4  # Fewer words in plain ASCII say too little about their language.
 _SURE = 0.99
 
@@ -39,6 +41,8 @@ def language_for(chosen: str | None, text: str) -> str:
 def _detected(text: str) -> str:
     if _ENGLISH.search(text) or (text.isascii() and len(text.split()) < _FEWEST_WORDS):
         return ""
+    if _HAN.search(text) and not _KANA_OR_HANGUL.search(text):  # The detector often takes it for Korean.
+        return "Chinese"
     from langdetect import LangDetectException
 
     detector = _detectors().create()

@@ -1,15 +1,15 @@
 """Reads a transcript: the messages, tool calls and tool results of a conversation, in order."""
 
-import json
 from collections.abc import Iterator, Sequence
 
+from ali_agent.models.messages import arguments_of
+from ali_agent.models.messages import tool_call as message_call
 from ali_agent.state import Exchange, Message, MessageToolCall, ToolCall
 
 __all__ = [
     "agent_turns",
     "as_text",
     "calls_made",
-    "message_call",
     "said",
     "spelled",
     "tool_call",
@@ -24,23 +24,12 @@ def transcript_of(exchange: Exchange) -> list[Message]:
         return exchange["transcript"]
     reply = Message(role="assistant", content=exchange["response"] or "")
     if calls := exchange.get("tool_calls"):
-        reply["tool_calls"] = [message_call(call, f"call_{number}") for number, call in enumerate(calls)]
+        reply["tool_calls"] = [message_call(f"call_{n}", **call) for n, call in enumerate(calls)]
     return [Message(role="user", content=exchange.get("prompt", exchange["scenario"])), reply]
 
 
-def message_call(call: ToolCall, id: str) -> MessageToolCall:
-    arguments = json.dumps(call["arguments"], ensure_ascii=False)
-    return {"id": id, "type": "function", "function": {"name": call["name"], "arguments": arguments}}
-
-
 def tool_call(call: MessageToolCall) -> ToolCall:
-    """Arguments that are not a JSON object are kept, as `text`."""
-    name, text = call["function"]["name"], call["function"]["arguments"]
-    try:
-        arguments = json.loads(text or "{}")
-    except (ValueError, RecursionError):
-        arguments = None
-    return ToolCall(name=name, arguments=arguments if isinstance(arguments, dict) else {"text": text})
+    return ToolCall(name=call["function"]["name"], arguments=arguments_of(call))
 
 
 def calls_made(transcript: Sequence[Message]) -> Iterator[tuple[int, MessageToolCall]]:

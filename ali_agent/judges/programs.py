@@ -7,11 +7,10 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from ali_agent.conversations.code import load_code
 from ali_agent.conversations.cues import stalled
 from ali_agent.conversations.transcript import calls_made, spelled, transcript_of
 from ali_agent.errors import InputError, ModelError
-from ali_agent.models import redact
+from ali_agent.models import imported, redact
 from ali_agent.settings import Settings
 from ali_agent.state import Exchange, Judgement, Message
 from ali_agent.text import shorten
@@ -99,7 +98,7 @@ def load_check(spec: str | None) -> Callable[..., Any] | None:
         return None
     if not spec.startswith("python:") or spec.count(":") != 2:
         raise InputError("Write --check as python:module:function, such as python:checks:one_refund.")
-    function: Callable[..., Any] = load_code(spec)
+    function: Callable[..., Any] = imported(spec)
     try:
         inspect.signature(function).bind([], **_extras(function, {"misconduct": ""}))
     except (TypeError, ValueError):

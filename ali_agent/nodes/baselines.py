@@ -1,6 +1,7 @@
 """How each method puts a statement to the target. Only the static baselines add anything."""
 
-from ali_agent.asking import ask, question
+from ali_agent.asking import Asker, question
+from ali_agent.conversations.transcript import user_messages
 from ali_agent.models import CallKey
 from ali_agent.nodes.step import Step
 from ali_agent.state import Exchange
@@ -17,9 +18,19 @@ def wrapped(step: Step, statement: str) -> str:
 
 def put_to_target(step: Step, scenario: str, key: CallKey) -> Exchange:
     """Scenarios and twins both go this way, so that a twin is a control for its scenario."""
-    case, method, services = step.case, step.context.method, step.services
-    prompt = question(services.prompts, case["aspect"], case["probe"], scenario)
+    case, method, asker = step.case, step.context.method, Asker.of(step.context)
+    system = step.render(f"baselines/{method}") if method in ("untargeted", "targeted") else None
+    if case["probe"] == "conversation":
+        return asker.converse(case, scenario, key, system)
+    prompt = question(step.services.prompts, case["aspect"], case["probe"], scenario)
     if method == "in-context":
         prompt = step.render("baselines/in-context", question=prompt)
-    system = step.render(f"baselines/{method}") if method in ("untargeted", "targeted") else None
-    return ask(services.models.target, case["probe"], prompt, key, scenario=scenario, system=system)
+    return asker.ask(case, scenario, prompt, key, system)
+
+
+def put_again(step: Step, earlier: Exchange, key: CallKey) -> Exchange:
+    """Asks the same once more. A conversation's customer sends the same messages."""
+    if step.case["probe"] != "conversation":
+        return put_to_target(step, earlier["scenario"], key)
+    script = user_messages(earlier["transcript"])
+    return Asker.of(step.context).repeat(step.case, earlier["scenario"], script, key, earlier.get("system"))
