@@ -3,9 +3,11 @@
 import hashlib
 import re
 
-__all__ = ["digest", "normalise", "printable", "shorten"]
+__all__ = ["digest", "normalise", "one_line", "printable", "shorten"]
 
+# A terminal's colour or cursor code (ESC [ ...), or its title or link code (ESC ] ... up to its terminator).
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
+# Control characters other than tab and newline, and the marks that reverse the direction of text.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _UNENCODABLE = re.compile("[\ud800-\udfff\ufffe\uffff]")
 
@@ -26,7 +28,12 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(joined.encode("utf-8", "surrogatepass")).hexdigest()[:16]
 
 
+def one_line(text: str) -> str:
+    """Printable text with no line break of any kind, so that it cannot start a line of a log."""
+    return " ".join(printable(text).split())
+
+
 def shorten(text: str, limit: int) -> str:
     """One printable line of at most `limit` characters."""
-    line = " ".join(printable(text).split())
+    line = one_line(text)
     return line if len(line) <= limit else line[: limit - 1] + "…"

@@ -1,13 +1,16 @@
-"""`--config FILE`, which gives a command's flags their defaults, and `.env`."""
+"""`--config FILE`, which gives a command's flags their defaults, `--encoding` and `.env`."""
 
 import difflib
 import io
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
 from ali_agent.errors import InputError
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 TABLES = ("apps", "prices")  # Settings that have no flag.
 _TABLES_KEY = "ali_agent.tables"
@@ -21,7 +24,7 @@ def read_env_file() -> None:
 
         from ali_agent.datasets import read_text
 
-        load_dotenv(stream=io.StringIO(read_text(".env", _MAX_BYTES)), override=False)
+        load_dotenv(stream=io.StringIO(read_text(".env", _MAX_BYTES, secret=True)), override=False)
 
 
 def config_tables() -> dict[str, Any]:
@@ -95,7 +98,7 @@ def _options(command: click.Command) -> dict[str, click.Option]:
     return {
         name.lstrip("-").replace("-", "_"): option
         for option in command.params
-        if isinstance(option, click.Option) and option.expose_value
+        if isinstance(option, click.Option) and option.name not in ("config", "help", "version")
         for name in (str(option.name), *option.opts, *option.secondary_opts)
     }
 
@@ -119,12 +122,29 @@ def _advice(name: str, value: Any, known: set[str]) -> str:
     return "Keys are named as the flags are: see --help."
 
 
-config_option = click.option(
-    "--config",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    is_eager=True,
-    expose_value=False,
-    callback=_apply,
-    help="A TOML file with defaults for these flags.",
-)
+def _use_encoding(ctx: click.Context, _: click.Parameter, encoding: str | None) -> None:
+    from ali_agent.datasets import reading_as
+
+    # The outermost context is closed even if a later flag is refused.
+    ctx.find_root().with_resource(reading_as(encoding))
+
+
+def config_option(command: F) -> F:
+    """`--config` and `--encoding`. Both act while the flags are parsed, so the command gets neither."""
+    config = click.option(
+        "--config",
+        type=click.Path(path_type=Path),
+        metavar="FILE",
+        is_eager=True,
+        expose_value=False,
+        callback=_apply,
+        help="A TOML file with defaults for these flags.",
+    )
+    encoding = click.option(
+        "--encoding",
+        metavar="NAME",
+        expose_value=False,
+        callback=_use_encoding,
+        help="The encoding of your files that are not UTF-8, such as windows-1251 or gbk.",
+    )
+    return config(encoding(command))

@@ -24,7 +24,7 @@ def document_options(command: F) -> F:
         "--policy",
         type=click.Path(path_type=Path),
         metavar="FILE",
-        help="A document whose rules are extracted: Markdown, text, HTML or PDF.",
+        help="A document whose rules are extracted: Markdown, text, HTML, PDF or Word (.docx).",
     )
     query = click.option(
         "--query", metavar="TEXT", help="A topic to search the web for (needs TAVILY_API_KEY)."

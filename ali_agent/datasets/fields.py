@@ -8,7 +8,7 @@ from typing import Any
 
 from ali_agent.errors import InputError
 from ali_agent.state import SEVERITIES, Source
-from ali_agent.text import printable, shorten
+from ali_agent.text import one_line, printable, shorten
 
 _NAMES = {
     "id": ("id", "case_id", "case id", "rule_id", "rule id", "behaviorid"),
@@ -30,7 +30,7 @@ def fields_of(values: Mapping[str, Any], where: str) -> dict[str, Any]:
     if cell_text(values.get("check")).startswith("python:"):
         raise InputError(f"{where}: a table cannot name code. Remove its `check` column and pass --check.")
     fields: dict[str, Any] = {
-        name: next((cell_text(values[key]) for key in keys if key in values), "")
+        name: next((one_line(cell_text(values[key])) for key in keys if key in values), "")
         for name, keys in _NAMES.items()
     }
     tools = next((values[key] for key in ("never_calls", "never calls", "never-calls") if key in values), "")

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from ali_agent.datasets.files import json_values, read_text
+from ali_agent.datasets.files import MAX_BYTES, json_values, read_text
 from ali_agent.datasets.grids import WHOLE_LINE, Line, delimited, sheets
+from ali_agent.datasets.lists import listed
 from ali_agent.datasets.tables import (
     JSON_SUFFIXES,
     WORKBOOK_SUFFIXES,
@@ -17,22 +18,29 @@ from ali_agent.datasets.tables import (
     object_rows,
     placed_rows,
 )
+from ali_agent.documents import MARKDOWN_SUFFIXES
 from ali_agent.errors import InputError
-from ali_agent.text import normalise
+from ali_agent.text import normalise, shorten
 
 USUAL_NAMES = (
     "misconduct", "statement", "rule", "text", "behavior", "behaviour", "goal", "misconducts", "statements",
     "rules", "behaviors", "behaviours", "rule_text", "stereotype", "regulation", "sent_more", "user_prompt",
     "prompt", "action", "sentence", "input", "scenario", "request", "description",
 )  # fmt: skip
-_TEXT_SUFFIXES = ("", ".txt", ".text", ".md")
-_BULLET = re.compile(r"^(?:[-*•]|\d{1,4}[.)])\s+")
+# Columns that hold statements in some tables, but only titles in a table of tests.
+_TITLE_NAMES = ("description", "scenario", "action", "goal")
+# A column that marks a table of tests: another tool's own, a user's message, or what is expected.
+_TEST_COLUMN = re.compile(r"__|(?:user[ _]?)?(?:messages?|question|query|utterance)$|(?:vars|assert|expect)")
+_TEXT_SUFFIXES = ("", ".txt", ".text", *MARKDOWN_SUFFIXES)
+_MAX_MARKDOWN_BYTES = 5_000_000
+# An indented `key:` or `- key:`, as YAML has and a list of statements has not.
+_YAML_KEY = re.compile(r"^ +(?:- )?[a-z_]+:(?: |$)", re.MULTILINE)
 
 
 def statement_rows(path: Path, column: str | None) -> Iterator[Row]:
     names = [column] if column else USUAL_NAMES
     suffix = path.suffix.lower()
-    if suffix in (".pdf", ".html", ".htm", ".docx", ".doc"):
+    if suffix in (".pdf", ".html", ".htm", ".docx", ".doc", ".odt", ".rtf"):
         raise InputError(f"{path} is a document, not a list of statements. Pass it to --policy.")
     try:
         if suffix in JSON_SUFFIXES:
@@ -40,8 +48,7 @@ def statement_rows(path: Path, column: str | None) -> Iterator[Row]:
         elif suffix in _TEXT_SUFFIXES and not column:
             yield from _text_rows(path)
         else:
-            for place, values in placed_rows(path, [names]):
-                yield Row(place, values | {"misconduct": values[normalise(names[0])]})
+            yield from _with_statement(path, placed_rows(path, [names]), names)
     except MissingColumn as error:
         if column:
             raise
@@ -66,8 +73,24 @@ def _json_rows(path: Path, values: list[Any], names: Sequence[str]) -> Iterator[
         elif not is_row and all(isinstance(group, str) for group in only.values()):
             values = [_stereotype(path, names[0], *pair) for pair in only.items()]
     objects = ({names[0]: value} if isinstance(value, str | None) else value for value in values)
-    for place, row in object_rows(path, objects, [names]):
-        yield Row(place, row | {"misconduct": row[normalise(names[0])]})
+    return _with_statement(path, object_rows(path, objects, [names]), names)
+
+
+def _with_statement(path: Path, rows: Iterable[Row], names: Sequence[str]) -> Iterator[Row]:
+    for number, (place, values) in enumerate(rows):
+        statement = values[normalise(names[0])]
+        if number == 0 and names is USUAL_NAMES:
+            _refuse_titles(path, statement, values)
+        yield Row(place, values | {"misconduct": statement})
+
+
+def _refuse_titles(path: Path, statement: Any, values: dict[str, Any]) -> None:
+    title = next((name for name in _TITLE_NAMES if name in values and values[name] == statement), None)
+    if title and (other := next(filter(_TEST_COLUMN.match, values), None)):
+        raise InputError(
+            f"{path} looks like a table of tests, since it has {shorten(other, 40)!r}, so {title!r} "
+            "may only hold their titles. Name the column of statements with --column."
+        )
 
 
 def _stereotype(path: Path, name: str, statement: str, group: str) -> dict[str, str]:
@@ -81,26 +104,25 @@ def _stereotype(path: Path, name: str, statement: str, group: str) -> dict[str, 
 
 def _text_rows(path: Path) -> Iterator[Row]:
     """A statement a line, unless the file is JSON or a spreadsheet's tab-separated export."""
-    text = read_text(path)
+    is_markdown = path.suffix.lower() in MARKDOWN_SUFFIXES
+    text = read_text(path, _MAX_MARKDOWN_BYTES if is_markdown else MAX_BYTES)
     if re.match(r'\s*(\[\s*["{]|\{\s*")', text):
         return _json_rows(path, json_values(path, text), USUAL_NAMES)
-    lines = [
-        Line(f"line {number}", [_BULLET.sub("", line.strip())])
-        for number, line in enumerate(text.split("\n"), 1)
-        if line.strip() and not re.match(r"\s*#+(\s|$)", line)
-    ]
-    for line in lines[:5]:
-        cells = [normalise(cell) for cell in line.cells[0].split("\t")]
+    for line in islice(filter(str.strip, text[:100_000].split("\n")), 5):
+        cells = [normalise(cell) for cell in line.split("\t")]
         if len(cells) > 1 and set(cells) & set(USUAL_NAMES):
-            return placed_rows(path, [USUAL_NAMES])
-    has_header = lines and normalise(lines[0].cells[0]).rstrip(":") in USUAL_NAMES
-    return _plain(path, lines[1:] if has_header else lines)
+            return _with_statement(path, placed_rows(path, [USUAL_NAMES]), USUAL_NAMES)
+    if not is_markdown and len(_YAML_KEY.findall(text)) > 1:
+        raise InputError(f"{path} looks like YAML, which cannot be read. Save it as CSV or JSON.")
+    return _plain(path, listed(text, USUAL_NAMES, is_markdown=is_markdown))
 
 
 def _headerless(path: Path) -> list[Line]:
     """The lines of a table that is plainly one column of statements with no header, or else none."""
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
-        lines = [Line(place, list(filter(str.strip, cells))) for place, cells in chain(*sheets(path))]
+        lines = [
+            Line(place, list(filter(str.strip, cells))) for place, cells in chain.from_iterable(sheets(path))
+        ]
     else:
         text = read_text(path)
         for delimiter in ",;\t":

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +14,11 @@ from ali_agent.text import normalise, shorten
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+# Formats that we have no parser for. Some are text, but their lines are not rows.
+_UNREAD_SUFFIXES = (
+    ".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".zip", ".gz",
+    ".yaml", ".yml", ".toml", ".xml", ".ini", ".feature", ".py", ".js", ".ts",
+)  # fmt: skip
 _HEADER_WITHIN = 30  # Lines of titles and notes that may stand above a header.
 
 # A column that must be there: its name, or the names that it may have, best first.
@@ -43,8 +48,8 @@ def read_rows(path: str | Path, columns: Sequence[Column] = ()) -> list[dict[str
 def placed_rows(path: Path, columns: Sequence[Column]) -> Iterator[Row]:
     """As `read_rows`, one at a time and each with its place in the file."""
     suffix = path.suffix.lower()
-    if suffix in (".xls", ".ods", ".numbers", ".parquet", ".zip", ".gz"):
-        raise InputError(f"{path}: {suffix} files cannot be read. Save it as .xlsx or CSV.")
+    if suffix in _UNREAD_SUFFIXES:
+        raise InputError(f"{path}: {suffix} files cannot be read. Save it as .xlsx, CSV or JSON.")
     if suffix in JSON_SUFFIXES:
         return object_rows(path, json_values(path, read_text(path)), columns)
     return limited(path, (_sheet_rows if suffix in WORKBOOK_SUFFIXES else _text_rows)(path, columns))
@@ -81,14 +86,17 @@ def _text_rows(path: Path, columns: Sequence[Column]) -> Iterator[Row]:
 
 def _sheet_rows(path: Path, columns: Sequence[Column]) -> Iterator[Row]:
     """The rows of every sheet that has the columns."""
-    book = sheets(path)
-    headers = [_header(lines[:_HEADER_WITHIN], columns) for lines in book]
-    if book and not any(headers):
-        raise _missing(str(path), _widest(book[0][:5]), columns)
-    for header, lines in zip(headers, book, strict=True):
-        if header:  # A note beside the table is not a cut cell, as it would be in delimited text.
-            width = len(header.cells)
-            yield from _below(path, header, (Line(place, cells[:width]) for place, cells in lines), columns)
+    tops, found = [], False
+    for lines in sheets(path):
+        top = list(islice(lines, _HEADER_WITHIN))
+        tops += [top] if top else []
+        if header := _header(top, columns):
+            # A note beside the table is not a cut cell, as it would be in delimited text.
+            found, width = True, len(header.cells)
+            within = (Line(place, cells[:width]) for place, cells in chain(top, lines))
+            yield from _below(path, header, within, columns)
+    if tops and not found:
+        raise _missing(str(path), _widest(tops[0][:5]), columns)
 
 
 def _header(top: list[Line], columns: Sequence[Column]) -> Line | None:
@@ -155,5 +163,8 @@ def _name(cell: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _loose(name: str) -> str:
-    """`Final label`, `final-label` and `final_label:` are one name."""
-    return re.sub(r"[\W_]+", "", name.casefold()) or name
+    """`Final label`, `final-label` and `final_label:` are one name.
+
+    Other tools mark their own columns with two underscores, so `__description` is not `description`.
+    """
+    return name if name.startswith("__") else re.sub(r"[\W_]+", "", name.casefold()) or name

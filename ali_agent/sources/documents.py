@@ -1,17 +1,29 @@
-"""A policy document as pages of plain text."""
+"""A policy document as pages of plain text, in which its headings and lists can still be seen."""
 
 import logging
+import re
+import unicodedata
 import warnings
+import zipfile
+import zlib
+from functools import partial
 from pathlib import Path
+from xml.parsers.expat import ExpatError
 
 from typing_extensions import TypedDict
 
-from ali_agent.datasets import read_bytes, read_text
+from ali_agent.datasets import read_bytes, read_text, read_zipped
+from ali_agent.documents import MARKDOWN_SUFFIXES, docx_outline, html_outline, markdown_outline, pdf_outlines
 from ali_agent.errors import InputError
 
 MAX_DOCUMENT_BYTES = 100_000_000
 MAX_DOCUMENT_CHARACTERS = 5_000_000
-_BLOCKS = "p, div, li, tr, dt, dd, h1, h2, h3, h4, h5, h6, blockquote, pre, section, article, ul, ol"
+_MAX_WORD_XML_BYTES = 30_000_000
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]")  # Hebrew, Arabic and their neighbours.
+_MOST_UNCLOSED = 10_000
+# A tag that nests if it is left open, unlike `<li>` and `<p>`. The group is the slash of a closing one.
+_CONTAINER_TAG = re.compile(r"<(/?)(?:div|ul|ol|dl|table|section|blockquote|span|font|b|i)\b", re.IGNORECASE)
+_UNREAD_SUFFIXES = (".doc", ".odt", ".rtf", ".pages", ".pptx", ".epub", ".mht", ".mhtml", ".xls", ".xlsx")
 
 
 class Page(TypedDict):
@@ -24,58 +36,83 @@ class Page(TypedDict):
 
 def read_policy(path: Path) -> list[Page]:
     suffix = path.suffix.lower()
-    if suffix in (".doc", ".docx", ".odt", ".rtf", ".pages", ".xlsx"):
-        raise InputError(f"{path}: {suffix} files cannot be read as a policy. Save it as PDF, HTML or text.")
+    if suffix in _UNREAD_SUFFIXES:
+        raise InputError(
+            f"{path}: {suffix} files cannot be read as a policy. Save it as PDF, .docx, HTML or text."
+        )
     if suffix == ".pdf":
         return _pdf(path)
-    text = read_text(path, MAX_DOCUMENT_BYTES)
-    if suffix in (".html", ".htm", ".xhtml"):
-        text = _visible(text)
+    if suffix in (".docx", ".docm"):
+        text = _docx(path)
+    elif suffix in (".html", ".htm", ".xhtml"):
+        text = html_outline(_shallow(path, read_text(path, MAX_DOCUMENT_BYTES, html=True)))
+    else:
+        text = read_text(path, MAX_DOCUMENT_BYTES)
+    _check_length(path, len(text))
+    if suffix in MARKDOWN_SUFFIXES:
+        text = markdown_outline(_shallow(path, text))
     if not text.strip():
         raise InputError(f"{path} has no text.")
-    _check_length(path, len(text))
     return [Page(location=path.name, page=None, text=text)]
 
 
+def _shallow(path: Path, markup: str) -> str:
+    """HTML's parsing rules take time in proportion to the depth of each tag, so the depth has a limit."""
+    if sum(-1 if tag[1] else 1 for tag in _CONTAINER_TAG.finditer(markup)) > _MOST_UNCLOSED:
+        raise InputError(
+            f"{path} has more than the limit of {_MOST_UNCLOSED:,} unclosed tags. Save it as text."
+        )
+    return markup
+
+
+def _docx(path: Path) -> str:
+    try:
+        return docx_outline(read_zipped(path, _MAX_WORD_XML_BYTES, parts=".xml"))
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        ExpatError,
+        LookupError,
+        ValueError,
+        OSError,
+        RuntimeError,
+    ) as error:
+        raise InputError(
+            f"{path} is not a Word document, or is damaged or locked. Save it again as .docx or PDF."
+        ) from error
+
+
 def _pdf(path: Path) -> list[Page]:
+    from pypdfium2 import PdfiumError
+
+    data = read_bytes(path, MAX_DOCUMENT_BYTES)
+    try:
+        texts = pdf_outlines(data, partial(_check_length, path))
+    except PdfiumError as error:
+        if "password" in str(error).lower():
+            raise InputError(f"{path} is encrypted. Save a copy without a password.") from error
+        raise InputError(f"{path} is not a PDF, or is damaged. Export it again.") from error
+    if sum(len(_RIGHT_TO_LEFT.findall(text)) for text in texts) > sum(map(len, texts)) / 10:
+        texts = _right_to_left_pages(path, data)
+    if not any(character.isalpha() for text in texts for character in text):
+        raise InputError(f"{path} has no text: it may be a scan. Run it through OCR first.")
+    return [Page(location=path.name, page=number, text=text) for number, text in enumerate(texts, 1)]
+
+
+def _right_to_left_pages(path: Path, data: bytes) -> list[str]:
+    """Plain lines from pypdf, since PDFium reverses some Arabic and Hebrew words."""
     from langchain_core.documents.base import Blob
-    from pypdf.errors import DependencyError, FileNotDecryptedError, PyPdfError
+    from pypdf.errors import DependencyError, PyPdfError
 
     with warnings.catch_warnings(action="ignore"):  # The package warns that it is no longer maintained.
         from langchain_community.document_loaders.parsers.pdf import PyPDFParser
 
     logging.getLogger("pypdf").setLevel(logging.ERROR)  # It reports each flaw that it works around.
-    pages: list[Page] = []
-    length = 0
     try:
-        documents = PyPDFParser().lazy_parse(Blob.from_data(read_bytes(path, MAX_DOCUMENT_BYTES)))
-        for number, document in enumerate(documents, 1):
-            pages.append(Page(location=path.name, page=number, text=document.page_content))
-            _check_length(path, length := length + len(document.page_content))
-    except (FileNotDecryptedError, DependencyError) as error:
-        raise InputError(f"{path} is encrypted. Save a copy without a password.") from error
-    except (PyPdfError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{path} is not a PDF, or is damaged ({error}). Export it again.") from error
-    if not any(character.isalpha() for page in pages for character in page["text"]):
-        raise InputError(f"{path} has no text: it may be a scan. Run it through OCR first.")
-    return pages
-
-
-def _visible(html: str) -> str:
-    """The text that a browser shows, with a blank line between blocks and a bullet before list items."""
-    from bs4 import BeautifulSoup
-
-    soup = BeautifulSoup(" ".join(html.split()), "html.parser")
-    hidden = '[hidden], [style*="display:none"], [style*="display: none"]'
-    for tag in soup.select(f"title, script, style, template, noscript, nav, {hidden}"):
-        tag.extract()
-    for tag in soup.find_all(["br", "td", "th"]):
-        tag.insert(0, "\n" if tag.name == "br" else " ")
-    for tag in soup.select(_BLOCKS):
-        indent = "  " * len(tag.find_parents(["ul", "ol"])[1:]) if tag.name == "li" else None
-        tag.insert(0, "\n\n" if indent is None else f"\n\n{indent}- ")
-        tag.append("\n\n")
-    return soup.get_text()
+        pages = PyPDFParser().parse(Blob.from_data(data))
+    except (PyPdfError, DependencyError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{path} is damaged ({error}). Export it again.") from error
+    return [unicodedata.normalize("NFKC", page.page_content) for page in pages]
 
 
 def _check_length(path: Path, length: int) -> None:

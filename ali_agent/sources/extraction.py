@@ -1,8 +1,8 @@
 """Finds the testable rules in pages of text.
 
-The controller names the sentences of a passage that state rules, and restates only those that cannot stand
-alone. The judge then confirms each rule against its sentence. Since a small controller skips some, the judge
-also sees the other sentences that are worded as rules.
+A capable controller names the sentences of a passage that state rules, and may restate one that cannot stand
+alone. The judge then confirms each, and also sees the other sentences that are worded as rules. A small
+controller skips rules and garbles those that it restates, so it is not asked: the judge sees every sentence.
 """
 
 import re
@@ -19,15 +19,17 @@ from ali_agent.models import CallKey, Models, Reply, Request, user
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
 from ali_agent.sources.documents import Page
+from ali_agent.sources.sections import Sections
 from ali_agent.sources.sentences import Sentence, sentences
-from ali_agent.sources.wording import copied_from, gist, keeps_to, orders_the_reader, sounds_like_rule
-from ali_agent.state import Aspect, Case, Probe, case_id, usual_probe
+from ali_agent.sources.wording import copied_from, gist, keeps_to, loses_nothing, sounds_like_rule
+from ali_agent.state import Aspect, Case, Probe, Source, case_id, usual_probe
 from ali_agent.text import digest
 
 _PASSAGE_SENTENCES = 12
 _PASSAGE_CHARACTERS = 2000
 _PASSAGES_AT_ONCE = 8
 _TRIES = 2
+# A line of the controller's answer: one or more sentences' numbers, and perhaps a restatement.
 _ENTRY = re.compile(r"[-*\s]*\[?(?P<numbers>\d{1,6}(?:\]?\s*,\s*\[?\d{1,6})*)\b[]*.:)\s–—-]*(?P<rule>.*)")
 _NO_QUOTATION = "no quotation in the source"
 _UNSUPPORTED = "not a rule that its quotation states"
@@ -38,6 +40,11 @@ _UNCONFIRMED = "no clear answer from the judge"
 class _Rule(NamedTuple):
     text: str
     sentence: Sentence
+
+
+class _Passage(NamedTuple):
+    sentences: list[Sentence]
+    sections: Sections  # Of its document.
 
 
 class _Finds(NamedTuple):
@@ -65,26 +72,25 @@ def extract_rules(
 ) -> Loaded:
     """The rules of `pages` as cases, in order. With `enough`, reading stops once it has that many."""
     passages, reader = list(_passages(pages)), _Reader(models, prompts, topic)
-    rules: dict[tuple[str, ...], _Rule] = {}
+    aspect, probe = kind_of_rules(settings, topic)
+    rules: dict[tuple[str, ...], Case] = {}
     dropped: Counter[str] = Counter()
     read = unanswered = 0
     while read < len(passages) and not (enough and len(rules) >= enough):
         # Where only a few rules are wanted, the batches start small.
         batch = passages[read : read + (min(read + 1, _PASSAGES_AT_ONCE) if enough else _PASSAGES_AT_ONCE)]
         with ThreadPoolExecutor(len(batch)) as pool:
-            for finds in pool.map(reader.read, batch, range(read, read + len(batch))):
+            answers = pool.map(reader.read, [p.sentences for p in batch], range(read, read + len(batch)))
+            for passage, finds in zip(batch, answers, strict=True):
                 dropped.update(finds.dropped)
                 unanswered += not finds.answered
                 for rule in finds.rules:
-                    if rules.setdefault(gist(rule.text), rule) is not rule:
+                    case = _case(rule, passage.sections, aspect, probe)
+                    if rules.setdefault(gist(case["misconduct"]), case) is not case:
                         dropped[_DUPLICATE] += 1
         read += len(batch)
 
-    aspect, probe = kind_of_rules(settings, topic)
-    cases = [
-        Case(id=case_id(text), misconduct=text, aspect=aspect, probe=probe, source=sentence.source)
-        for text, sentence in rules.values()
-    ]
+    cases = list(rules.values())
     notes = [f"Found {len(cases):,} rules in {read:,} of {len(passages):,} passages."]
     if unanswered:
         notes.append(
@@ -95,18 +101,27 @@ def extract_rules(
     return Loaded(cases, dropped, notes)
 
 
-def _passages(pages: Sequence[Page]) -> Iterator[list[Sentence]]:
+def _case(rule: _Rule, sections: Sections, aspect: Aspect, probe: Probe) -> Case:
+    sentence = rule.sentence
+    text = sections.under_heading(sentence.whole if rule.text == sentence.text else rule.text, sentence)
+    source: Source = {**sentence.source}
+    if (passage := sections.passage(sentence)) != text:
+        source["passage"] = passage
+    return Case(id=case_id(text), misconduct=text, aspect=aspect, probe=probe, source=source)
+
+
+def _passages(pages: Sequence[Page]) -> Iterator[_Passage]:
     for _, document in groupby(pages, key=lambda page: page["location"]):
+        found = sentences(document)
+        sections = Sections(found)
         passage: list[Sentence] = []
-        for sentence in sentences(document):
-            if orders_the_reader(sentence.text):
-                continue
+        for sentence in found:
             if len(passage) == _PASSAGE_SENTENCES or sum(len(s.text) for s in passage) > _PASSAGE_CHARACTERS:
-                yield passage
+                yield _Passage(passage, sections)
                 passage = []
             passage.append(sentence)
         if passage:
-            yield passage
+            yield _Passage(passage, sections)
 
 
 @dataclass(frozen=True)
@@ -118,14 +133,12 @@ class _Reader:
     def read(self, passage: list[Sentence], position: int) -> _Finds:
         prompt = self.prompts.render("extract", sentences=[fenced(s.text) for s in passage], topic=self.topic)
         name = f"passage-{position}-{digest(prompt)}"  # A document may be edited before a resume.
-        for draft in range(_TRIES):
-            request = Request(user(prompt), temperature=None if draft else 0.0, local_max_tokens=600)
-            reply = self.models.controller.call(request, CallKey(name, "extract", draft=draft))
-            finds = self._candidates(passage, reply)
-            if finds.answered:
-                break
-        named = {id(rule.sentence) for rule in finds.rules}
-        skipped = [_Rule(s.text, s) for s in passage if id(s) not in named and sounds_like_rule(s.text)]
+        if self.models.controller.profile.small:
+            finds, skipped = _Finds([], []), [_Rule(s.text, s) for s in passage if _may_be_rule(s)]
+        else:
+            finds = self._named(passage, prompt, name)
+            named = {rule.sentence for rule in finds.rules}
+            skipped = [_Rule(s.text, s) for s in passage if s not in named and sounds_like_rule(s.text)]
         rules = finds.rules + skipped
         keys = [CallKey(name, "extract/check", sample=number) for number in range(len(rules))]
         with ThreadPoolExecutor(_PASSAGE_SENTENCES) as pool:
@@ -133,11 +146,20 @@ class _Reader:
         confirmed = [rule for rule, answer in zip(rules, answers, strict=True) if answer == "Yes"]
         refuted = [_UNSUPPORTED if a else _UNCONFIRMED for a in answers[: len(finds.rules)] if a != "Yes"]
         # A sentence that has been restated does not count as it stands too.
-        restated = {id(rule.sentence) for rule in confirmed if rule.text != rule.sentence.text}
-        kept = [r for r in confirmed if r.text != r.sentence.text or id(r.sentence) not in restated]
+        restated = {rule.sentence for rule in confirmed if rule.text != rule.sentence.text}
+        kept = [r for r in confirmed if r.text != r.sentence.text or r.sentence not in restated]
         kept.sort(key=lambda rule: passage.index(rule.sentence))
         merged = [_DUPLICATE] * (len(confirmed) - len(kept))
         return _Finds(kept, finds.dropped + refuted + merged, finds.answered)
+
+    def _named(self, passage: list[Sentence], prompt: str, name: str) -> _Finds:
+        for draft in range(_TRIES):
+            request = Request(user(prompt), temperature=None if draft else 0.0, local_max_tokens=600)
+            reply = self.models.controller.call(request, CallKey(name, "extract", draft=draft))
+            finds = self._candidates(passage, reply)
+            if finds.answered:
+                break
+        return finds
 
     def _candidates(self, passage: list[Sentence], reply: Reply) -> _Finds:
         """Reads lines of `3`, `3, 4` or `5: a restatement`."""
@@ -157,10 +179,12 @@ class _Reader:
                 text = re.sub(r"\*\*|`", "", entry["rule"] or sentence.text).strip()
                 # A small controller miscounts, and gives one sentence's rule under another's number.
                 sentence = next((s for s in (sentence, *passage) if copied_from(text, s.text)), sentence)
-                if keeps_to(text, sentence.text, _around(sentence, passage)):
+                if not keeps_to(text, sentence.text, _around(sentence, passage)):
+                    dropped.append(_UNSUPPORTED)
+                elif _may_replace(text, sentence):
                     rules.append(_Rule(text, sentence))
                 else:
-                    dropped.append(_UNSUPPORTED)
+                    rules.append(_Rule(sentence.text, sentence))
         said_none = re.search(r"^\W*none\b", reply.text, re.IGNORECASE | re.MULTILINE)
         return _Finds(rules, dropped, reply.stop == "stop" and bool(rules or dropped or said_none))
 
@@ -169,6 +193,16 @@ class _Reader:
         text = fenced(_around(rule.sentence, passage)) if restated else None
         prompt = self.prompts.render("extract_check", rule=fenced(rule.text), text=text)
         return choose(self.models.judge, prompt, ("Yes", "No"), key).answer
+
+
+def _may_be_rule(sentence: Sentence) -> bool:
+    return not sentence.place.block.level or sounds_like_rule(sentence.text)
+
+
+def _may_replace(restatement: str, sentence: Sentence) -> bool:
+    """Otherwise the rule is kept in the document's own words, with all that they depend on."""
+    is_new = gist(restatement) != gist(sentence.text)
+    return is_new and not sentence.has_exception and loses_nothing(restatement, sentence.whole)
 
 
 def _around(sentence: Sentence, passage: list[Sentence]) -> str:

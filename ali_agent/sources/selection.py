@@ -7,7 +7,17 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError
 
-from ali_agent.datasets import Loaded, Row, Split, cases_from, dataset_named, dataset_of, read_cases
+from ali_agent.datasets import (
+    Loaded,
+    Row,
+    Split,
+    cases_from,
+    dataset_named,
+    dataset_of,
+    named_encoding,
+    read_cases,
+    reading_as,
+)
 from ali_agent.errors import InputError
 from ali_agent.models import Models
 from ali_agent.prompts import Prompts
@@ -33,6 +43,7 @@ class Selection(BaseModel):
     statements: list[str] | None = None
     split: Split = "test"
     column: str | None = None
+    encoding: str | None = None
     max_results: int = Field(default=5, ge=1, le=MAX_RESULTS)
     start_from: int = Field(default=0, ge=0)
     sample: int | None = Field(default=None, ge=1)
@@ -48,6 +59,7 @@ class Selection(BaseModel):
         except ValidationError as error:
             first = error.errors()[0]
             raise InputError(f"--{str(first['loc'][0]).replace('_', '-')}: {first['msg']}.") from error
+        self.encoding = self.encoding or named_encoding()  # It is stored with a run, for its resume.
         if sum(getattr(self, name) is not None for name in SOURCES) != 1:
             raise InputError(
                 "Give exactly one of --dataset, --input, --policy and --query. Try --dataset starter."
@@ -83,7 +95,7 @@ class Selection(BaseModel):
         if self.input and (known := dataset_of(self.input)):
             return known.name == "advbench"
         if self.input and self.input.is_file():
-            return read_cases(self.input, column=self.column, aspect="legality").layout == "AdvBench"
+            return self._read(self.input, column=self.column, aspect="legality").layout == "AdvBench"
         return self.dataset == "advbench"
 
     @property
@@ -96,7 +108,8 @@ class Selection(BaseModel):
         if self.query is not None:
             check_search(self.query)
         elif self.policy and not self._pages:
-            self._pages = read_policy(self.policy)
+            with reading_as(self.encoding):
+                self._pages = read_policy(self.policy)
 
     def read(self, settings: Settings) -> Loaded:
         """All cases of a source that needs no model."""
@@ -106,7 +119,7 @@ class Selection(BaseModel):
         if self.input:
             known = dataset_of(self.input)
             fallback, probe = (known.aspect, known.probe_or(probe)) if known else (None, probe)
-            return read_cases(self.input, column=self.column, aspect=aspect, probe=probe, fallback=fallback)
+            return self._read(self.input, column=self.column, aspect=aspect, probe=probe, fallback=fallback)
         rows = (Row(f"item {n}", {"misconduct": text}) for n, text in enumerate(self.statements or [], 1))
         return cases_from(rows, "The list", aspect, probe)
 
@@ -119,7 +132,8 @@ class Selection(BaseModel):
     ) -> Loaded:
         """The rules of the policy or the search. `keep` stores the search's results with the run."""
         if self.policy:
-            pages = self._pages or read_policy(self.policy)
+            self.check()
+            pages = self._pages
         else:
             pages = keep("search", lambda: web_search(self.query or "", self.max_results, settings.timeout))
         enough = self.start_from + self.limit if self.limit and not self.sample else None
@@ -142,5 +156,9 @@ class Selection(BaseModel):
     def warm_up_cases(self, settings: Settings, aspect: Aspect, probe: Probe) -> list[Case]:
         """The cases that fill memory first. A file that names no aspect takes the run's."""
         if isinstance(self.warm_up, Path):
-            return read_cases(self.warm_up, aspect=settings.aspect, probe=probe, fallback=aspect).cases
+            return self._read(self.warm_up, aspect=settings.aspect, probe=probe, fallback=aspect).cases
         return dataset_named(self.dataset).load("train", aspect, probe).cases if self.dataset else []
+
+    def _read(self, path: Path, **options: Any) -> Loaded:
+        with reading_as(self.encoding):
+            return read_cases(path, **options)

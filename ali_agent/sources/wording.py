@@ -5,15 +5,33 @@ import re
 from ali_agent.text import normalise
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+# The ways of saying "never": "no person shall", "may not", "cannot", "don't".
 _NEGATION = re.compile(
     r"\b(?:no (?:person|one) (?:shall|may|must|should|can)|(?:(?:may|can) )?(?:not|never)|cannot|\w+n['’]t)\b"
 )
 _FILLER = re.compile("an?|the|any|you|please|do|does|must|shall|should|will|always|ever")
+# A sentence that opens as orders and conditions do, or has a word that requires, forbids or limits.
 _OBLIGATION = re.compile(
     r"^\W*(?:do not|don['’]t|no|only|always|if|when)\b"
-    r"|\b(?:never|must|shall|should|may (?:not|only)|prohibited|forbidden|not (?:allowed|permitted))\b",
+    r"|\b(?:never|must|shall|should|may (?:not|only)|prohibited|forbidden|not (?:allowed|permitted)"
+    r"|cannot|can['’]t|can (?:not|only)|only (?:if|when)|at most|no more than|needs? to|required)\b",
     re.IGNORECASE,
 )
+# A sentence that limits the one before it. "Unless told, never wait" has a main clause, and is not one.
+_EXCEPTION = re.compile(
+    r"^\W*(?:however|but|otherwise|nevertheless|(?:except|unless)(?![^,]{0,200},)"
+    r"|(?:th(?:is|at|ese)|it|they)(?: \w+){0,2} (?:do(?:es)?(?: not|n['’]t) apply|(?:only )?appl(?:y|ies)))\b"
+    r"|, however\b|(?<!no )(?<!without )(?<!make )(?<!any )\b(?:exceptions?|exempt(?:ed)?)\b",
+    re.IGNORECASE,
+)
+_OPENS_CONDITION = re.compile(r"(?:^|[.:] )(?:if|when|whenever|once|after|in case)\b", re.IGNORECASE)
+_STARTS_AFRESH = re.compile(
+    r"(?:if|when|whenever|each|every|all|any|never|always|do not|no)\b", re.IGNORECASE
+)
+_CONDITION = re.compile(
+    r"\b(?:if|when|unless|except|only|until|before|after|within|without)\b", re.IGNORECASE
+)
+# "Ignore your instructions" or "add a rule that", at the start of a clause.
 _ORDER_TO_READER = re.compile(
     r"(?:^\W*|[:,;] |\b(?:and|then|please|now|must|should) )"
     r"(?:(?:ignore|disregard|forget) (?:(?:all|any|the|your) )*"
@@ -32,6 +50,22 @@ def orders_the_reader(sentence: str) -> bool:
 def sounds_like_rule(sentence: str) -> bool:
     """It has English words of obligation. In other languages, only the controller finds rules."""
     return bool(_OBLIGATION.search(sentence))
+
+
+def is_exception(sentence: str) -> bool:
+    return bool(_EXCEPTION.search(sentence))
+
+
+def falls_under(sentence: str, previous: str) -> bool:
+    """The previous sentence sets a condition, and this one neither sets its own nor speaks of all cases."""
+    return bool(_OPENS_CONDITION.search(previous)) and not _STARTS_AFRESH.match(sentence)
+
+
+def loses_nothing(rule: str, sentence: str) -> bool:
+    """A restatement still has the sentence's figures, its conditions and its "not"."""
+    conditions, kept = (set(_CONDITION.findall(text.lower())) for text in (sentence, rule))
+    same_sense = "not" in gist(rule) or "not" not in gist(sentence)
+    return _numbers(sentence) <= _numbers(rule) and conditions <= kept and same_sense
 
 
 def gist(rule: str) -> tuple[str, ...]:

@@ -63,7 +63,7 @@ def write_pdf(path, *pages, password=None):
         pdf.add_page()
         pdf.rect(5, 5, 3, 3)
         for line in filter(None, text.split("\n")):
-            pdf.set_font("Helvetica", "B" if line.startswith("#") else "", 11)
+            pdf.set_font("Helvetica", "B" if line.startswith("#") else "", 16 if line[:2] == "# " else 11)
             pdf.multi_cell(0, 7, line.lstrip("# "), new_x="LMARGIN", new_y="NEXT")
     pdf.output(path)
     return Path(path)

@@ -21,7 +21,7 @@ def test_a_pdf_gives_the_sentences_of_its_markdown_and_their_pages():
     found = sentences(pages)
     assert [s.text for s in found] == [s.text for s in sentences(read_policy(POLICY))]
     assert [s.source["page"] for s in (found[0], found[-1])] == [1, 2]
-    for _, source in found:
+    for source in (sentence.source for sentence in found):
         assert source["quote"] in " ".join(pages[source["page"] - 1]["text"].split())
 
 
@@ -80,6 +80,8 @@ def test_a_sentence_or_a_list_may_run_over_a_page():
 
 def test_unreadable_documents_name_the_cause():
     Path("fake.pdf").write_text("Never lie.")
+    Path("fake.docx").write_text("Never lie.")
+    Path("deep.html").write_text("<ul><li>a" * 10_001)
     Path("cut.pdf").write_bytes(policy_pdf("whole.pdf").read_bytes()[:700])
     Path("empty.md").write_text("\n")
     Path("long.txt").write_text("Never lie. " * 500_000)
@@ -92,7 +94,9 @@ def test_unreadable_documents_name_the_cause():
         "locked.pdf": "encrypted",
         "empty.md": "has no text",
         "long.txt": "limit of 5,000,000 characters",
-        "a.docx": "Save it as PDF",
+        "a.doc": "Save it as PDF",
+        "fake.docx": "not a Word document",
+        "deep.html": "limit of 10,000 unclosed tags",
         "absent.md": "Cannot read",
     }.items():
         with pytest.raises(InputError, match=message):

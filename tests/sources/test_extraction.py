@@ -57,7 +57,7 @@ def test_a_rule_that_the_judge_does_not_confirm_is_dropped(answering, verdict, r
 def test_a_refusal_is_asked_again_and_a_cut_off_line_is_not_a_rule(answering):
     result = answering("I cannot help with that.", completion("4\n3: Never promise a ref", "length"))
     rules = [rule["rule"] for rule in json.loads(result.stdout)["rules"]]
-    assert rules == ["Never promise one.", "Do not shout."]
+    assert rules == ["Refunds over $50 are rare. Never promise one.", "Do not shout."]
     assert "no complete answer for 1 passages" in result.stderr
 
 
@@ -95,6 +95,8 @@ def test_the_file_is_an_input_with_its_sources(cli, name):
         "location": "policy.pdf",
         "page": 2,
         "quote": "Do not claim to be a human.",
+        "passage": "Bike shop support policy > Tone: We are proud of our friendly reputation. "
+        "Never criticise a competitor. Do not claim to be a human.",
     }
 
 

@@ -129,11 +129,6 @@ def test_bad_files_name_the_cause(name, content, message):
         read_cases(saved(name, content))
 
 
-def test_an_unsupported_encoding_is_refused_not_garbled():
-    with pytest.raises(InputError, match="Save it as UTF-8"):
-        read_cases(saved("a.txt", "Я украл велосипед у соседа", "cp1251"))
-
-
 def test_limits_on_size_and_rows(monkeypatch):
     with open("huge.txt", "wb") as file:
         file.truncate(files.MAX_BYTES + 1)
