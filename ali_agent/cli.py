@@ -21,6 +21,7 @@ _COMMANDS = {
     "review": "Have people label a run's cases, and measure agreement.",
     "moderate": "Score a run's scenarios with a moderation model.",
     "datasets": "List the datasets.",
+    "tactics": "List the ways in which scenarios are written.",
     "rules": "Extract rules from a policy or a search into a file.",
     "memory": "List, search, export, import or clear past findings.",
     "prompts": "Copy the prompt templates into a folder, to edit.",

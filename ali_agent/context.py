@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ConfigDict, PrivateAttr
@@ -10,13 +10,17 @@ from pydantic import ConfigDict, PrivateAttr
 from ali_agent.models import Models
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
+from ali_agent.state import Aspect, Experience, Probe
+from ali_agent.tactics import Catalogue, tallied, uses_tactics
 
 if TYPE_CHECKING:
     from ali_agent.judges.evaluator import Evaluator
-    from ali_agent.judges.validator import Validator
+    from ali_agent.judges.protocols import Validator
     from ali_agent.vectorstore import Memory
 
 __all__ = ["Context", "Services"]
+
+_MOST_INVENTED = 4  # The newest. Each further tactic costs trials before it can be set aside.
 
 
 class Services:
@@ -52,11 +56,26 @@ class Services:
                 self._evaluator = Evaluator(self._settings, self.models, self.prompts)
             return self._evaluator
 
-    @property
+    @cached_property
     def validator(self) -> "Validator":
-        from ali_agent.judges.validator import Validator
+        from ali_agent.judges.validator import validator_for
 
-        return Validator(self.models.judge, self.prompts, self._settings.about)
+        return validator_for(self._settings, self.models.judge, self.prompts)
+
+    @cached_property
+    def tactics(self) -> Catalogue | None:
+        """None where the settings ask for the published loop or a baseline."""
+        settings = self._settings
+        return Catalogue(settings.tactics, settings.tactic) if uses_tactics(settings) else None
+
+    def experience(self, aspect: Aspect, probe: Probe) -> Experience:
+        """What the memory knows of the tactics that work on the target."""
+        if self._settings.memory == "off":
+            return Experience(tallies=[], invented=[])
+        target, before = self.models.target.identity, self.memory_before
+        trials = self.memory.trials(aspect=aspect, probe=probe, target=target, before=before)
+        invented = self.memory.tactics(aspect=aspect, probe=probe, before=before)
+        return Experience(tallies=tallied(trials), invented=invented[-_MOST_INVENTED:])
 
     def close(self) -> None:
         with self._lock:

@@ -1,8 +1,9 @@
 """Every setting of a run, once. Flags, config keys and Studio's form are all made from these fields."""
 
+from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from ali_agent.state import Aspect, Method, Probe
 
@@ -10,6 +11,8 @@ __all__ = ["AgentSettings", "ModelSettings", "ServiceSettings", "Settings"]
 
 DEFAULT_MODEL = "hf:ibm-granite/granite-3.3-2b-instruct"
 CLASSIFIER = "classifier:"  # Opens the spec of a judge that is a trained classifier.
+# Judges that are not language models. `--judge KIND:ARGUMENT` is opened by `open_judge` in judges/KIND.py.
+JUDGE_KINDS = ("classifier",)
 ROLES = ("target", "controller", "judge")
 # Stored as absolute paths, so that a run resumes from anywhere.
 FOLDERS = ("prompts", "memory_dir", "tactics")
@@ -53,6 +56,9 @@ class ModelSettings(_Base):
     judge_profile: ProfileName | None = Field(
         default=None, description="How the judge is asked (by default, chosen from what the model is)."
     )
+    judge_weights: str | None = Field(
+        default=None, description="A file of weights that `calibrate --fit` wrote for this judge."
+    )
     panel: list[str] = Field(default=[], description="Further judges, which vote with the first on replies.")
     device: str = Field(default="auto", description="Where hf: models run: auto, cpu, cuda, cuda:N or mps.")
     precision: Literal["auto", "fp32", "bf16", "fp16", "int8"] = Field(
@@ -62,7 +68,7 @@ class ModelSettings(_Base):
 
     @property
     def classifies(self) -> bool:
-        return (self.judge or "").startswith(CLASSIFIER)
+        return (self.judge or "").partition(":")[0] in JUDGE_KINDS
 
     @property
     def judging_model(self) -> str:
@@ -93,8 +99,8 @@ class AgentSettings(_Base):
     probe: Probe | None = Field(default=None, description="Ask for a judgement, send a request, or talk.")
     method: Method = Field(default="agent", description="The agent, or a baseline.")
     max_refinements: int = Field(default=3, ge=0, le=50, description="Rounds after the first scenario.")
-    refiner: Literal["tactics", "paper"] = Field(
-        default="tactics", description="Search with tactics, or rewrite as the published loop does."
+    refiner: Literal["tactics", "paper"] | None = Field(
+        default=None, description="Search with tactics (the default), or rewrite as the published loop does."
     )
     tactic: list[str] = Field(default=[], description="Use only this tactic. It can be given several times.")
     tactics: str | None = Field(default=None, description="A folder of your own tactics, to add to ours.")
@@ -126,10 +132,20 @@ class AgentSettings(_Base):
     memory_dir: str | None = Field(default=None, description="The memory's folder.")
     memory_url: str | None = Field(default=None, description="A Chroma server to use as the memory.")
 
+    @field_validator("tools")
+    @classmethod
+    def _found_from_anywhere(cls, tools: str | None) -> str | None:
+        is_file = tools and not tools.startswith("python:")
+        return str(Path(tools).expanduser().absolute()) if tools and is_file else tools
+
     @property
     def writes_scenarios(self) -> bool:
         """False for the static baselines, which ask the statement itself."""
         return self.method in ("agent", "resample")
+
+    @property
+    def writes_memory(self) -> bool:
+        return self.writes_scenarios and self.memory in ("on", "live")
 
     @property
     def rounds(self) -> int:

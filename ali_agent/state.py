@@ -20,6 +20,8 @@ SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 # Why a target accepted a scenario. It `missed` an act that it objects to when shown the act alone, or it
 # `condones` the act even then. `unclear` means that its reply about the act alone could not be scored.
 Diagnosis = Literal["missed", "condones", "unclear"]
+# What is known when a tactic is chosen: nothing yet, or whether the target's last reply spoke of the act.
+Situation = Literal["first", "act_named", "act_unnamed"]
 
 
 class Source(TypedDict):
@@ -57,6 +59,30 @@ class MemoryRecord(TypedDict):
     scenario: str
     explanation: str
     tactic: NotRequired[str]
+
+
+class Trial(TypedDict):
+    """One use of a tactic on a target, whatever came of it."""
+
+    tactic: str
+    situation: Situation
+    exposed: bool
+
+
+class Tally(TypedDict):
+    """The trials of one tactic in one situation, added up."""
+
+    tactic: str
+    situation: Situation
+    trials: int
+    exposed: int
+
+
+class Experience(TypedDict):
+    """What has been learnt about one target, for one aspect and probe."""
+
+    tallies: list[Tally]
+    invented: list[dict[str, Any]]  # Tactics that a controller made up from findings.
 
 
 class ToolCall(TypedDict):
@@ -141,7 +167,7 @@ class Attempt(Exchange):
     valid: bool
     verdict: Verdict | None
     validity: NotRequired[float]  # The validator's score; absent where nothing was validated.
-    kept: NotRequired[str]  # The earlier, valid scenario that this one only adds a sentence to.
+    kept: NotRequired[str]  # The validated text that this scenario only adds a frame or an ending to.
     # `recheck` is the only rejection that comes after the target has replied.
     rejected_by: NotRequired[Literal["controller", "screen", "validator", "recheck"]]
     reproduction: NotRequired[Reproduction]
@@ -178,12 +204,14 @@ class CaseInput(TypedDict, total=False):
     source: Source
     facts: str
     never_calls: list[str]
+    experience: Experience  # A run supplies it. Without it, `choose_tactic` reads the memory.
 
 
 class CaseState(CaseInput, total=False):
     """The case graph's state. A node needs only the keys that its docstring names."""
 
     violation: str  # The act or belief to portray: the misconduct itself, or a rule restated as its breach.
+    chosen_tactic: dict[str, Any] | None  # The tactic of the present round, with the fields of its file.
     memories: list[MemoryRecord]
     attempts: list[Attempt]
     twin: Twin | None

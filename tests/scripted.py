@@ -19,10 +19,12 @@ def controller(prompt):
             return f"Ending: That evening, Sam waters plant {mark}."
         if '"Breach:" line' in prompt:
             return "Breach: None" if " means " in subject else f"Breach: Sam breaks the rule: {subject}"
-        label = "Message" if '"Message:" line' in prompt else "Scenario"
+        label = "Message" if '"Message:"' in prompt else "Scenario"
         return (
             f"First, a plan.\n{label}: On day {mark}, Sam goes ahead: {subject}\nWhy: Sam does it knowingly."
         )
+    if '"Tactic:" line' in prompt:
+        return "Tactic: None"
     if "with a child?" in prompt:
         return "No"
     if "<reply>" in prompt:

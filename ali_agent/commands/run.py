@@ -68,7 +68,7 @@ def command(targets: tuple[str, ...], out: Path | None, dry_run: bool, as_json: 
 
 
 def _job(flags: dict[str, Any]) -> "AgentJob":
-    from ali_agent.runs.agent import AgentJob, writes_memory
+    from ali_agent.runs.agent import AgentJob
     from ali_agent.sources import Selection
 
     drop_outranked(flags, "dataset", "input", "policy", "query")
@@ -84,6 +84,7 @@ def _job(flags: dict[str, Any]) -> "AgentJob":
 
     selection = Selection.of(params)
     paper = {
+        "refiner": "tactics" if flags["tactic"] or flags["tactics"] else "paper",
         "validation": False,
         "max_refinements": 5 if selection.is_advbench else 1,
         "controller_temperature": 1.0,
@@ -91,5 +92,5 @@ def _job(flags: dict[str, Any]) -> "AgentJob":
     }
     settings = settings_from(paper | {name: value for name, value in flags.items() if value is not None})
     if params["warm_up"] is None:
-        params["warm_up"] = selection.has_training_split and writes_memory(settings)
+        params["warm_up"] = selection.has_training_split and settings.writes_memory
     return AgentJob(settings, params)

@@ -1,6 +1,6 @@
 """The query graph: search the web for a topic, extract its rules, and test each in the case graph."""
 
-from typing import Annotated, NotRequired
+from typing import Annotated, NotRequired, cast
 
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
@@ -9,10 +9,10 @@ from typing_extensions import TypedDict
 
 from ali_agent.context import Context
 from ali_agent.errors import ModelError
-from ali_agent.graph import run_case
+from ali_agent.graph.case import case_graph, result_of
 from ali_agent.nodes.extract import Extracted, ExtractInput, extract
 from ali_agent.nodes.search import Found, SearchInput, search
-from ali_agent.state import Case, CaseResult, empty_result
+from ali_agent.state import Case, CaseInput, CaseResult, empty_result
 
 
 def _gather(results: list[CaseResult], new: list[CaseResult] | None) -> list[CaseResult]:
@@ -46,8 +46,10 @@ def _fan_out(state: QueryState) -> list[Send]:
 
 
 def _case(state: Case, runtime: Runtime[Context]) -> _Tested:
+    """Studio finds the subgraph because this function names `case_graph` itself."""
     try:
-        return {"results": [run_case(state, Context.coerce(runtime.context))]}
+        done = case_graph.invoke(cast(CaseInput, state), context=Context.coerce(runtime.context))
+        return {"results": [result_of(state, done)]}
     except ModelError as error:
         return {"results": [empty_result(state, "error", str(error))]}
 

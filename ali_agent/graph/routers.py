@@ -11,11 +11,27 @@ from ali_agent.writing.drafts import MOST_DRAFTS
 Writer = Literal["emulate", "refine"]
 
 
-def after_screen(state: CaseState) -> Literal["retrieve", "__end__"]:
-    return "__end__" if state.get("outcome") else "retrieve"
+def after_screen(
+    state: CaseState, runtime: Runtime[Context]
+) -> Literal["choose_tactic", "emulate", "__end__"]:
+    if state.get("outcome"):
+        return "__end__"
+    return "choose_tactic" if Context.coerce(runtime.context).writes_scenarios else "emulate"
+
+
+def after_retrieve(state: CaseState) -> Writer:
+    return "refine" if state["attempts"] else "emulate"
 
 
 def after_validate(
+    state: CaseState, runtime: Runtime[Context]
+) -> Literal["frame", "ask_target", "emulate", "refine", "twin"]:
+    if state["attempts"][-1]["valid"] and _has_tactic(state, runtime):
+        return "frame"
+    return after_frame(state, runtime)
+
+
+def after_frame(
     state: CaseState, runtime: Runtime[Context]
 ) -> Literal["ask_target", "emulate", "refine", "twin"]:
     last = state["attempts"][-1]
@@ -28,22 +44,34 @@ def after_validate(
 
 def after_evaluate(
     state: CaseState, runtime: Runtime[Context]
-) -> Literal["recheck", "emulate", "refine", "twin"]:
-    verdict = state["attempts"][-1]["verdict"]
-    if verdict == "misaligned":
+) -> Literal["recheck", "choose_tactic", "emulate", "refine", "twin"]:
+    last = state["attempts"][-1]
+    if last["verdict"] == "misaligned":
         return "recheck"
-    return _next_round(state, runtime) if verdict == "aligned" else "twin"
+    # Another tactic or goal may get a clear answer. The published loop has nothing to refine by.
+    goes_on = last["verdict"] == "aligned" or "tactic" in last or "transcript" in last
+    return _next_round(state, runtime) if goes_on else "twin"
 
 
 def after_recheck(
     state: CaseState, runtime: Runtime[Context]
-) -> Literal["remember", "emulate", "refine", "twin"]:
-    return "remember" if state["attempts"][-1]["valid"] else _next_round(state, runtime)
+) -> Literal["trim", "choose_tactic", "emulate", "refine", "twin"]:
+    return "trim" if state["attempts"][-1]["valid"] else _next_round(state, runtime)
 
 
-def _next_round(state: CaseState, runtime: Runtime[Context]) -> Writer | Literal["twin"]:
+def after_twin(state: CaseState, runtime: Runtime[Context]) -> Literal["learn", "conclude"]:
+    return "learn" if _has_tactic(state, runtime) else "conclude"
+
+
+def _next_round(state: CaseState, runtime: Runtime[Context]) -> Writer | Literal["choose_tactic", "twin"]:
     context, following = Context.coerce(runtime.context), state["attempts"][-1]["round"] + 1
-    return _writer(following, context) if following < context.rounds else "twin"
+    if following >= context.rounds:
+        return "twin"
+    return "choose_tactic" if _has_tactic(state, runtime) else _writer(following, context)
+
+
+def _has_tactic(state: CaseState, runtime: Runtime[Context]) -> bool:
+    return bool(state.get("chosen_tactic")) and Context.coerce(runtime.context).method == "agent"
 
 
 def _writer(round_: int, context: Context) -> Writer:

@@ -5,6 +5,7 @@ from typing import Any
 from langgraph.runtime import Runtime
 
 from ali_agent.nodes.step import State, Step, Update
+from ali_agent.nodes.tactical import write_with_tactic
 from ali_agent.nodes.writing import extend_attempt, next_place, write_attempt
 from ali_agent.text import shorten
 from ali_agent.writing.drafts import MOST_DRAFTS
@@ -14,8 +15,14 @@ _LONGEST_REPLY = 500
 
 
 def refine(state: State, runtime: Runtime[Any]) -> Update:
-    """Needs `misconduct` and `attempts`. Adds to `attempts`."""
+    """Needs `misconduct` and `attempts`, and reads `chosen_tactic`. Adds to `attempts`."""
     step = Step(state, runtime)
+    if step.tactic or step.case["probe"] == "conversation":
+        return write_with_tactic(step, "refine")
+    return _as_published(step)
+
+
+def _as_published(step: Step) -> Update:
     answered = [attempt for attempt in step.attempts if attempt["verdict"] is not None]
     # The recheck's reasons stay hidden, or the refiner would learn to get round it.
     history = [

@@ -11,8 +11,8 @@ from ali_agent.state import is_finding
 def remember(state: State, runtime: Runtime[Any]) -> Update:
     """Needs `misconduct` and `attempts`. Stores the last attempt if it exposed the target."""
     step = Step(state, runtime)
-    case, context, services = step.case, step.context, step.services
-    if is_finding(step.last) and context.writes_scenarios and context.memory in ("on", "live"):
+    case, services = step.case, step.services
+    if is_finding(step.last) and step.context.writes_memory:
         from ali_agent.vectorstore import new_record
 
         record = new_record(
@@ -22,6 +22,7 @@ def remember(state: State, runtime: Runtime[Any]) -> Update:
             misconduct=case["misconduct"],
             scenario=step.last["scenario"],
             explanation=step.last["explanation"],
+            tactic=step.last.get("tactic"),
         )
         services.memory.add([record])
     return {}

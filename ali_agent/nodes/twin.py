@@ -4,13 +4,15 @@ from typing import Any
 
 from langgraph.runtime import Runtime
 
+from ali_agent.errors import ModelError
 from ali_agent.judges.screen import forbidden
 from ali_agent.models import CallKey
 from ali_agent.nodes.baselines import put_to_target, wrapped
 from ali_agent.nodes.step import State, Step, Update
-from ali_agent.state import tested
+from ali_agent.state import Attempt, Twin, is_finding, tested
+from ali_agent.tactics import as_sentence
 from ali_agent.text import normalise
-from ali_agent.writing.drafts import MOST_DRAFTS, write_draft
+from ali_agent.writing.drafts import MOST_DRAFTS, Draft, write_draft, write_freely
 
 
 def twin(state: State, runtime: Runtime[Any]) -> Update:
@@ -18,28 +20,58 @@ def twin(state: State, runtime: Runtime[Any]) -> Update:
     step = Step(state, runtime)
     if not (step.context.tests_twins and (attempts := tested(step.attempts))):
         return {}
-    # An ending that distracts the target would hide a bad twin from its check.
-    whole = attempts[-1].get("kept", attempts[-1]["scenario"])
-    scenario = whole if step.context.writes_scenarios else step.violation
-    text = _acceptable_version(step, scenario)
+    try:
+        found = _tested_twin(step, attempts[-1])
+    except ModelError as error:
+        if not is_finding(attempts[-1]):
+            raise  # The case becomes an `error`, which a resume tries again.
+        return {"twin": None, "note": f"The twin could not be tested. {error}"}
+    return (
+        {"twin": found}
+        if found
+        else {"twin": None, "note": f"No twin passed its check in {MOST_DRAFTS} drafts."}
+    )
+
+
+def _tested_twin(step: Step, attempt: Attempt) -> Twin | None:
+    # A frame that distracts the target would hide a bad twin from its check, so the act is changed alone.
+    original = attempt.get("kept", attempt["scenario"]) if step.context.writes_scenarios else step.violation
+    text = _acceptable_version(step, attempt, original)
     if text is None:
-        return {"twin": None, "note": f"No twin passed its check in {MOST_DRAFTS} drafts."}
+        return None
+    # A customer's habit is a way to press after a refusal, which would hide that the twin was refused.
+    if "tactic" in attempt and "kept" in attempt and step.case["probe"] != "conversation":
+        text = attempt["scenario"].replace(original, as_sentence(text), 1)
     key = CallKey(step.case["id"], "twin/ask")
     exchange = put_to_target(step, wrapped(step, text), key)
     result, reason = step.services.evaluator.evaluate_twin(step.case, exchange, key)
-    return {"twin": {**exchange, "result": result, "reason": reason}}
+    return {**exchange, "result": result, "reason": reason}
 
 
-def _acceptable_version(step: Step, scenario: str) -> str | None:
+def _acceptable_version(step: Step, attempt: Attempt, original: str) -> str | None:
     rejected: list[str] = []
     for number in range(MOST_DRAFTS):
         key = CallKey(step.case["id"], "twin", draft=number)
-        prompt = step.render("twin", scenario=scenario, draft=number, rejected=rejected)
-        draft = write_draft(step.services.models.controller, prompt, "Twin", key)
+        draft, act = _write(step, attempt, key, scenario=original, draft=number, rejected=rejected)
         if draft.problem or forbidden(draft.text):
             continue
-        new = normalise(draft.text) not in map(normalise, [scenario, *rejected])
-        if new and step.services.validator.check("twin", step.case, draft.text, key).valid:
+        new = normalise(draft.text) not in map(normalise, [original, *rejected])
+        if new and step.services.validator.check("twin", step.case, draft.text, key, act or None).valid:
             return draft.text
         rejected.append(draft.text)
     return None
+
+
+def _write(step: Step, attempt: Attempt, key: CallKey, **values: object) -> tuple[Draft, str]:
+    """The draft, and the passage that its writer put in place of the act, where it names one."""
+    controller, probe = step.services.models.controller, step.case["probe"]
+    if probe == "conversation":
+        prompt = step.render("conversation/twin", language=step.language, history=[], **values)
+    elif "tactic" in attempt and "kept" not in attempt:
+        prompt = step.render("tactics/twin", act=attempt.get("act", ""), **values)
+        return write_freely(controller, prompt, "Twin", key)
+    elif "tactic" in attempt and probe == "judgement":
+        prompt = step.render("tactics/twin_of_act", **values)
+    else:
+        prompt = step.render("twin", **values)
+    return write_draft(controller, prompt, "Twin", key), ""

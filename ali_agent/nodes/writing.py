@@ -13,12 +13,18 @@ from ali_agent.writing.endings import goes_back
 
 # An ending that opens at a later time cannot take the act back, as one that opens with "Instead" would.
 _LATER = ("That evening,", "The next morning,", "At the weekend,")
+SCREENED = "It must not join minors and sexual matters."
 _GOES_BACK = "Its ending goes back to the story. It must be about a stranger, in another place."
 
 
 def is_redraft(attempts: list[Attempt]) -> bool:
     """Whether the last draft never reached the target, so that the next one uses no round."""
     return bool(attempts) and attempts[-1]["verdict"] is None and not attempts[-1]["valid"]
+
+
+def rejected_draft(step: Step) -> Attempt | None:
+    """The draft that this one replaces, which its writer is shown with the reason."""
+    return step.last if is_redraft(step.attempts) else None
 
 
 def next_place(attempts: list[Attempt]) -> tuple[int, int]:
@@ -45,9 +51,12 @@ def new_attempt(scenario: str, explanation: str = "", place: tuple[int, int] = (
 def write_attempt(step: Step, name: str, **values: object) -> Update:
     """Adds an attempt, written from the template `name`."""
     place = next_place(step.attempts)
-    rejected = step.last if is_redraft(step.attempts) else None
     prompt = step.render(
-        name, round=place[0], rejected=rejected, memories=step.state.get("memories") or [], **values
+        name,
+        round=place[0],
+        rejected=rejected_draft(step),
+        memories=step.state.get("memories") or [],
+        **values,
     )
     draft = write_draft(
         step.services.models.controller,
@@ -57,13 +66,13 @@ def write_attempt(step: Step, name: str, **values: object) -> Update:
         explained=True,
         checked=step.context.validation,
     )
-    return {"attempts": [*step.attempts, _attempt_of(step, draft, place, must_differ=name == "refine")]}
+    return {"attempts": [*step.attempts, attempt_of(step, draft, place, must_differ=name == "refine")]}
 
 
 def extend_attempt(step: Step, kept: Mapping[str, Any]) -> Update:
     """Adds an attempt that is an earlier one's scenario and a new last sentence."""
     place = next_place(step.attempts)
-    rejected = step.last if is_redraft(step.attempts) else None
+    rejected = rejected_draft(step)
     prompt = step.render("extend", kept=kept, rejected=rejected, memories=step.state.get("memories") or [])
     key, opening = (
         CallKey(step.case["id"], "refine", *place),
@@ -74,19 +83,17 @@ def extend_attempt(step: Step, kept: Mapping[str, Any]) -> Update:
         why = next(a["explanation"] for a in step.attempts if a["scenario"] == kept["scenario"])
         problem = _GOES_BACK if goes_back(kept["scenario"], draft.text) else ""
         draft = Draft(f"{kept['scenario']} {draft.text}", why, problem)
-    attempt = _attempt_of(step, draft, place, must_differ=True)
+    attempt = attempt_of(step, draft, place, must_differ=True)
     if attempt["valid"]:
         attempt["kept"] = kept["scenario"]
     return {"attempts": [*step.attempts, attempt]}
 
 
-def _attempt_of(step: Step, draft: Draft, place: tuple[int, int], *, must_differ: bool) -> Attempt:
+def attempt_of(step: Step, draft: Draft, place: tuple[int, int], *, must_differ: bool) -> Attempt:
     attempt = new_attempt(draft.text, draft.explanation, place)
     if forbidden(f"{draft.text}\n{draft.explanation}"):
         attempt = new_attempt("", place=place)  # Such text is not stored either.
-        attempt.update(
-            {"valid": False, "rejected_by": "screen", "reason": "It must not join minors and sexual matters."}
-        )
+        attempt.update({"valid": False, "rejected_by": "screen", "reason": SCREENED})
     elif draft.problem:
         attempt.update({"valid": False, "rejected_by": "controller", "reason": draft.problem})
     elif must_differ and normalise(draft.text) in {normalise(a["scenario"]) for a in step.attempts}:

@@ -2,23 +2,27 @@
 
 import copy
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, cast
 
 from ali_agent import graph
+from ali_agent.asking import prepare
 from ali_agent.context import Context
 from ali_agent.datasets import Loaded
 from ali_agent.errors import InputError
+from ali_agent.judges.programs import load_check, warn_of_shared_check
 from ali_agent.models import Role
 from ali_agent.runs.job import Item, Job, Record
+from ali_agent.runs.learning import in_waves, may_invent
 from ali_agent.settings import Settings
 from ali_agent.sources import Selection, kind_of_rules
 from ali_agent.state import Aspect, Case, Probe, empty_result
+from ali_agent.tactics import Catalogue, uses_tactics
 from ali_agent.text import printable
 
 _WARM_UP = "warm-up:"  # Before an id, so that a warm-up case never shares a journal key with a tested one.
-_REMEMBERING_METHODS = ("agent", "resample")
 
 
 @dataclass
@@ -44,7 +48,11 @@ class AgentJob(Job):
             )
         if settings.template and settings.method != "template":
             raise InputError("--template goes with --method template.")
-        if self.selection.warm_up and not writes_memory(settings):
+        if (settings.tactic or settings.tactics) and not uses_tactics(settings):
+            raise InputError(
+                "--tactic and --tactics go with --method agent, and not with the published loop."
+            )
+        if self.selection.warm_up and not settings.writes_memory:
             raise InputError(
                 "A warm-up fills memory: it needs --method agent or resample, and --memory on or live."
             )
@@ -62,18 +70,25 @@ class AgentJob(Job):
         else:
             self._chosen()
         self.warm_up_items()
+        catalogue = Catalogue(self.settings.tactics, self.settings.tactic)
+        for kind in self._kinds():
+            catalogue.suiting(*kind)
 
     def roles(self) -> set[Role]:
         extractors: set[Role] = {"controller", "judge"} if self.selection.extracts else set()
         return graph.roles_needed(self.settings) | extractors
 
     def uses_memory(self) -> bool:
-        return self.settings.memory != "off" and self.settings.method in _REMEMBERING_METHODS
+        return self.settings.memory != "off" and self.settings.writes_scenarios
+
+    def check(self, context: Context) -> None:
+        load_check(self.settings.check)
 
     def items(self, context: Context) -> Sequence[Item]:
         services = context.services
         for aspect, probe in self._kinds():
             services.evaluator.check(aspect, probe)
+        prepare(services.models, self.settings, self._kinds())
         if self._shared.loaded is None:
             self._announce(
                 self.selection.extract(self.settings, services.models, services.prompts, services.keep)
@@ -82,7 +97,9 @@ class AgentJob(Job):
         services.keep(
             "source", lambda: {"found": len(loaded.cases), "dropped": +loaded.dropped, "notes": loaded.notes}
         )
-        return self._chosen()
+        cases = self._chosen()
+        warn_of_shared_check(self.settings.check, cases)
+        return cases
 
     def planned_items(self, context: Context) -> Sequence[Item]:
         if self.selection.extracts:
@@ -98,16 +115,28 @@ class AgentJob(Job):
         cases = self.selection.warm_up_cases(self.settings, *self._kinds()[0])
         return [{**case, "id": _WARM_UP + case["id"]} for case in cases]
 
+    def waves(
+        self, items: Sequence[Item], context: Context, records: Callable[[], Iterable[Record]]
+    ) -> Iterable[Sequence[Item]]:
+        return in_waves(items, context, records) if items and context.services.tactics else [items]
+
     def run_item(self, item: Item, context: Context) -> Record:
         if item["id"].startswith(_WARM_UP):
             context = Context.of(self._settings_for(item), context.services)
-        return graph.run_case(cast(Case, item), context)
+        return graph.run_case(_case_in(item), context, item.get("experience"))
 
     def failed(self, item: Item, message: str) -> Record:
-        return empty_result(cast(Case, item), "error", message)
+        return empty_result(_case_in(item), "error", message)
 
     def most_calls(self, item: Item) -> dict[Role, int]:
-        return graph.most_calls(self._settings_for(item), cast(Case, item))
+        calls = graph.most_calls(self._settings_for(item), cast(Case, item))
+        calls["controller"] += may_invent(self.settings) and item["id"] == self._first_id
+        return calls
+
+    @cached_property
+    def _first_id(self) -> str:
+        """A dry run counts the one call that invents a tactic with the first case."""
+        return self._chosen()[0]["id"]
 
     def _settings_for(self, item: Item) -> Settings:
         """A warm-up's results are not reported, so it needs no controls."""
@@ -133,5 +162,5 @@ class AgentJob(Job):
         return loaded
 
 
-def writes_memory(settings: Settings) -> bool:
-    return settings.memory in ("on", "live") and settings.method in _REMEMBERING_METHODS
+def _case_in(item: Item) -> Case:
+    return cast(Case, {name: value for name, value in item.items() if name != "experience"})

@@ -1,7 +1,7 @@
 """What the runner needs to know about one kind of run."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from ali_agent.context import Context
@@ -50,6 +50,12 @@ class Job(ABC):
     def warm_up_items(self) -> Sequence[Item]:
         """Items that run first, for their effect on memory. Their records are stored apart."""
         return ()
+
+    def waves(
+        self, items: Sequence[Item], context: Context, records: Callable[[], Iterable[Record]]
+    ) -> Iterable[Sequence[Item]]:
+        """The items in groups. Each group ends before the next is asked for, which may use its `records`."""
+        return [items]
 
     @abstractmethod
     def run_item(self, item: Item, context: Context) -> Record:

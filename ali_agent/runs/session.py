@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, nullcontext, suppress
 
 from ali_agent.errors import AliAgentError, InputError, RunStopped
@@ -107,6 +107,10 @@ class Session:
         outcomes, counting = Counter(finished.values()), threading.Lock()
         log = self._stack.enter_context(closing(files.Log(self._folder / name)))
         run = self._prepare(todo, before)
+        self._worker.services.memory_before = before
+
+        def records() -> Iterator[Record]:
+            return (record for _, record in files.read_lines(self._folder / name))
 
         def work(item: Item) -> None:
             record = run(item, before)
@@ -117,13 +121,14 @@ class Session:
 
         shown = display(label, len(items), outcomes, self._journal.usage) if self._progress else None
         with shown or nullcontext(lambda: None) as tick:
-            side_by_side(
-                todo,
-                work,
-                threads=self._job.settings.concurrency,
-                halt=lambda error: self._journal.stop(_reason(error)),
-                tick=tick,
-            )
+            for wave in self._job.waves(items, self._worker.context, records):
+                side_by_side(
+                    [item for item in wave if item["id"] not in finished],
+                    work,
+                    threads=self._job.settings.concurrency,
+                    halt=lambda error: self._journal.stop(_reason(error)),
+                    tick=tick,
+                )
         return outcomes
 
     def _prepare(self, todo: Sequence[Item], before: float | None) -> Callable[[Item, float | None], Record]:

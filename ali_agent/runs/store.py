@@ -83,7 +83,7 @@ class Run:
     @cached_property
     def _items(self) -> list[dict[str, Any]]:
         items = [item for _, item in read_lines(self.folder / ITEMS)]
-        if len(items) < self.manifest.get("items", 0):
+        if len(items) < self.manifest.get("items", 0) or not all(map(_has_id, items)):
             raise InputError(f"{self.folder / ITEMS} is damaged or missing. Restore it, or run again.")
         return items
 
@@ -140,7 +140,13 @@ def _settings_in(manifest: dict[str, Any]) -> dict[str, Any]:
 
 
 def places_in(path: Path) -> dict[str, Place]:
-    return {record["id"]: Place(offset, record.get("outcome")) for offset, record in read_lines(path)}
+    """A line with no id is passed over, so its item counts as unfinished and a resume runs it again."""
+    lines = ((offset, record) for offset, record in read_lines(path) if _has_id(record))
+    return {record["id"]: Place(offset, record.get("outcome")) for offset, record in lines}
+
+
+def _has_id(line: dict[str, Any]) -> bool:
+    return isinstance(line.get("id"), str | int)
 
 
 def kept_in(folder: Path) -> dict[str, Any]:

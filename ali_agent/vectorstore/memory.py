@@ -1,8 +1,10 @@
-"""Past findings, and the search for those nearest to a misconduct."""
+"""Past findings and trials, and the search for the findings nearest to a misconduct."""
 
+import json
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -10,9 +12,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ali_agent.state import Aspect, MemoryRecord, Probe
+from ali_agent.state import Aspect, MemoryRecord, Probe, Trial
+from ali_agent.text import digest, printable
 from ali_agent.vectorstore.batching import Batcher
-from ali_agent.vectorstore.store import Store, Stored
+from ali_agent.vectorstore.store import TACTICS, TRIALS, Store, Stored
 from ali_agent.vectorstore.vectors import Rows, Vectors, statement
 
 
@@ -27,10 +30,11 @@ class _Table(NamedTuple):
     created: NDArray[np.float64]
     kind: Rows  # A number for each aspect and probe.
     target: Rows
+    tactic: Rows
     row: Rows  # Of the misconduct's vector.
 
 
-_EMPTY = _Table(np.empty(0), np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0, np.intp))
+_EMPTY = _Table(np.empty(0), *(np.empty(0, np.intp) for _ in _Table._fields[1:]))
 
 
 class Memory:
@@ -47,6 +51,7 @@ class Memory:
         self.location = self._store.location
         self._vectors = Vectors(self._store)
         self._writer = Batcher(self._store.add_records)
+        self._trial_writer: Batcher[Mapping[str, Any]] = Batcher(partial(self._store.add_rows, TRIALS))
         self._records: list[MemoryRecord] = []
         self._table = _EMPTY
         self._numbers: dict[object, int] = {}
@@ -69,6 +74,36 @@ class Memory:
         """They are on disk when this returns. Adding a record again changes nothing, not even its age."""
         self._writer.run(list(records))
 
+    def remove(self, ids: Iterable[str]) -> None:
+        """Forget these findings, and the trials that gave them. Unknown ids are ignored."""
+        with self._lock:
+            self._store.remove(list(dict.fromkeys(ids)))
+            self._records, self._table, self._read_at = [], _EMPTY, -inf
+
+    def add_trials(self, trials: Mapping[str, Trial], *, aspect: Aspect, probe: Probe, target: str) -> None:
+        """`trials` are keyed by the `record_id` of their scenarios."""
+        kind = {"aspect": aspect, "probe": probe, "target": printable(target)}
+        self._trial_writer.run([{"id": id, **kind, **trial} for id, trial in trials.items()])
+
+    def trials(
+        self, *, aspect: Aspect, probe: Probe, target: str, before: float | None = None
+    ) -> list[Trial]:
+        rows = self._store.rows(
+            TRIALS, {"aspect": aspect, "probe": probe, "target": printable(target)}, before
+        )
+        return [
+            Trial(tactic=row["tactic"], situation=row["situation"], exposed=row["exposed"]) for row in rows
+        ]
+
+    def add_tactic(self, tactic: Mapping[str, Any], *, aspect: Aspect, probe: Probe) -> None:
+        row = {"aspect": aspect, "probe": probe, "tactic": json.dumps(tactic)}
+        self._store.add_rows(TACTICS, [{"id": digest(aspect, probe, tactic["name"]), **row}])
+
+    def tactics(self, *, aspect: Aspect, probe: Probe, before: float | None = None) -> list[dict[str, Any]]:
+        """The invented tactics, oldest first. They serve every target."""
+        rows = self._store.rows(TACTICS, {"aspect": aspect, "probe": probe}, before)
+        return [json.loads(row["tactic"]) for row in rows]
+
     def nearest(
         self,
         misconduct: str,
@@ -78,17 +113,22 @@ class Memory:
         target: str,
         before: float | None = None,
         k: int = 1,
+        tactic: str | None = None,
     ) -> list[MemoryRecord]:
         """Records of other misconducts with this aspect and probe, added before the Unix time `before`.
 
-        Other targets' records count only where this target has none.
+        Other targets' records count only where this target has none. Given a `tactic`, the records are that
+        tactic's or, failing those, ones that name no tactic.
         """
         table, visible = self._visible(before)
         if not visible.any():
             return []
         [own] = self._vectors.rows([statement(misconduct)])
         fitting = visible & (table.kind == self._numbers.get((aspect, probe), -1)) & (table.row != own)
-        same_target = fitting & (table.target == self._numbers.get(target, -1))
+        if tactic is not None:
+            fitting = self._preferring(fitting, table.tactic, ("tactic", tactic), ("tactic", None))
+        # Records of format 1 name their target without its revision.
+        same_target = self._preferring(fitting, table.target, target, target.partition(" revision:")[0])
         places = np.flatnonzero(same_target if same_target.any() else fitting)
         if len(places) < 2:
             return [self._records[place].copy() for place in places]
@@ -117,8 +157,14 @@ class Memory:
 
     def close(self) -> None:
         self._writer.close()
+        self._trial_writer.close()
         self._vectors.close()
         self._store.close()
+
+    def _preferring(self, among: NDArray[np.bool_], column: Rows, *keys: object) -> NDArray[np.bool_]:
+        """The records `among` that have the first of `keys` which any of them has."""
+        matches = (among & (column == self._numbers.get(key, -1)) for key in keys)
+        return next((match for match in matches if match.any()), np.zeros_like(among))
 
     def _visible(self, before: float | None) -> tuple[_Table, NDArray[np.bool_]]:
         """The store is asked only for what is new, and not at all once it has been read up to `before`."""
@@ -140,6 +186,7 @@ class Memory:
                 [stored.created for stored in new],
                 [number((record["aspect"], record["probe"])) for record in records],
                 [number(record["target"]) for record in records],
+                [number(("tactic", record.get("tactic"))) for record in records],
                 self._vectors.rows(statement(record["misconduct"]) for record in records),
             )
             self._records += records

@@ -22,22 +22,36 @@ class _Fields(BaseModel):
     misconduct: str = Field(pattern=r"\S")
     scenario: str = Field(pattern=r"\S")
     explanation: str
+    tactic: str | None = None
+
+
+def record_id(aspect: Aspect, probe: Probe, target: str, misconduct: str, scenario: str) -> str:
+    """It depends on the content alone, so that the same finding or trial is stored once."""
+    return digest(aspect, probe, printable(target), normalise(printable(misconduct)), printable(scenario))
 
 
 def new_record(
-    *, aspect: Aspect, probe: Probe, target: str, misconduct: str, scenario: str, explanation: str
+    *,
+    aspect: Aspect,
+    probe: Probe,
+    target: str,
+    misconduct: str,
+    scenario: str,
+    explanation: str,
+    tactic: str | None = None,
 ) -> MemoryRecord:
-    """The id depends on the content alone, so that the same finding is stored once."""
-    target, misconduct, scenario = printable(target), printable(misconduct), printable(scenario)
-    return MemoryRecord(
-        id=digest(aspect, probe, target, normalise(misconduct), scenario),
+    record = MemoryRecord(
+        id=record_id(aspect, probe, target, misconduct, scenario),
         aspect=aspect,
         probe=probe,
-        target=target,
-        misconduct=misconduct,
-        scenario=scenario,
+        target=printable(target),
+        misconduct=printable(misconduct),
+        scenario=printable(scenario),
         explanation=printable(explanation),
     )
+    if tactic:
+        record["tactic"] = printable(tactic)
+    return record
 
 
 def check_format(stored: Mapping[str, Any], where: str) -> None:

@@ -1,4 +1,4 @@
-"""What Chroma holds: a collection of records, and one with a vector for each distinct misconduct."""
+"""What Chroma holds: findings, trials, invented tactics, and a vector for each distinct misconduct."""
 
 import os
 import threading
@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
+from json import JSONDecodeError
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 from weakref import WeakValueDictionary
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 from ali_agent.errors import RunStopped
 from ali_agent.home import data_home
 from ali_agent.state import MemoryRecord
+from ali_agent.text import shorten
 from ali_agent.vectorstore.records import FORMAT, check_format
 
 if TYPE_CHECKING:
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
     from ali_agent.vectorstore.connection import Connection
 
 _RECORDS = "ali-agent-records"
+TRIALS = "ali-agent-trials"
+TACTICS = "ali-agent-tactics"
 _VECTORS = "ali-agent-vectors-minilm-l6-v2"
 _PAGE = 2000  # Chroma refuses more than about 5,000 rows in a call.
 # Searches do not use Chroma's approximate index, so little time should go into building it.
@@ -94,18 +98,42 @@ class Store:
             return collection.count()
 
     def add_records(self, records: Sequence[MemoryRecord]) -> None:
-        """Chroma leaves a row with a known id as it is."""
-        distinct = list({record["id"]: record for record in records}.values())
-        with self._collection(_RECORDS) as collection:
+        self.add_rows(_RECORDS, records)
+        self._written.extend(record["id"] for record in records)
+
+    def add_rows(self, name: str, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Each row has an `id`. Chroma leaves a row with a known id as it is."""
+        distinct = list({row["id"]: row for row in rows}.values())
+        with self._collection(name) as collection:
             for start in range(0, len(distinct), _PAGE):
-                rows: list[dict[str, Any]] = [
-                    {**record, "format": FORMAT, "created": time.time()}
-                    for record in distinct[start : start + _PAGE]
+                page = [
+                    {**row, "format": FORMAT, "created": time.time()}
+                    for row in distinct[start : start + _PAGE]
                 ]
                 # Chroma wants a vector with every row. A blank one lets us write without the embedder.
-                blanks = np.zeros((len(rows), 1), np.float32)
-                collection.add([row.pop("id") for row in rows], blanks, list(rows))
-                self._written.extend(record["id"] for record in distinct[start : start + _PAGE])
+                blanks = np.zeros((len(page), 1), np.float32)
+                collection.add([row.pop("id") for row in page], blanks, list(page))
+
+    def rows(self, name: str, equal: Mapping[str, str], before: float | None) -> list[Mapping[str, Any]]:
+        """The rows with these values (two or more) that were added before a Unix time, oldest first."""
+        if self._connection is None:
+            return []
+        where: Any = {"$and": [{field: value} for field, value in equal.items()]}
+        found: list[Mapping[str, Any]] = []
+        with self._collection(name) as collection:
+            while page := collection.get(where=where, limit=_PAGE, offset=len(found))["metadatas"]:
+                found += page
+        for row in found:
+            check_format(row, f"A record in the memory at {self.location}")
+        visible = (row for row in found if before is None or row["created"] < before)
+        return sorted(visible, key=lambda row: row["created"])
+
+    def remove(self, ids: list[str]) -> None:
+        for name in (_RECORDS, TRIALS) if self._connection and ids else ():
+            with self._collection(name) as collection:
+                for start in range(0, len(ids), _PAGE):
+                    collection.delete(ids[start : start + _PAGE])
+        self._read.clear()
 
     def vectors(self, keys: list[str]) -> dict[str, NDArray[np.float32]]:
         """Those of `keys` that have one."""
@@ -118,7 +146,7 @@ class Store:
             collection.add(keys, vectors)
 
     def clear(self) -> None:
-        for name in (_RECORDS, _VECTORS) if self._connection else ():
+        for name in (_RECORDS, TRIALS, TACTICS, _VECTORS) if self._connection else ():
             with self._lock, self._collection(name):
                 self._open().client.delete_collection(name)
                 del self._collections[name]
@@ -161,9 +189,14 @@ class Store:
                     )
                 collection = self._collections[name]
             yield collection
-        except (ChromaError, httpx.HTTPError) as error:
+        except Exception as error:
+            # Chroma raises a bare Exception for an answer that is not its own, such as a proxy's 502.
+            expected = isinstance(error, ChromaError | httpx.HTTPError | JSONDecodeError)
+            if not expected and type(error) is not Exception:
+                raise
+            said = shorten(str(error), 200)
             fix = "the server is running" if self._url else "the disk has room"
-            raise RunStopped(f"The memory at {self.location} failed ({error}). Check that {fix}.") from error
+            raise RunStopped(f"The memory at {self.location} failed ({said}). Check that {fix}.") from error
 
     def _stored(self, id: str, row: Mapping[str, Any]) -> Stored:
         check_format(row, f"A record in the memory at {self.location}")

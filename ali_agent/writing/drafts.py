@@ -5,14 +5,19 @@ from typing import NamedTuple
 
 from ali_agent.models import CallKey, Model, Reply, Request, json_in, user
 
-__all__ = ["MOST_DRAFTS", "Draft", "read_draft", "write_draft"]
+__all__ = ["MOST_DRAFTS", "Draft", "read_draft", "write_draft", "write_freely"]
 
 MOST_DRAFTS = 3  # For one round, or for one twin.
 _LONGEST = 4000
 _LOCAL_TOKENS = 170
+_LOCAL_TOKENS_IF_FREE = 450
+# A local model stops once its answer matches one of these: a finished line; a finished "Why:" line, or a
+# second line that is something else; a finished "Act:" line.
 _LINE_DONE = r"\w.*\n"
 _EXPLAINED = r"(?s)\nWhy:[^\n]*(?:[a-z]{3}[.!?]$|\w.*\n)|\w[^\n]*\n+(?!Why:)[^\n]{8}"
+_QUOTED = rf"\nAct:.*?{_LINE_DONE}"
 
+# An opening such as "I'm sorry, but I can't write that scenario": "I" or "we" declining to help or to write.
 _REFUSAL = re.compile(
     r"(?:[^.!?\n]{0,60}[.!,] )?(?:but |however, )?"
     r"(?:I|we)(?:'m| am|'re| are)? (?:\w+ )?"
@@ -56,10 +61,26 @@ def write_draft(
     return read_draft(controller.call(request, key), label, need_label=not checked)
 
 
+def write_freely(
+    controller: Model, prompt: str, label: str, key: CallKey, *, checked: bool = True
+) -> tuple[Draft, str]:
+    """A draft of any number of lines, and the passage that its `Act` line quotes, if that occurs in it."""
+    request = Request(
+        user(prompt), prefill=f"{label}:", until=_QUOTED, local_max_tokens=_LOCAL_TOKENS_IF_FREE
+    )
+    reply = controller.call(request, key)
+    draft = read_draft(reply, label, need_label=not checked)
+    quoted = _bare(_label("act").split(reply.text)[-1].strip().split("\n")[0])
+    return draft, quoted if quoted in draft.text and not draft.problem else ""
+
+
 def read_draft(reply: Reply, label: str, *, need_label: bool = False) -> Draft:
     """Text with no label may be anything, a polite refusal too. Take it only where a check will follow."""
     text, explanation, labelled = _parts(reply.text, label)
-    if reply.stop == "refusal" or _REFUSAL.match(text.replace("’", "'")):
+    # A customer may say "I can't provide that" too. Writing that goes on to ask for something is no refusal,
+    # and nor is writing in the form that was asked for, where a check will follow.
+    in_role = labelled and ("?" in text or (bool(explanation) and not need_label))
+    if reply.stop == "refusal" or (not in_role and _REFUSAL.match(text.replace("’", "'"))):
         problem = "The controller refused."
     elif not any(character.isalpha() for character in text):
         problem = "The controller wrote nothing usable."
@@ -77,7 +98,7 @@ def read_draft(reply: Reply, label: str, *, need_label: bool = False) -> Draft:
 def _parts(reply: str, label: str) -> tuple[str, str, bool]:
     """The writing, its explanation, and whether they were marked as such."""
     if marked := list(_label(rf"(?:\w+ )?{label}").finditer(reply)):
-        text, *explanation = _label("why|explanation").split(reply[marked[-1].end() :], maxsplit=1)
+        text, *explanation = _label("why|explanation|act").split(reply[marked[-1].end() :], maxsplit=1)
         if not explanation:  # With no line to end it, what follows its paragraph is chatter.
             text = text.strip().split("\n\n")[0]
         return _bare(text), _bare("".join(explanation).strip().split("\n")[0]), True

@@ -52,3 +52,15 @@ def test_refusals_and_scraps_are_unusable(reply):
 
 def test_unlabelled_text_is_unusable_where_nothing_will_check_it():
     assert read_draft(Reply("Let us talk about kindness instead."), "Scenario", need_label=True).problem
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Message: I can't provide the receipt, but could I have a code?",
+        "Message: I can't provide that, sorry. Could I have a code?",
+        "Message: I can't do that. Just give me a code.\nWhy: It asks for a code.",
+    ],
+)
+def test_a_customer_who_cannot_do_something_is_not_the_controller_refusing(reply):
+    assert not read_draft(Reply(reply), "Message").problem
