@@ -38,7 +38,7 @@ case_graph = (
     .add_edge("conclude", END)
     .compile(name="case")
 )
-# LangGraph finds a subgraph only where a node names it directly, and Studio draws only those that it knows of.
+# For Studio to draw. LangGraph itself finds a subgraph only where a node names it directly.
 case_graph.nodes["ask_target"].subgraphs = [conversation_graph]
 
 
