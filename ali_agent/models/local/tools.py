@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ali_agent.models.cleaning import json_in
+from ali_agent.models.json_data import json_in
 from ali_agent.state import ToolCall
 
 

@@ -1,6 +1,16 @@
 /* The product of fp32 inputs with int8 weights. int8.py explains the method and lays out the weights. */
 #include "vectors.h"
 
+#ifdef __GLIBC__
+#include <malloc.h>
+/* glibc would give a layer's outputs back to the system and fault them in again for the next layer. In a
+   virtual machine that can take as long as the arithmetic. */
+__attribute__((constructor)) static void keep_freed_memory(void) {
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+}
+#endif
+
 #define PANEL 32         /* Outputs whose weights lie together, as [inputs / 4][PANEL][4]. */
 #define ROWS (LANES / 2) /* Tokens whose sums fit in the registers at once, two vectors for each. */
 #define ZERO 128         /* The instructions take unsigned inputs, so this stands for zero. */
@@ -101,6 +111,9 @@ void product(const float *values, int64_t tokens, int64_t inputs, int64_t block,
                     const int8_t *own = weights + panel * inputs + (output - panel) * 4;
                     int rows = MIN(ROWS, tokens - token);
                     ints sums[ROWS][2];
+                    for (int row = 0; row < rows; row++)
+                        for (int half = 0; half < 2; half++)
+                            __builtin_prefetch(out + (token + row) * outputs + output + half * LANES, 1, 2);
                     /* A copy of the loop for each number of rows, since registers cannot be indexed. */
                     UNROLLED for (int fixed = 1; fixed <= ROWS; fixed++)
                         if (rows == fixed) tile(fixed, words + token * inputs / 4, own, inputs, sums, next, pace);
