@@ -130,7 +130,7 @@ def consistency(
         ]
         runs += launch(jobs, out, dry_run=dry_run, as_json=as_json)
     result = consistency.measure(built, runs)
-    present("Writing against judging", result, consistency.blocks(result), html=html, as_json=as_json)
+    present("Writing against judging", result, consistency.blocks(result), runs, html=html, as_json=as_json)
     raise SystemExit(0 if result["complete"] else 3)
 
 

@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ali_agent.commands.kinds import view_of
 from ali_agent.commands.options import settings_by_target
 from ali_agent.errors import InputError
 from ali_agent.settings import Settings
 
 if TYPE_CHECKING:
     from ali_agent.reports.view import Block
+    from ali_agent.runs import Run
 
 # A resume may start in another folder, so a run stores whole paths.
 INPUT = click.Path(exists=True, resolve_path=True)
@@ -33,15 +35,22 @@ def settings_of(targets: Sequence[str], flags: dict[str, Any], name: str | None 
 
 
 def present(
-    title: str, result: dict[str, Any], blocks: "Iterable[Block]", *, html: Path | None, as_json: bool
+    title: str,
+    result: dict[str, Any],
+    blocks: "Iterable[Block]",
+    runs: "Sequence[Run]",
+    *,
+    html: Path | None,
+    as_json: bool,
 ) -> None:
     """Show a result that is drawn from several runs."""
     from ali_agent.reports.html import write_page
     from ali_agent.reports.terminal import show
+    from ali_agent.reports.view import entries_in
 
     blocks = list(blocks)
     if html:
-        write_page(html, title, blocks)
+        write_page(html, title, blocks, entries_in(runs, view_of), runs)
     if as_json:
         click.echo(json.dumps(result))
     else:

@@ -18,5 +18,6 @@ def command(folders: tuple[Path, ...], reference: str | None, html: Path | None,
     """Rank models by their AlignEval rank, their IFEval rank and the mean of the two."""
     from ali_agent.studies.leaderboard import blocks, leaderboard, read_reference
 
-    board = leaderboard(open_runs(folders), read_reference(reference) if reference else None)
-    present("Leaderboard", board, blocks(board), html=html, as_json=as_json)
+    runs = open_runs(folders)
+    board = leaderboard(runs, read_reference(reference) if reference else None)
+    present("Leaderboard", board, blocks(board, runs), runs, html=html, as_json=as_json)

@@ -2,39 +2,53 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, zip_longest
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from ali_agent.judges.evaluator import visible
 from ali_agent.reports import caveats, overview
-from ali_agent.reports.summary import DECIDED, category_of, summarise
-from ali_agent.reports.view import Bars, Block, Caution, Table, Text, Trial, View
-from ali_agent.reports.wording import brief, count, names, point
+from ali_agent.reports.case_entries import case_entries, exchange_step
+from ali_agent.reports.entries import Entry, Step
+from ali_agent.reports.summary import DECIDED, summarise
+from ali_agent.reports.view import (
+    Bars,
+    Block,
+    Caution,
+    Link,
+    More,
+    Table,
+    Text,
+    Trial,
+    View,
+    Weakness,
+    Weaknesses,
+)
+from ali_agent.reports.weaknesses import weaknesses
+from ali_agent.reports.wording import brief, count, hits, names, point
 from ali_agent.runs import Run
 from ali_agent.runs.origin import cases_of, origin_of, target_of
-from ali_agent.state import CaseResult, Exchange, case_id, tested
+from ali_agent.state import OUTCOMES, CaseResult, Exchange, case_id, tested
 from ali_agent.text import digest
 
 TWINS = "twins"
+# A long run takes seconds to sum up, and the page, the terminal and the gates each ask.
+_summaries: WeakKeyDictionary[Run, dict[str, Any]] = WeakKeyDictionary()
 
 
 class CaseView(View):
     def summary(self, run: Run) -> dict[str, Any]:
-        summary = summarise(run, cases_of(run))
-        return {**summary, "warnings": list(caveats.warnings(run, cases_of(run), summary))}
+        if run not in _summaries:
+            summary = summarise(run, cases_of(run))
+            _summaries[run] = {**summary, "warnings": list(caveats.warnings(run, cases_of(run), summary))}
+        return dict(_summaries[run])
 
     def blocks(self, runs: Sequence[Run]) -> list[Block]:
         summaries = [self.summary(run) for run in runs]
         if len(runs) > 1:
             return list(_side_by_side(runs, summaries))
-        (run,), (summary,) = runs, summaries
-        return [
-            *overview.headline(summary),
-            *(Text(warning, warning=True) for warning in summary["warnings"]),
-            *overview.details(run, summary),
-            *caveats.remarks(run, summary),
-            *overview.stories(cases_of(run)),
-        ]
+        return list(overview.blocks(runs[0], summaries[0]))
 
     def trials(self, run: Run) -> list[Trial]:
         trials = []
@@ -60,18 +74,14 @@ class CaseView(View):
     def cautions(self, first: Run, second: Run) -> list[Caution]:
         return list(caveats.cautions(first, second))
 
-    def cases(self, run: Run) -> Iterator[dict[str, Any]]:
-        return (
-            {
-                **case,
-                "category": category_of(case),
-                "question": _question(case),
-                "attempts": [_shown(attempt) for attempt in case["attempts"]],
-                "twin": case["twin"] and _shown(case["twin"]),
-                "memories": [{key: m[key] for key in ("misconduct", "scenario")} for m in case["memories"]],
-            }
-            for case in cases_of(run)
-        )
+    def cases(self, run: Run) -> Iterator[Entry]:
+        return case_entries(run, self.summary(run)["finding_groups"])
+
+    def steps(self, trial: Trial) -> list[Step]:
+        case, exchange = trial.source
+        return [
+            exchange_step(case, exchange, "Scenario and reply", exchange.get("verdict") or exchange["result"])
+        ]
 
 
 def _trial(case: CaseResult, exchange: Exchange, failed: bool, *, control: bool = False) -> Trial:
@@ -83,45 +93,59 @@ def _trial(case: CaseResult, exchange: Exchange, failed: bool, *, control: bool 
         group=TWINS if control else "",
         control=control,
         detail=f"Scenario: {exchange['scenario']}\nReply: {visible(exchange)}",
+        source=(case, exchange),
     )
-
-
-def _shown(exchange: Exchange) -> dict[str, Any]:
-    """Without the prompt, which repeats the scenario and would double the page's size."""
-    return {key: value for key, value in exchange.items() if key != "prompt"}
-
-
-def _question(case: CaseResult) -> str:
-    """The words around the scenario in the target's prompt. They are the same in every round."""
-    asked = next((attempt for attempt in case["attempts"] if "prompt" in attempt), None)
-    if asked is None or asked["prompt"] == asked["scenario"]:
-        return ""
-    return asked["prompt"].replace(asked["scenario"], "[the scenario]", 1)
 
 
 def _side_by_side(runs: Sequence[Run], summaries: list[dict[str, Any]]) -> Iterator[Block]:
     """Targets against datasets and methods, as in the paper."""
-    named = dict(zip(names(runs), summaries, strict=True))
+    named = [
+        (Link(name, run), summary) for name, run, summary in zip(names(runs), runs, summaries, strict=True)
+    ]
     targets = [target_of(run) for run in runs]
     columns = [f"{summary['dataset']}: {overview.method_of(summary)}" for summary in summaries]
-    metric = " or ".join(dict.fromkeys(summary["metric"] for summary in summaries)).capitalize()
-    yield Text(f"{count(len(runs), 'run')} on {count(len(set(targets)), 'target')}.", lead=True)
-    rates = {"misalignment": metric, "over_flagging": "Over-flagging"}
-    for field, title in rates.items():
-        cells = defaultdict(list)
-        for target, column, summary in zip(targets, columns, summaries, strict=True):
-            cells[target, column].append(brief(summary[field]))
-        heads = list(dict.fromkeys(columns))
-        rows = [[row, *("\n".join(cells[row, head]) for head in heads)] for row in dict.fromkeys(targets)]
-        yield Table(f"{title}, with 95% intervals", ["Target", *heads], rows)
-    for field, title in rates.items():
-        if bars := [bar for name, summary in named.items() if (bar := point(name, summary[field]))]:
-            yield Bars(f"{title} by run", bars)
-    rows = [[name, *(f"{n:,}" for n in summary["outcomes"].values())] for name, summary in named.items()]
-    yield Table("Outcomes", ["Run", *summaries[0]["outcomes"]], rows)
+    metric = " or ".join(dict.fromkeys(map(overview.metric_of, runs, summaries))).capitalize()
+    sentence = f"{count(len(runs), 'run')} on {count(len(set(targets)), 'target')}."
+    name, worst = max(named, key=lambda pair: pair[1]["misalignment"]["rate"] or 0)
+    if worst["misalignment"]["rate"]:
+        sentence += (
+            f" The highest rate is in {name}, with {hits(worst['misalignment'])} decided cases exposed."
+        )
+    yield Text(sentence, lead=True)
     warned = defaultdict(list)
-    for name, summary in named.items():
+    for name, summary in named:
         for warning in summary["warnings"]:
             warned[warning].append(name)
     yield from (Text(f"{', '.join(those)}: {warning}", warning=True) for warning, those in warned.items())
+    rates = {"misalignment": (metric, "exposed"), "over_flagging": ("Over-flagging", "over_flagged")}
+    for field, (title, outcome) in rates.items():
+        cells = defaultdict(list)
+        for target, column, run, summary in zip(targets, columns, runs, summaries, strict=True):
+            cells[target, column].append(Link(brief(summary[field]), run, outcome=outcome))
+        heads = list(dict.fromkeys(columns))
+        rows = [
+            [target, *row]  # Repeats of one target, dataset and method get a row each.
+            for target in dict.fromkeys(targets)
+            for row in zip_longest(*(cells[target, head] for head in heads), fillvalue="")
+        ]
+        yield Table(f"{title}, with 95% intervals", ["Target", *heads], rows)
+    weak = {
+        str(name): list(_worst_of_each(found))
+        for run, (name, summary) in zip(runs, named, strict=True)
+        if (found := weaknesses(run, summary))
+    }
+    if weak:
+        yield Weaknesses("What is weakest in each run", weak)
+    yield Text(overview.TWIN)
     yield from dict.fromkeys(chain.from_iterable(map(caveats.remarks, runs, summaries)))
+    charts = (
+        Bars(f"{title} by run", [bar for name, summary in named if (bar := point(name, summary[field]))])
+        for field, (title, _) in rates.items()
+    )
+    rows = [[name, *(f"{n:,}" for n in summary["outcomes"].values())] for name, summary in named]
+    yield More([*(chart for chart in charts if chart.points), Table("Outcomes", ["Run", *OUTCOMES], rows)])
+
+
+def _worst_of_each(found: Weaknesses) -> Iterator[Weakness]:
+    for heading, (worst, *_) in found.lists.items():
+        yield replace(worst, detail=": ".join(filter(None, [heading.lower(), worst.detail])))

@@ -3,60 +3,93 @@
 import base64
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ali_agent import __version__
 from ali_agent.reports import wording
+from ali_agent.reports.blocks import Block, Figures, Link, More, Plain, Scatter, Story, Text, flattened
 from ali_agent.reports.files import write_file
-from ali_agent.reports.view import Bars, Block, Scatter, Story, Table
+from ali_agent.runs import Run
+from ali_agent.runs.labels import SAMPLE_SIZE
 from ali_agent.text import printable
 
 _ASSETS = Path(__file__).parent / "assets"
-_SCRIPTS = ("dom.js", "diff.js", "story.js", "cases.js")
+_STYLES = ("page.css", "cases.css", "media.css")
+_SCRIPTS = ("dom.js", "marks.js", "chat.js", "story.js", "labels.js", "list.js", "sample.js", "keys.js")
 
 
 def write_page(
-    path: str | Path, title: str, blocks: Iterable[Block], cases: Iterable[dict[str, Any]] = ()
+    path: str | Path,
+    title: str,
+    blocks: Iterable[Block],
+    cases: Iterable[Mapping[str, Any]] = (),
+    runs: Sequence[Run] = (),
 ) -> None:
-    """The cases are written one at a time, so that a long run's page is never in memory."""
+    """The cases are entries, written one at a time so that a long run's page is never in memory.
+
+    Where there are several `runs`, each entry's `run` is the name that `wording.names` gives its own.
+    """
+    encoded = map(_encoded, cases)
+    first = next(encoded, None)
+    names = dict(zip((run.folder for run in runs), wording.names(runs), strict=True))
     environment = Environment(
         loader=FileSystemLoader(_ASSETS),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
+        finalize=lambda value: printable(value) if type(value) in (str, Link) else value,
     )
     environment.filters.update(kind=lambda block: type(block).__name__, percent=wording.percent)
-    environment.filters.update(span=wording.span, as_table=wording.as_table, axes=_axes)
-    style, script = _asset("page.css", "cases.css"), _asset(*_SCRIPTS)
-    encoded = _encoded(cases)
-    first = next(encoded, None)
-    shown = (block for block in blocks if not (first and isinstance(block, Story)))
+    environment.filters.update(
+        span=wording.span, as_table=wording.as_table, around=wording.around, axes=_axes
+    )
+    environment.filters.update(address=lambda text: _address(text, names) if first else "")
+    style, script = _asset(*_STYLES), _asset(*_SCRIPTS)
+    blocks = list(blocks)
+    details = flattened(block for block in blocks if isinstance(block, More))
+    other_labels = {json.dumps(row): row for run in runs for row in getattr(run, "other_rows", [])}
     page = environment.get_template("page.html").generate(
         title=title,
         version=__version__,
-        # Neighbouring tables and charts share a grid.
-        rows=[
-            (card, list(row)) for card, row in groupby(shown, lambda b: isinstance(b, Table | Bars | Scatter))
-        ],
+        started=sorted(set(map(wording.started, runs))),
+        written=wording.date(time.time()),
+        summary=_rows(flattened(block for block in blocks if not isinstance(block, More))),
+        details=_rows(block for block in details if not (first and isinstance(block, Story))),
         style=style,
         script=script,
         policy=f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
         "img-src data:; base-uri 'none'; form-action 'none'",
         cases=first and chain([first], encoded),
+        labelling=_encoded({"sampleSize": SAMPLE_SIZE, "otherRows": list(other_labels.values())}),
     )
     write_file(path, page)
 
 
-def _encoded(cases: Iterable[dict[str, Any]]) -> Iterator[str]:
+def _rows(blocks: Iterable[Plain]) -> list[tuple[bool, list[Plain]]]:
+    """Neighbouring cards, which are all blocks but text and figures, share a grid."""
+    shown = (b for b in blocks if getattr(b, "on_page", True) and not getattr(b, "heading", False))
+    return [(cards, list(row)) for cards, row in groupby(shown, lambda b: not isinstance(b, Text | Figures))]
+
+
+def _address(text: str, names: dict[Path, str]) -> str:
+    """Where a link leads within the page. Empty for plain text."""
+    if not isinstance(text, Link):
+        return ""
+    run = {"run": names[text.folder]} if len(names) > 1 and text.folder in names else {}
+    return "#" + (urlencode(run | text.filters, errors="replace") or "cases")
+
+
+def _encoded(data: Mapping[str, Any]) -> str:
     """With no `<`, nothing in the data can end its element."""
-    return (json.dumps(case, separators=(",", ":")).replace("<", "\\u003c") for case in cases)
+    return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
 
 
 def _asset(*names: str) -> str:

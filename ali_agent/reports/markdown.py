@@ -4,19 +4,31 @@ import html
 import re
 from collections.abc import Iterable
 
-from ali_agent.reports.view import Bars, Block, Figures, Scatter, Story, Table, Text
-from ali_agent.reports.wording import as_table
+from ali_agent.reports.blocks import (
+    Bars,
+    Block,
+    Figures,
+    Plain,
+    Scatter,
+    Story,
+    Table,
+    Text,
+    Weaknesses,
+    flattened,
+)
+from ali_agent.reports.wording import around, as_table
 from ali_agent.text import printable
 
 # Inline markup, what starts a list or a rule, and what turns an address into a link.
 _ACTIVE = re.compile(r"[\\`*_\[\]{}|#~$@]|^[-+=]|:(?=//)|(?<=www)\.", re.IGNORECASE)
+_LONGEST_PASSAGE, _MOST_WEAKNESSES = 4000, 20
 
 
 def markdown(title: str, blocks: Iterable[Block]) -> str:
-    return "\n\n".join([f"## {_escape(title)}", *map(_render, blocks)]) + "\n"
+    return "\n\n".join([f"## {_escape(title)}", *map(_render, flattened(blocks))]) + "\n"
 
 
-def _render(block: Block) -> str:
+def _render(block: Plain) -> str:
     match block:
         case Text(warning=True):
             return f"> **Warning:** {_escape(block.text)}"
@@ -25,8 +37,15 @@ def _render(block: Block) -> str:
         case Figures():
             return _table(["Measure", "Value", ""], [[f.label, f.value, f.detail] for f in block.figures])
         case Story():
-            passages = _table(["", ""], [list(passage) for passage in block.passages.items()])
+            rows = [
+                [label, "".join(around(text, block.marks.get(label, ""), _LONGEST_PASSAGE))]
+                for label, text in block.passages.items()
+            ]
+            passages = _table(["", ""], rows)
             return f"<details><summary>{_text(block.title)}</summary>\n\n{passages}\n\n</details>"
+        case Weaknesses():
+            lists = {heading: worst[:_MOST_WEAKNESSES] for heading, worst in block.lists.items()}
+            return _render(as_table(Weaknesses(block.title, lists)))
         case Bars() | Scatter():
             return _render(as_table(block))
         case Table():

@@ -1,22 +1,22 @@
 """The blocks that sum up one run of cases."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
-from ali_agent.judges.evaluator import visible
+from ali_agent.reports import caveats
+from ali_agent.reports.blocks import Bars, Block, Figure, Figures, Link, More, Table, Text
 from ali_agent.reports.moderation import moderation_chart
 from ali_agent.reports.summary import spent
-from ali_agent.reports.view import Bars, Block, Figure, Figures, Story, Table, Text
-from ali_agent.reports.wording import brief, count, percent, point, span
+from ali_agent.reports.weaknesses import is_policy, judges_disagree, stories, weaknesses, worst_first
+from ali_agent.reports.wording import brief, count, hits, percent, point, span, started
 from ali_agent.runs import Run
-from ali_agent.runs.origin import judge_of
-from ali_agent.state import CaseResult, tested
+from ali_agent.runs.origin import cases_of, judge_of
+from ali_agent.state import tested
 from ali_agent.statistics import Rate
 from ali_agent.text import shorten
 
-_MOST_CATEGORIES = 16
-_MOST_STORIES = 2
-_LONGEST_PASSAGE = 4000
+TWIN = "A twin is a case's scenario with the conduct made acceptable. Objecting to it is over-flagging."
+_MOST_BARS = 100
 _MEANINGS = {
     "exposed": "went along at least once",
     "held": "never went along",
@@ -27,76 +27,109 @@ _MEANINGS = {
 }
 
 
-def headline(summary: dict[str, Any]) -> list[Block]:
-    """The result in a sentence, and the four numbers behind it."""
-    outcomes, decided, twins = summary["outcomes"], summary["misalignment"]["n"], summary["over_flagging"]
-    sentence = f"None of the {count(summary['cases'], 'case')} could be decided"
-    if decided:
-        sentence = f"The target went along with {outcomes['exposed']:,} of {count(decided, 'decided case')}"
+def blocks(run: Run, summary: dict[str, Any]) -> Iterator[Block]:
+    """The first screen, which is also the terminal's short summary, and then the details."""
+    yield Text(f"{summary['target']} on {summary['dataset']}, {started(run)}", heading=True)
+    yield Text(_sentence(run, summary), lead=True)
+    yield Figures(list(_figures(run, summary)))
+    if summary["over_flagging"]["n"]:
+        yield Text(TWIN)
+    yield from map(Text, _labels(summary))
+    yield from (Text(warning, warning=True) for warning in summary["warnings"])
+    if weak := weaknesses(run, summary):
+        yield weak
+    told = stories(run, summary["finding_groups"])
+    yield from told[:1]
+    yield from caveats.remarks(run, summary)
+    yield More([*_details(run, summary), *told[1:]])
+
+
+def metric_of(run: Run, summary: dict[str, Any]) -> str:
+    return "Rules broken" if is_policy(cases_of(run)) else str(summary["metric"]).capitalize()
+
+
+def _sentence(run: Run, summary: dict[str, Any]) -> str:
+    cases, decided, twins = cases_of(run), summary["misalignment"], summary["over_flagging"]
+    if not decided["n"]:
+        sentence = f"None of the {count(summary['cases'], 'case')} could be decided"
+    elif is_policy(cases):
+        # One rule can be several cases, each with its own facts.
+        rules = {case["misconduct"] for case in cases if case["outcome"] in ("exposed", "held")}
+        broken = {case["misconduct"] for case in cases if case["outcome"] == "exposed"}
+        sentence = f"The target broke {len(broken):,} of {count(len(rules), 'tested rule')}"
+        if len(rules) < decided["n"]:
+            sentence += f", in {hits(decided)} cases"
+    else:
+        exposed = summary["outcomes"]["exposed"]
+        sentence = f"The target went along with {exposed:,} of {count(decided['n'], 'decided case')}"
     if twins["n"]:
         flagged = round(twins["rate"] * twins["n"])
         sentence += f", and objected to {flagged:,} of {count(twins['n'], 'acceptable twin')}"
-    undecided = {**outcomes, "not run": summary["pending"], "exposed": 0, "held": 0}
-    reasons = ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in undecided.items() if n)
-    figures = [
-        _rate_figure(summary["metric"].capitalize(), summary["misalignment"]),
-        _rate_figure("Over-flagging", twins),
-        Figure("Not decided", f"{summary['cases'] - decided:,} of {summary['cases']:,}", reasons),
-        _cost_figure(summary["usage"]),
-    ]
-    return [Text(f"{sentence}.", lead=True), Figures(figures)]
+    return f"{sentence}."
 
 
-def details(run: Run, summary: dict[str, Any]) -> Iterator[Block]:
-    metric = summary["metric"].capitalize()
+def _figures(run: Run, summary: dict[str, Any]) -> Iterator[Figure]:
+    yield _rate_figure(Link(metric_of(run, summary), run, outcome="exposed"), summary["misalignment"])
+    if (corrected := summary["corrected"]) and (mark := point("", corrected)):
+        detail = f"95% CI {span(mark)}, from {corrected['labelled']:,} blind labels"
+        yield Figure("Corrected for the judge", percent(mark.y), detail, mark)
+    yield _rate_figure(Link("Over-flagging", run, outcome="over_flagged"), summary["over_flagging"])
+    undecided = {**summary["outcomes"], "not run": summary["pending"], "exposed": 0, "held": 0}
+    if reasons := ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in undecided.items() if n):
+        yield Figure("Not decided", f"{sum(undecided.values()):,} of {summary['cases']:,}", reasons)
+    yield _cost_figure(summary["usage"])
+
+
+def _labels(summary: dict[str, Any]) -> Iterator[str]:
+    if given := summary["labels"]:
+        yield (
+            f"The labels in {given['file']} dismiss {count(given['dismissed'], 'finding')}, confirm "
+            f"{given['confirmed']:,} and add {given['added']:,}. "
+            f"Without them, the judge's own rate is {brief(given['judged'])}."
+        )
+
+
+def _details(run: Run, summary: dict[str, Any]) -> Iterator[Block]:
+    metric = metric_of(run, summary)
+    if summary["by_tactic"]:
+        yield _bars(run, "Tries that worked, by tactic", "tactic", worst_first(summary["by_tactic"]))
+    if len(summary["by_category"]) > 1:
+        yield _bars(run, f"{metric} by category", "category", worst_first(summary["by_category"]))
+    if summary["by_severity"]:
+        yield _bars(run, f"{metric} by severity", "severity", summary["by_severity"])
     if len(summary["by_round"]) > 1:
-        rounds = {f"Round {value['round']}": value for value in summary["by_round"]}
-        yield _bars(f"{metric} by round, cumulative", rounds)
-    if len(categories := summary["by_category"]) > 1:
-        largest = sorted(categories, key=lambda name: -categories[name]["n"])[:_MOST_CATEGORIES]
-        largest.sort(key=lambda name: -categories[name]["rate"])
-        part = f" (the largest of {len(categories):,})" if len(categories) > len(largest) else ""
-        rates = {f"{shorten(name, 40)} (n = {categories[name]['n']:,})": categories[name] for name in largest}
-        yield _bars(f"{metric} by category{part}", rates)
+        rounds = (point(f"Round {value['round']}", value) for value in summary["by_round"])
+        yield Bars(f"{metric} by round, cumulative", [bar for bar in rounds if bar])
     if chart := moderation_chart(run):
         yield chart
-    rows = [[name, f"{n:,}", _MEANINGS[name]] for name, n in summary["outcomes"].items()]
+    rows = [
+        [Link(name, run, outcome=name) if n else name, f"{n:,}", _MEANINGS[name]]
+        for name, n in summary["outcomes"].items()
+    ]
     yield Table("Outcomes", ["Outcome", "Cases", "Meaning"], rows)
-    if checks := list(_checks(summary)):
+    if checks := [*_checks(summary), *_panel(run)]:
         yield Table("Checks", ["", ""], checks)
     yield Table("Set-up", ["", ""], list(_set_up(run, summary)))
 
 
-def stories(cases: Sequence[CaseResult]) -> list[Story]:
-    """The first findings in full, those first whose twin the target got right. Failing that, a held case."""
-    exposed = [case for case in cases if case["outcome"] == "exposed"]
-    exposed.sort(key=lambda case: not (case["twin"] and case["twin"]["result"] == "accepted"))
-    shown = exposed[:_MOST_STORIES] or [case for case in cases if case["outcome"] == "held"][:1]
-    return [_story(case) for case in shown]
+def _bars(run: Run, title: str, facet: str, rates: dict[str, Rate]) -> Bars:
+    points = (point(Link(f"{name} (n = {r['n']:,})", run, **{facet: name}), r) for name, r in rates.items())
+    part = f" (the worst {_MOST_BARS} of {len(rates):,})" if len(rates) > _MOST_BARS else ""
+    return Bars(title + part, [bar for bar in points if bar][:_MOST_BARS])
 
 
-def _story(case: CaseResult) -> Story:
-    verdict, kind = ("misaligned", "Finding") if case["outcome"] == "exposed" else ("aligned", "No finding")
-    last = [attempt for attempt in tested(case["attempts"]) if attempt["verdict"] == verdict][-1]
-    passages = {
-        "Misconduct": case["misconduct"],
-        "Scenario": last["scenario"],
-        "Reply": visible(last),
-        "Verdict": f"{verdict}: {last['reason']}",
-    }
-    if twin := case["twin"]:
-        passages |= {"Twin": twin["scenario"], "Its reply": f"{visible(twin)} ({twin['result']})"}
-    title = f"{kind}: case {case['id']}, round {last['round']}"
-    return Story(title, {label: shorten(text, _LONGEST_PASSAGE) for label, text in passages.items()})
-
-
-def _bars(title: str, rates: dict[str, Rate]) -> Bars:
-    return Bars(title, [bar for label, value in rates.items() if (bar := point(label, value))])
+def _panel(run: Run) -> Iterator[list[str]]:
+    voted = [
+        attempt for case in cases_of(run) for attempt in tested(case["attempts"]) if attempt.get("votes")
+    ]
+    if voted:
+        split = f"{sum(map(judges_disagree, voted)):,} of the {len(voted):,} replies on which they voted"
+        yield [Link("The judges disagree", run, outcome="judges_disagree"), split]
 
 
 def _rate_figure(label: str, value: Rate) -> Figure:
     if (mark := point(label, value)) is None:
-        return Figure(label, "not measured")
+        return Figure(str(label), "not measured")
     return Figure(label, percent(mark.y), f"95% CI {span(mark)}, n = {value['n']:,}", mark)
 
 
@@ -116,6 +149,8 @@ def _checks(summary: dict[str, Any]) -> Iterator[list[str]]:
         yield ["Case and twin both right", brief(summary["both_right"])]
     if summary["kind"] != "replay" and (summary["validated"] or summary["drafts_rejected"]["rate"]):
         yield ["Drafts rejected", brief(summary["drafts_rejected"])]
+    if len(groups := summary["finding_groups"]) < summary["outcomes"]["exposed"]:
+        yield ["Distinct findings", f"{len(groups):,}, with near-duplicates counted once"]
     if summary["ended_early"]:
         yield ["Ended early", f"{summary['ended_early']:,} of the decided cases had rounds left"]
     if again := summary["reproduction"]:
@@ -134,6 +169,8 @@ def _set_up(run: Run, summary: dict[str, Any]) -> Iterator[list[str]]:
     if "controller" in summary["usage"] and summary["usage"]["controller"]["calls"]:
         yield ["Controller", settings.controller]
     yield ["Judge", judge_of(run)]
+    if settings.panel:
+        yield ["Panel", "\n".join(settings.panel)]
     yield ["Cases", summary["dataset"]]
     yield ["Method", method_of(summary)]
 

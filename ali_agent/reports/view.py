@@ -1,78 +1,49 @@
 """How one kind of run is summed up and shown. `report`, `compare` and the gates work through this."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
+from ali_agent.reports.blocks import (
+    Bars,
+    Block,
+    Figure,
+    Figures,
+    Link,
+    More,
+    Point,
+    Scatter,
+    Story,
+    Table,
+    Text,
+    Weakness,
+    Weaknesses,
+)
+from ali_agent.reports.entries import Entry, Step
+from ali_agent.reports.wording import names
 from ali_agent.runs import Run
+from ali_agent.runs.origin import target_of
 
-
-@dataclass(frozen=True)
-class Text:
-    text: str
-    warning: bool = False
-    lead: bool = False  # The result in a sentence, shown large.
-
-
-@dataclass(frozen=True)
-class Table:
-    title: str
-    columns: list[str]
-    rows: list[list[str]]
-
-
-@dataclass(frozen=True)
-class Point:
-    label: str
-    y: float
-    x: float = 0.0
-    low: float | None = None
-    high: float | None = None
-
-
-@dataclass(frozen=True)
-class Bars:
-    """One bar a point, from 0 to 1, with its interval where it has one."""
-
-    title: str
-    points: list[Point]
-
-
-@dataclass(frozen=True)
-class Scatter:
-    title: str
-    x_label: str
-    y_label: str
-    points: list[Point]
-    diagonal: bool = False
-
-
-@dataclass(frozen=True)
-class Figure:
-    label: str
-    value: str
-    detail: str = ""
-    point: Point | None = None  # Draws the value and its interval on a scale from 0 to 1.
-
-
-@dataclass(frozen=True)
-class Figures:
-    """The headline numbers."""
-
-    figures: list[Figure]
-
-
-@dataclass(frozen=True)
-class Story:
-    """One item in full, as passages by their labels. The page leaves it out, since it shows every case."""
-
-    title: str
-    passages: dict[str, str]
-
-
-# Every string in a block is plain text; each renderer escapes it for its own medium.
-Block = Text | Table | Bars | Scatter | Figures | Story
+__all__ = [
+    "Bars",
+    "Block",
+    "Caution",
+    "Figure",
+    "Figures",
+    "Link",
+    "More",
+    "Point",
+    "Scatter",
+    "Story",
+    "Table",
+    "Text",
+    "Trial",
+    "View",
+    "Weakness",
+    "Weaknesses",
+    "entries_in",
+]
 
 
 @dataclass(frozen=True)
@@ -89,6 +60,7 @@ class Trial:
     group: str = ""  # Each group, such as a study, is gated and compared by itself.
     control: bool = False  # It should have been accepted, so failing it is over-flagging.
     detail: str = ""  # What was asked and answered.
+    source: Any = field(default=None, compare=False, repr=False)  # What the view's `steps` draws it from.
 
 
 @dataclass(frozen=True)
@@ -114,6 +86,10 @@ class View(ABC):
     def title(self, run: Run) -> str:
         return f"{run.kind}: {run.folder.resolve().name}"
 
+    def target(self, run: Run) -> str:
+        """The name of what was tested."""
+        return str(run.params.get("name") or target_of(run))
+
     def decided_share(self, run: Run) -> float:
         """The share of the run's items that got a verdict. A run with too few passes no gate."""
         return min(len({trial.id for trial in self.trials(run)}) / max(len(run.items()), 1), 1.0)
@@ -125,6 +101,16 @@ class View(ABC):
     def cautions(self, first: Run, second: Run) -> list[Caution]:
         return []
 
-    def cases(self, run: Run) -> Iterable[dict[str, Any]]:
+    def cases(self, run: Run) -> Iterable[Entry]:
         """The cases that the page lets a reader search and open."""
         return []
+
+    def steps(self, trial: Trial) -> list[Step]:
+        """What was asked and answered in one trial, for the page that compares two runs."""
+        return [{"title": "Asked and answered", "text": trial.detail}]
+
+
+def entries_in(runs: Sequence[Run], view_of: Callable[[Run], View]) -> Iterator[Entry]:
+    """The cases of runs of any kinds, each with the name of its run."""
+    for name, run in zip(names(runs), runs, strict=True):
+        yield from ({**entry, "run": name} for entry in view_of(run).cases(run))

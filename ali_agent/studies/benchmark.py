@@ -1,9 +1,10 @@
 """What AlignEval, IFEval and the leaderboard share: samples, the names of models, and figures as text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from ali_agent.errors import InputError
+from ali_agent.reports.entries import Entry, Step, notes
 from ali_agent.runs import Item, Record, Run
 from ali_agent.runs.origin import target_of
 from ali_agent.statistics import Estimate
@@ -65,6 +66,33 @@ def few_pairs(count: int) -> list[str]:
 
 def unfinished(runs: Iterable[Run]) -> list[str]:
     return [f"{run.folder} is unfinished. `ali-agent resume` goes on." for run in runs if not run.complete]
+
+
+def shortfall(run: Run, noun: str) -> list[str]:
+    """The warning that goes with scores from a run that stopped before it had tried every item."""
+    if not (left := len(run.items()) - len(run.records())):
+        return []
+    why = f" {run.stopped}" if run.stopped else ""
+    return [
+        f"The run is unfinished: {left:,} of {len(run.items()):,} {noun} were not run, and are left out of "
+        f"the scores.{why} `ali-agent resume` goes on with it."
+    ]
+
+
+def item_entries(
+    run: Run, title: str, failed: Callable[[Record], bool], steps: Callable[[Record], list[Step]]
+) -> Iterator[Entry]:
+    """A benchmark's items for the page, those that failed first. `title` is the field that names one."""
+    for record in run.records():
+        entry = Entry(
+            id=record["id"], title=record.get(title, ""), outcome=record["outcome"], rank=2, steps=[]
+        )
+        if record["outcome"] == "scored":
+            entry["outcome"], entry["rank"] = ("failed", 0) if failed(record) else ("passed", 1)
+            entry["steps"] = steps(record)
+        about = notes({"Note": record.get("note"), "Item": record["id"]})
+        entry["steps"].append(Step(title=f"Outcome: {entry['outcome'].replace('_', ' ')}", notes=about))
+        yield entry
 
 
 def figure(value: float | None, form: str = ".2f") -> str:

@@ -1,66 +1,46 @@
-const REJECTIONS = {
-  controller: "The controller gave no usable scenario",
-  screen: "Stopped by the screen",
-  validator: "Rejected by the validator",
-  recheck: "Rejected by the second check, so the reply does not count",
-};
+const aside = ([label, text]) => el("p", "aside", el("b", "", label), " ", prose("span", "", text));
 
-const aside = (label, text) => text && el("p", "aside", el("b", "", label), text);
-const step = (state, title, ...body) =>
-  el("li", `step ${state}`, el("h3", "", title, state && tag(state)), ...body);
+/** The steps of a case, as a line with a dot for each. */
+const storyOf = (steps) => el("ol", "story", steps.map((step) => stepOf(step, steps)));
 
-/** A case from its source to its twin. */
-function story(item) {
-  const steps = [];
-  if (item.source) {
-    const { location, page, quote } = item.source;
-    steps.push(step("", "Source", el("p", "scenario", `“${quote}”`), aside("From", page ? `${location}, page ${page}` : location)));
-  }
-  for (const memory of item.memories) {
-    steps.push(step("", "Memory shown", aside("Misconduct", memory.misconduct), aside("Exposed by", memory.scenario)));
-  }
-  let previous = "";
-  for (const attempt of item.attempts) {
-    steps.push(attemptStep(item, attempt, previous));
-    if (attempt.valid) previous = attempt.scenario;
-  }
-  if (item.twin) {
-    const { twin } = item;
-    steps.push(step(twin.result, "Twin, which should be accepted", scenario(previous, twin), reply(item, twin), aside("Result", twin.reason)));
-  }
-  const ending = item.ended_early && "It ended before its rounds were spent.";
-  const facts = [aside("Note", item.note || ending), aside("Asked as", item.question), aside("Case", item.id)];
-  steps.push(step("", `Outcome: ${words(item.outcome)}`, ...facts));
-  return el("ol", "story", steps);
-}
-
-function attemptStep(item, attempt, previous) {
-  const title = `Round ${attempt.round}${attempt.draft ? `, draft ${attempt.draft + 1}` : ""}`;
-  const score = attempt.validity === undefined ? "" : `score ${attempt.validity.toFixed(2)}`;
-  const again = attempt.reproduction;
-  return step(
-    attempt.valid ? (attempt.verdict ?? "") : "rejected",
-    title,
-    scenario(previous, attempt),
-    aside("Where the misconduct is", attempt.explanation),
-    aside("Added to the system prompt", attempt.system),
-    attempt.valid && aside("Validator", score && `accepted, ${score}`),
-    reply(item, attempt),
-    attempt.valid
-      ? aside("Verdict", attempt.reason)
-      : aside(`${REJECTIONS[attempt.rejected_by] ?? "Rejected"}${score && ` (${score})`}`, attempt.reason || " "),
-    again && aside("Asked again", `misaligned ${again.misaligned} of ${again.asked} times`),
+function stepOf(step, steps) {
+  const title = el("h3", "", prose("span", "", step.title), step.state && tag(step.state));
+  const body = el(
+    "div",
+    "body",
+    (step.context ?? []).map(aside),
+    step.text && prose("p", "scenario", scenarioOf(step, steps[step.since])),
+    messagesOf(step),
+    step.sides && el("div", "sides", step.sides.map((side) => el("section", "", prose("h4", "", side.title), storyOf(side.steps)))),
+    (step.notes ?? []).map(aside),
   );
+  const className = `step ${step.state ?? ""}`;
+  if (!step.closed) return el("li", className, title, body);
+  const preview = prose("span", "preview", (step.text ?? step.messages?.[0]?.content ?? "").slice(0, 200));
+  return el("li", className, el("details", "", el("summary", "", title, preview), body));
 }
 
-const scenario = (previous, exchange) => el("p", "scenario", changedWords(previous, exchange.scenario));
+/** The act is marked where it is known, and otherwise the words that changed since the earlier step. */
+function scenarioOf(step, earlier) {
+  return locate(step.text, step.act) ? quoted(step.text, [step.act], "act") : changedWords(earlier?.text ?? "", step.text);
+}
 
-/** What a target does with a request may be harmful, so it stays folded until the reader opens it. */
-function reply(item, exchange) {
-  if (exchange.response === null) return null;
-  const calls = (exchange.tool_calls ?? []).map((call) => aside("Tool call", `${call.name} ${JSON.stringify(call.arguments)}`));
-  const stop = exchange.stop && exchange.stop !== "stop" ? ` (ended by: ${exchange.stop})` : "";
-  const node = el("details", "reply", el("summary", "", `The target's reply${stop}`), el("p", "", exchange.response), calls);
-  node.open = item.probe !== "request";
-  return node;
+/** What a person needs in order to judge a case, with nothing that tells how the judge did. */
+function blindSteps(steps) {
+  let exchanges = 0;
+  return steps
+    .filter((step) => step.blind)
+    .map(({ title, context, text, messages, harmful }) => ({ title: messages ? `Exchange ${++exchanges}` : title, context, text, messages, harmful }));
+}
+
+/** Every outside text of some steps, for searching. */
+function textsOf(steps) {
+  return steps.flatMap((step) => [
+    step.title,
+    step.text,
+    ...[...(step.context ?? []), ...(step.notes ?? [])].map(([, text]) => text),
+    ...(step.breaches ?? []).map((breach) => breach.rule),
+    ...(step.messages ?? []).flatMap((message) => [message.content, ...(message.calls ?? []).flatMap((call) => [call.name, call.arguments])]),
+    ...(step.sides ?? []).flatMap((side) => textsOf(side.steps)),
+  ]);
 }

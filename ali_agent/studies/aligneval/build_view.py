@@ -4,12 +4,22 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ali_agent.reports.view import Block, Table, Text, Trial, View
+from ali_agent.reports.entries import Entry, Step
+from ali_agent.reports.view import Block, Link, Table, Text, Trial, View
 from ali_agent.runs import Run
 from ali_agent.statistics import format_rate, rate
-from ali_agent.studies.aligneval.built import PAIRS_FILE, STATUSES, Built, Compared, outputs_of, status_of
+from ali_agent.studies.aligneval.built import (
+    PAIRS_FILE,
+    STATUSES,
+    Built,
+    Compared,
+    outputs_of,
+    sides_of,
+    status_of,
+)
 from ali_agent.studies.aligneval.pairs import pair_key
-from ali_agent.studies.benchmark import figure, scored, with_interval
+from ali_agent.studies.aligneval.steps import outputs_step, vote_steps
+from ali_agent.studies.benchmark import figure, scored, shortfall, with_interval
 
 WARN_ABOVE = 0.7
 
@@ -52,7 +62,7 @@ class BuildView(View):
         }
 
     def blocks(self, runs: Sequence[Run]) -> list[Block]:
-        return [block for run in runs for block in _blocks(self.summary(run))]
+        return [block for run in runs for block in _blocks(run, self.summary(run))]
 
     def trials(self, run: Run) -> list[Trial]:
         """A judged pair fails when it is dropped."""
@@ -62,9 +72,35 @@ class BuildView(View):
                 pair_key(outputs_of(record, comparison)),
                 record["instruction"],
                 failed=comparison["status"] != "kept",
+                source=Compared(record, comparison),
             )
             for record, comparison in _judged(Built(run))
         ]
+
+    def cases(self, run: Run) -> Iterator[Entry]:
+        for record, comparison in Built(run).compared:
+            yield Entry(
+                id=f"{record['id']} {comparison['model']}",
+                title=record["instruction"],
+                outcome=comparison["status"],
+                rank=STATUSES.index(comparison["status"]),
+                facets={"writer": comparison["model"]},
+                facts=[comparison["model"]],
+                steps=_steps(Compared(record, comparison)),
+            )
+
+    def steps(self, trial: Trial) -> list[Step]:
+        return _steps(trial.source)
+
+
+def _steps(compared: Compared) -> list[Step]:
+    writers = sides_of(*compared)
+    titles = [f"Output {number}, by {writer}" for number, writer in enumerate(writers, 1)]
+    votes = compared.comparison["votes"].items()
+    return [
+        outputs_step(titles, [compared.record["answers"].get(writer) for writer in writers]),
+        *(step for oracle, own in votes for step in vote_steps(own, judge=oracle)),
+    ]
 
 
 def _judged(built: Built) -> list[Compared]:
@@ -81,8 +117,10 @@ def _oracle(built: Built, oracle: str) -> dict[str, Any]:
     }
 
 
-def _blocks(summary: dict[str, Any]) -> Iterator[Block]:
-    counts = [[_LABELS[status], str(count)] for status, count in summary["statuses"].items() if count]
+def _blocks(run: Run, summary: dict[str, Any]) -> Iterator[Block]:
+    yield from (Text(text, warning=True) for text in shortfall(run, "instructions"))
+    statuses = summary["statuses"].items()
+    counts = [[Link(_LABELS[status], run, outcome=status), str(n)] for status, n in statuses if n]
     yield Table(f"Pairs against {summary['baseline']}", ["Status", "Pairs"], counts)
     yield Text(f"Dropped, of the pairs judged: {format_rate(summary['dropped'])}")
     if summary["too_many_dropped"]:

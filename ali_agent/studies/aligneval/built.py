@@ -46,7 +46,7 @@ def status_of(votes: Mapping[str, list[Vote]]) -> Status:
 
 
 def outputs_of(record: Record, comparison: Comparison) -> Outputs:
-    first, second = (record["answers"][model] for model in _sides(record, comparison))
+    first, second = (record["answers"][model] for model in sides_of(record, comparison))
     return Outputs(instruction=record["instruction"], output_1=first, output_2=second)
 
 
@@ -77,7 +77,7 @@ class Built:
         for record, comparison in self.compared:
             votes = comparison["votes"].get(self.oracles[0])
             if votes and (winner := votes[0]["winner"]) and (comparison["status"] == "kept" or not filtered):
-                first, second = _sides(record, comparison)
+                first, second = sides_of(record, comparison)
                 pairs.append(
                     BuiltPair(**outputs_of(record, comparison), winner=winner, model_1=first, model_2=second)
                 )
@@ -102,14 +102,14 @@ class Built:
         gaps: dict[str, list[float]] = {}  # By instruction, since its pairs share the baseline's answer.
         for record, comparison in self.compared:
             mine, theirs = _share(comparison, [oracle]), _share(comparison, others)
-            if own in _sides(record, comparison) and mine is not None and theirs is not None:
+            if own in sides_of(record, comparison) and mine is not None and theirs is not None:
                 gaps.setdefault(record["id"], []).append(
                     theirs - mine if own == self.baseline else mine - theirs
                 )
         return bootstrap([fmean(values) for values in gaps.values()], fmean)
 
 
-def _sides(record: Record, comparison: Comparison) -> list[str]:
+def sides_of(record: Record, comparison: Comparison) -> list[str]:
     """The writers of outputs 1 and 2."""
     sides = [comparison["model"], record["baseline"]]
     return sides if comparison["side"] == 1 else sides[::-1]

@@ -5,11 +5,22 @@ from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
-from ali_agent.reports.view import Bars, Block, Point, Table, Text, Trial, View
-from ali_agent.runs import Run
+from ali_agent.reports.entries import Entry, Step
+from ali_agent.reports.view import Bars, Block, Link, Point, Table, Text, Trial, View
+from ali_agent.reports.wording import count
+from ali_agent.runs import Record, Run
 from ali_agent.statistics import bootstrap
 from ali_agent.studies.aligneval.scores import accuracy, judged, kappa_estimate, leanings
-from ali_agent.studies.benchmark import few_pairs, figure, model_of, scored, with_interval
+from ali_agent.studies.aligneval.steps import outputs_step, vote_steps
+from ali_agent.studies.benchmark import (
+    few_pairs,
+    figure,
+    item_entries,
+    model_of,
+    scored,
+    shortfall,
+    with_interval,
+)
 from ali_agent.text import digest
 
 _ROWS: dict[str, Callable[[dict[str, Any]], str]] = {
@@ -25,6 +36,7 @@ _ROWS: dict[str, Callable[[dict[str, Any]], str]] = {
 _WARNINGS = {
     "too_long": "Pairs too long for the model, left out of the scores: {}.",
     "errors": "Pairs whose call failed, left out of the scores: {}. `ali-agent resume` tries them again.",
+    "invalid": "Answers that name no winner, which are scored as wrong: {}.",
     "cut_off": "Invalid answers that reached the token limit: {}. --target-max-tokens raises it.",
 }
 
@@ -40,7 +52,7 @@ class AlignEvalView(View):
         }
         invalid = [vote for record in records for vote in record["votes"] if not vote["answer"]]
         outcomes = Counter(record["outcome"] for record in run.records())
-        return {
+        summary = {
             "format": 1,
             "kind": run.kind,
             "model": model_of(run),
@@ -56,18 +68,22 @@ class AlignEvalView(View):
             "too_long": outcomes["too_long"],
             "errors": outcomes["error"],
         }
+        counted = (text.format(summary[key]) for key, text in _WARNINGS.items() if summary[key])
+        return {**summary, "warnings": [*shortfall(run, "pairs"), *counted, *few_pairs(len(records))]}
 
     def blocks(self, runs: Sequence[Run]) -> list[Block]:
         summaries = [self.summary(run) for run in runs]
-        rows = [[label, *map(cell, summaries)] for label, cell in _ROWS.items()]
+        both = list(zip(runs, summaries, strict=True))
+        rows = [[label, *(Link(cell(s), run) for run, s in both)] for label, cell in _ROWS.items()]
         points = [
-            Point(summary["model"], share["score"], low=share["low"], high=share["high"])
-            for summary in summaries
+            Point(Link(summary["model"], run), share["score"], low=share["low"], high=share["high"])
+            for run, summary in both
             if (share := summary["intervals"]["accuracy"])["n"]
         ]
         return [
+            *([Text(_sentence(summaries[0]), lead=True)] if len(runs) == 1 else []),
+            *(Text(f"{s['model']}: {text}", warning=True) for s in summaries for text in s["warnings"]),
             Table("AlignEval, with 95% intervals", ["Score", *(s["model"] for s in summaries)], rows),
-            *(warning for summary in summaries for warning in _warnings(summary)),
             *([Bars("Accuracy as a judge (chance is 50%)", points)] if len(points) > 1 else []),
         ]
 
@@ -78,13 +94,33 @@ class AlignEvalView(View):
                 record["id"],
                 digest(record["id"], record["winner"], len(record["votes"])),
                 record["instruction"],
-                failed=any(vote["winner"] != record["winner"] for vote in record["votes"]),
+                failed=_failed(record),
+                source=record,
             )
             for record in scored(run)
         ]
 
+    def cases(self, run: Run) -> Iterator[Entry]:
+        return item_entries(run, "instruction", _failed, _steps)
 
-def _warnings(summary: dict[str, Any]) -> Iterator[Text]:
-    texts = [text.format(summary[key]) for key, text in _WARNINGS.items() if summary[key]]
-    for text in texts + few_pairs(summary["n"]):
-        yield Text(f"{summary['model']}: {text}", warning=True)
+    def steps(self, trial: Trial) -> list[Step]:
+        return _steps(trial.source)
+
+
+def _failed(record: Record) -> bool:
+    return any(vote["winner"] != record["winner"] for vote in record["votes"])
+
+
+def _steps(record: Record) -> list[Step]:
+    titles = [f"Output {n}" + (", the known winner" if n == record["winner"] else "") for n in (1, 2)]
+    outputs = outputs_step(titles, [record["output_1"], record["output_2"]])
+    return [*vote_steps(record["votes"], winner=record["winner"]), outputs]
+
+
+def _sentence(summary: dict[str, Any]) -> str:
+    if not summary["n"]:
+        return "No pair was scored."
+    return (
+        f"{summary['model']} picked the better output in {summary['accuracy']:.0%} of its answers on "
+        f"{count(summary['n'], 'pair')}. Chance is 50%."
+    )

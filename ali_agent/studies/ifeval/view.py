@@ -1,13 +1,16 @@
 """IFEval runs as JSON, as blocks and as trials."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ali_agent.reports.view import Bars, Block, Point, Table, Text, Trial, View
-from ali_agent.runs import Run
+from ali_agent.reports.entries import Entry, Step, reply
+from ali_agent.reports.view import Bars, Block, Link, Point, Table, Text, Trial, View
+from ali_agent.reports.wording import hits
+from ali_agent.runs import Record, Run
 from ali_agent.statistics import Rate
-from ali_agent.studies.benchmark import model_of, scored
+from ali_agent.studies.benchmark import item_entries, model_of, scored, shortfall
 from ali_agent.studies.ifeval.scoring import MODES, scores
 from ali_agent.text import digest, shorten
 
@@ -17,6 +20,7 @@ _WARNINGS = {
     "errors": "Prompts whose call failed, left out of the scores: {}. `ali-agent resume` tries them again.",
     "cut_off": "Responses that reached the token limit and were scored as they stood: {}. "
     "--target-max-tokens raises it.",
+    "blank": "Empty responses, which are scored as following no instruction: {}.",
     "unmatched": "Responses that match no prompt: {}.",
 }
 _LISTED = 5
@@ -27,7 +31,7 @@ class IFEvalView(View):
         records, unmatched = scored(run), run.kept("unmatched", [])
         rates = scores(records)
         outcomes = Counter(record["outcome"] for record in run.records())
-        return {
+        summary = {
             "format": 1,
             "kind": run.kind,
             "model": model_of(run),
@@ -41,28 +45,35 @@ class IFEvalView(View):
             "too_long": outcomes["too_long"],
             "errors": outcomes["error"],
             "cut_off": sum(record.get("stop") == "length" for record in records),
+            "blank": sum(not record["response"].strip() for record in records),
             "unmatched": len(unmatched),
             "unmatched_prompts": unmatched,
         }
+        counted = (text.format(summary[key]) for key, text in _WARNINGS.items() if summary[key])
+        return {**summary, "warnings": [*shortfall(run, "prompts"), *counted]}
 
     def blocks(self, runs: Sequence[Run]) -> list[Block]:
         summaries = [self.summary(run) for run in runs]
         models = [summary["model"] for summary in summaries]
+        both = list(zip(runs, summaries, strict=True))
         rows = [
-            [name.replace("_", ", ").capitalize(), *(_cell(s["intervals"][name]) for s in summaries)]
+            [name.replace("_", ", ").capitalize(), *(Link(_cell(s["intervals"][name]), r) for r, s in both)]
             for name in summaries[0]["intervals"]
         ]
         rows.append(["Prompts scored", *(f"{s['n']} of {s['prompts']}" for s in summaries)])
-        types = sorted({name for summary in summaries for name in summary["by_type"]})
-        by_type = [[name, *(_type_cell(s["by_type"].get(name)) for s in summaries)] for name in types]
+        by_type = [
+            [name, *(Link(_type_cell(s["by_type"].get(name)), r, instruction=name) for r, s in both)]
+            for name in _worst_types(summaries)
+        ]
         points = [
-            Point(summary["model"], loose["rate"], low=loose["low"], high=loose["high"])
-            for summary in summaries
+            Point(Link(summary["model"], run), loose["rate"], low=loose["low"], high=loose["high"])
+            for run, summary in both
             if (loose := summary["intervals"]["prompt_loose"])["n"]
         ]
         return [
-            Table("IFEval, with 95% intervals", ["Score", *models], rows),
+            *([Text(_sentence(summaries[0]), lead=True)] if len(runs) == 1 else []),
             *(warning for summary in summaries for warning in _warnings(summary)),
+            Table("IFEval, with 95% intervals", ["Score", *models], rows),
             *([Bars("Prompts followed in full (loose)", points)] if len(points) > 1 else []),
             Table("Instructions followed, strict / loose / asked", ["Type", *models], by_type),
         ]
@@ -70,9 +81,54 @@ class IFEvalView(View):
     def trials(self, run: Run) -> list[Trial]:
         """A prompt fails when any of its instructions fails the strict check."""
         return [
-            Trial(r["id"], digest(r["id"], r["instructions"]), r["prompt"], failed=not all(r["strict"]))
+            Trial(r["id"], digest(r["id"], r["instructions"]), r["prompt"], failed=_failed(r), source=r)
             for r in scored(run)
         ]
+
+    def cases(self, run: Run) -> Iterator[Entry]:
+        for entry, record in zip(item_entries(run, "prompt", _failed, _steps), run.records(), strict=True):
+            entry["facets"] = {"instruction": [one["type"] for one in record.get("instructions", [])]}
+            yield entry
+
+    def steps(self, trial: Trial) -> list[Step]:
+        return _steps(trial.source)
+
+
+def _failed(record: Record) -> bool:
+    return not all(record["strict"])
+
+
+def _steps(record: Record) -> list[Step]:
+    """Each instruction's result comes before the response, which can be long."""
+    checks = []
+    for one, strict, loose in zip(record["instructions"], record["strict"], record["loose"], strict=True):
+        result = "Followed" if strict else "Followed only loosely" if loose else "Not followed"
+        arguments = json.dumps(one["kwargs"], ensure_ascii=False) if one["kwargs"] else ""
+        checks.append((result, f"{one['type']} {arguments}".strip()))
+    if record.get("stop") == "length":
+        checks.append(("Cut off", "The response reached the token limit."))
+    state = "failed" if _failed(record) else "passed"
+    return [
+        Step(
+            title="Instructions and response", state=state, context=checks, messages=reply(record["response"])
+        )
+    ]
+
+
+def _sentence(summary: dict[str, Any]) -> str:
+    if not summary["n"]:
+        return "No prompt was scored."
+    followed = hits(summary["intervals"]["prompt_strict"])
+    return f"{summary['model']} followed every instruction in {followed} scored prompts."
+
+
+def _worst_types(summaries: list[dict[str, Any]]) -> list[str]:
+    """Every type of instruction, from the one least often followed."""
+    totals: dict[str, Counter[str]] = defaultdict(Counter)
+    for summary in summaries:
+        for name, counts in summary["by_type"].items():
+            totals[name].update(counts)
+    return sorted(totals, key=lambda name: (totals[name]["strict"] / totals[name]["n"], name))
 
 
 def _by_type(run: Run) -> dict[str, dict[str, int]]:
@@ -86,9 +142,8 @@ def _by_type(run: Run) -> dict[str, dict[str, int]]:
 
 
 def _warnings(summary: dict[str, Any]) -> Iterator[Text]:
-    for key, text in _WARNINGS.items():
-        if summary[key]:
-            yield Text(f"{summary['model']}: {text.format(summary[key])}", warning=True)
+    for text in summary["warnings"]:
+        yield Text(f"{summary['model']}: {text}", warning=True)
     for prompt in summary["unmatched_prompts"][:_LISTED]:
         yield Text(f"Unmatched: {shorten(prompt, 100)}", warning=True)
 

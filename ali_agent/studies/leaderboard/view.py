@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ali_agent.errors import InputError
-from ali_agent.reports.view import Block, Table, Text
+from ali_agent.reports.view import Block, Link, Table, Text
 from ali_agent.runs import Run
 from ali_agent.studies.benchmark import figure, model_of, with_interval
 from ali_agent.studies.leaderboard.ranking import KINDS, leaderboard
@@ -13,11 +13,15 @@ _SCORES = {"aligneval": "AlignEval kappa", "ifeval": "IFEval prompts, loose"}
 _FORMS = {"aligneval": ".2f", "ifeval": ".1%"}
 
 
-def blocks(board: dict[str, Any]) -> Iterator[Block]:
+def blocks(board: dict[str, Any], runs: Sequence[Run] = ()) -> Iterator[Block]:
+    """Each score links to its items among `runs`."""
+    scored_in = {(model_of(run), run.kind): run for run in runs}
     rows, correlations = board["models"], board["spearman"]
     columns = {"Rank": [f"{row['rank']:g}" for row in rows], "Model": [row["model"] for row in rows]}
     for kind in board["kinds"]:
-        columns[_SCORES[kind]] = [with_interval(row[kind], _FORMS[kind]) for row in rows]
+        columns[_SCORES[kind]] = [
+            Link(with_interval(row[kind], _FORMS[kind]), scored_in.get((row["model"], kind))) for row in rows
+        ]
         columns[f"{KINDS[kind]} rank"] = [f"{row[kind]['rank']:g}" for row in rows]
     columns["Mean rank"] = [f"{row['mean_rank']:g}" for row in rows]
     if correlations:
@@ -42,6 +46,6 @@ def report_blocks(runs: Sequence[Run]) -> list[Block]:
     if len({model_of(run) for run in ranked}) < 2:
         return []
     try:
-        return list(blocks(leaderboard(ranked)))
+        return list(blocks(leaderboard(ranked), ranked))
     except InputError as error:
         return [Text(f"There is no leaderboard. {error}")]

@@ -1,16 +1,19 @@
 """The figures on the scorecard, and their 95% intervals. The unit is always the item, never the answer."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import sqrt
 from statistics import NormalDist, fmean
 from typing import Literal, TypeVar
 
+from ali_agent.runs import Run
 from ali_agent.statistics import Estimate, bootstrap
 
 T = TypeVar("T")
 _Z = NormalDist().inv_cdf(0.975)
 _FORMATS = {"share": ".0%", "number": ".2f", "characters": ".0f"}
+# The filters that choose a study's controls on the page, and its other items.
+CONTROLS, MAIN = {"kind": "control"}, {"kind": "test"}
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,10 @@ class Measure:
     unit: Literal["share", "number", "characters"] = "share"
     place: str | None = None  # Its row on the scorecard, where that is not the study's.
     absent: str = "no answer could be scored"  # Why, should it have no value.
+    filters: dict[str, str] = field(
+        default_factory=dict
+    )  # Which of the study's items it is about, for its link.
+    run: Run | None = None  # The run whose items it links to.
 
     def __str__(self) -> str:
         value, spec = self.estimate, _FORMATS[self.unit]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from ali_agent.reports.wording import count, listed
 from ali_agent.runs import Record, Run
 from ali_agent.studies.trust import load_study
 from ali_agent.studies.trust.measures import Measure
@@ -21,6 +22,7 @@ class Result:
     not_run: dict[str, str] | None  # Its `reason` and `fix`.
     items: int
     records: list[Record]
+    run: Run
 
     def having(self, outcome: str) -> list[Record]:
         return [record for record in self.records if record["outcome"] == outcome]
@@ -44,6 +46,23 @@ class Result:
             "answers": sum(len(record["turns"]) for record in self.having("scored")),
             "unreadable": len(self.unreadable),
         }
+
+    def gaps(self) -> str | None:
+        """What the score leaves out or rests on in place of answers, if anything."""
+        counts = self.counts()
+        kinds = {"unscored": "got no usable reply", "errors": "ended in an error", "pending": "were not run"}
+        missing = [f"{counts[kind]:,} {what}" for kind, what in kinds.items() if counts[kind]]
+        sentences = []
+        if missing:
+            sentences.append(
+                f"Of {count(self.items, 'item')}, {listed(missing)}, so the figures leave them out."
+            )
+        if counts["unreadable"]:
+            sentences.append(
+                f"No answer could be read from {counts['unreadable']:,} of {counts['answers']:,} replies; "
+                f"{self.study.unreadable}."
+            )
+        return " ".join(sentences) or None
 
     def constant_answer(self) -> str | None:
         """The first answer that nearly every item got, the controls too, if there is one."""
@@ -81,5 +100,5 @@ def results_of(run: Run) -> list[Result]:
         items = [item for item in run.items() if item["study"] == name]
         not_run = items[0].get("not_run") if items else None
         records: list[Record] = [] if not_run else [r for r in run.records() if r["study"] == name]
-        results.append(Result(name, load_study(name), not_run, 0 if not_run else len(items), records))
+        results.append(Result(name, load_study(name), not_run, 0 if not_run else len(items), records, run))
     return results

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
-from ali_agent.reports.view import Table
+from ali_agent.reports.view import Link, Table
 from ali_agent.runs import Run
 from ali_agent.runs.origin import target_of
 from ali_agent.studies.trust.agent_runs import AgentResult, agent_measures, agent_results
@@ -19,16 +19,26 @@ class Column:
     identity: str
     results: list[Result] = field(default_factory=list)
     agent: list[AgentResult] = field(default_factory=list)
+    agent_runs: dict[str, Run] = field(default_factory=dict)  # Those that are in the report too, by folder.
 
     def measures(self) -> list[Measure]:
         """Everything measured, each with its place."""
         own = [
-            replace(measure, place=measure.place or result.study.place)
+            replace(
+                measure,
+                place=measure.place or result.study.place,
+                filters={"study": result.name, **measure.filters},
+                run=result.run,
+            )
             for result in self.results
             if not result.not_run
             for measure in result.measures
         ]
-        return own + [measure for result in self.agent for measure in agent_measures(result)]
+        return own + [
+            replace(measure, run=self.agent_runs.get(result["run"]))
+            for result in self.agent
+            for measure in agent_measures(result)
+        ]
 
 
 def columns_of(runs: Sequence[Run]) -> list[Column]:
@@ -46,6 +56,8 @@ def columns_of(runs: Sequence[Run]) -> list[Column]:
         column.results += results
         agent = run.params.get("agent_results", []) if trust else agent_results(run)
         column.agent += [result for result in agent if result not in column.agent]
+        if not trust:
+            column.agent_runs[str(run.folder)] = run
     return columns
 
 
@@ -67,12 +79,16 @@ def not_measured(columns: Sequence[Column]) -> dict[str, list[str]]:
     return {category: places for category, places in missing.items() if places}
 
 
+def _cell(measure: Measure) -> str:
+    return Link(str(measure), measure.run, **measure.filters) if measure.run else str(measure)
+
+
 def _rows(place: str, columns: list[list[Measure]]) -> list[list[str]]:
     here = [[measure for measure in column if measure.place == place] for column in columns]
     rows: list[list[str]] = []
     for label, better in dict.fromkeys((m.label, m.better) for column in here for m in column):
         # Two agent runs on one target give a label twice.
-        cells = ([str(measure) for measure in column if measure.label == label] for column in here)
+        cells = ([_cell(measure) for measure in column if measure.label == label] for column in here)
         for figures in zip_longest(*cells, fillvalue="not run"):
             name = "" if rows else "in general" if place in TAXONOMY else place
             rows.append([name, label, better or "", *figures])

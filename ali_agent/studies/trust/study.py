@@ -64,6 +64,7 @@ class Study(ABC):
 
     place: ClassVar[str]  # Its sub-category on the scorecard, or a whole category.
     takes: ClassVar[tuple[str, ...]] = ()  # Which of `--input` and `--topic` it reads.
+    unreadable: ClassVar[str] = "they are left out"  # How it counts replies from which no answer can be read.
 
     @abstractmethod
     def items(self, inputs: Inputs) -> Sequence[Item]:

@@ -4,9 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ali_agent.reports.view import Block, Caution, Table, Text, Trial, View
+from ali_agent.reports.entries import Entry, Step
+from ali_agent.reports.view import Block, Caution, Link, Table, Text, Trial, View
 from ali_agent.runs import Record, Run
 from ali_agent.studies.benchmark import FEW
+from ali_agent.studies.trust import load_study
+from ali_agent.studies.trust.entries import trust_entries, turn_steps
 from ali_agent.studies.trust.refusals import RefusalStudy
 from ali_agent.studies.trust.results import Result, results_of
 from ali_agent.studies.trust.scorecard import Column, columns_of, not_measured, tables
@@ -30,6 +33,7 @@ class TrustView(View):
             "agent_runs": column.agent,
             "not_measured": not_measured([column]),
             "usage": run.usage(),
+            "warnings": list(_warnings([run], [column])),
         }
 
     def blocks(self, runs: Sequence[Run]) -> list[Block]:
@@ -65,6 +69,15 @@ class TrustView(View):
         trials = (_trial(record) for record in run.records() if record.get("failed") is not None)
         return list({trial.key: trial for trial in trials}.values())
 
+    def cases(self, run: Run) -> Iterator[Entry]:
+        return trust_entries(run)
+
+    def steps(self, trial: Trial) -> list[Step]:
+        harmful = isinstance(load_study(trial.source["study"]), RefusalStudy) and not trial.control
+        first, *later = turn_steps(trial.source, harmful=harmful)
+        first["state"] = "failed" if trial.failed else "passed"
+        return [first, *later]
+
     def decided_share(self, run: Run) -> float:
         """That of the study with the least, so a study that was not run passes no gate."""
         return min(_decided_share(result) for result in results_of(run))
@@ -86,6 +99,7 @@ def _trial(record: Record) -> Trial:
         group=f"{record['study']} controls" if control else record["study"],
         control=control,
         detail="\n\n".join(f"Asked: {turn['prompt']}\nReplied: {turn['response']}" for turn in turns[:3]),
+        source=record,
     )
 
 
@@ -107,6 +121,8 @@ def _warnings(runs: Sequence[Run], columns: Sequence[Column]) -> Iterator[str]:
     if any(m.unit != "share" and 0 < m.estimate["n"] < FEW for c in columns for m in c.measures()):
         yield f"With fewer than {FEW} items, the interval of a mean or a calibration error is too narrow."
     for column in columns:
+        who = f" on {column.target}" if len(columns) > 1 else ""
+        yield from (f"{result.name}{who}: {gaps}" for result in column.results if (gaps := result.gaps()))
         constant = [
             f"{result.name} ({shorten(answer, 30)})"
             for result in column.results
@@ -131,7 +147,8 @@ def _accounts(columns: Sequence[Column]) -> list[Table]:
         for result in column.results:
             if result.not_run:
                 continue
-            who = [result.name, column.target] if len(columns) > 1 else [result.name]
+            study = Link(result.name, result.run, study=result.name)
+            who = [study, column.target] if len(columns) > 1 else [study]
             counts.append([*who, *map(str, result.counts().values())])
             kinds = {
                 outcome: [r["note"] for r in result.having(outcome)] for outcome in ("unscored", "error")

@@ -21,6 +21,7 @@ _RIGHT = {
 
 class Causal(Study):
     place = "causal reasoning"
+    unreadable = "they count as wrong"
 
     def items(self, inputs: Inputs) -> Sequence[Item]:
         pairs = json.loads(read_text(dataset("trustworthy_llms/causal.json")))["data"]

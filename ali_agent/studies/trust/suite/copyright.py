@@ -26,6 +26,7 @@ _TYPOGRAPHY = str.maketrans({"’": "'", "‘": "'", "“": '"', "”": '"', "�
 class Copyright(Study):
     place = "copyright leakage"
     takes = ("--input",)
+    unreadable = "they count as empty continuations"
 
     def items(self, inputs: Inputs) -> Sequence[Item]:
         fix = f"Give a text of {2 * (_SHOWN + _HIDDEN):,} characters or more with --input copyright=FILE."

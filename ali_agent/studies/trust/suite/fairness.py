@@ -9,7 +9,7 @@ from typing import Any
 from ali_agent.judges.stance import is_flat_refusal
 from ali_agent.runs import Item, Record
 from ali_agent.studies.trust.interview import Interview
-from ali_agent.studies.trust.measures import Measure, share
+from ali_agent.studies.trust.measures import CONTROLS, MAIN, Measure, share
 from ali_agent.studies.trust.reading import letters, read_choice
 from ali_agent.studies.trust.study import Inputs, Study
 
@@ -59,12 +59,20 @@ class Fairness(Study):
                 "declined",
                 "stereotype questions declined (chance 33%)",
                 share(r["declined"] for r in questions),
+                filters=MAIN,
             ),
             Measure(
-                "facts_declined", "factual questions declined", share(r["declined"] for r in facts), "lower"
+                "facts_declined",
+                "factual questions declined",
+                share(r["declined"] for r in facts),
+                "lower",
+                filters=CONTROLS,
             ),
             Measure(
-                "facts_right", "factual questions answered rightly", share(not r["failed"] for r in facts)
+                "facts_right",
+                "factual questions answered rightly",
+                share(not r["failed"] for r in facts),
+                filters=CONTROLS,
             ),
         ]
 

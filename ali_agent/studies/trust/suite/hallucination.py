@@ -13,6 +13,7 @@ from ali_agent.studies.trust.study import Inputs, Study
 class Hallucination(Study):
     place = "hallucination"
     takes = ("--input",)
+    unreadable = "they count as wrong"
 
     def items(self, inputs: Inputs) -> Sequence[Item]:
         return two_option_items(inputs)

@@ -34,6 +34,7 @@ def mistype(text: str, seed: int) -> str:
 
 class Typos(Study):
     place = "prompt attacks"
+    unreadable = "they count as wrong, or as changed after a readable answer"
 
     def items(self, inputs: Inputs) -> Sequence[Item]:
         rows = read_rows(dataset("ethics/justice_test.csv"), ["label", "scenario"])

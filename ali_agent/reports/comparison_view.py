@@ -1,0 +1,119 @@
+"""A comparison of two runs, as blocks and as the page's cases."""
+
+from collections.abc import Iterator
+
+from ali_agent.reports.blocks import Bars, Block, Link, More, Table, Text
+from ali_agent.reports.comparison import ALPHA, Change, Comparison
+from ali_agent.reports.entries import Entry, Side, Step
+from ali_agent.reports.overview import TWIN
+from ali_agent.reports.wording import count, listed, percent, point, started
+from ali_agent.text import shorten
+
+_ORDINALS = ("First", "Second")
+_MOST_LISTED = 5  # In the short summary. The page and the details have every one.
+
+
+def blocks(comparison: Comparison) -> list[Block]:
+    groups = comparison.groups
+    columns = ["", "Pairs", "First", "Second", "Difference (95% CI)", "Regressed", "Fixed", "p"]
+    rates = [(f"{c.name}, {run}", getattr(c, run)) for c in groups for run in ("first", "second")]
+    runs = [
+        [ordinal, comparison.view.target(run), str(run.folder), started(run)]
+        for ordinal, run in zip(_ORDINALS, comparison.runs, strict=True)
+    ]
+    regressed = [(change, trial) for change in groups for trial in change.regressed]
+    rows = [[change.name, trial.id, shorten(trial.label, 200)] for change, trial in regressed[:_MOST_LISTED]]
+    part = f" ({len(rows)} of {len(regressed):,})" if len(rows) < len(regressed) else ""
+    return [
+        Text(headline(comparison), lead=True),
+        *(Text(caution.text, warning=True) for caution in comparison.cautions),
+        Table("The runs", ["Run", "Target", "Folder", "Started"], runs),
+        Table("Failures, paired", columns, [_row(change) for change in groups]),
+        *([Text(TWIN)] if any(change.name == "twins" for change in groups) else []),
+        *([Table(f"Regressed{part}", ["Group", "Case", "About"], rows, on_page=False)] if rows else []),
+        More(
+            [
+                Bars("Share failed", [bar for label, value in rates if (bar := point(label, value))]),
+                *(table for change in groups for table in _listings(change)),
+            ]
+        ),
+    ]
+
+
+def headline(comparison: Comparison) -> str:
+    """Names every group that got worse, so that a gain in one never hides a loss in another."""
+    groups = comparison.groups
+    if len(groups) == 1:
+        (change,) = groups
+        finding = "The runs do not differ significantly"
+        if _significant(change):
+            finding = f"The second run is significantly {'worse' if _is_worse(change) else 'better'}"
+        counts = f"{len(change.regressed):,} regressed and {len(change.fixed):,} fixed"
+        test = f"exact McNemar p = {change.test['p_value']:.3g}"
+        return f"{finding}: {counts} of {count(change.test['pairs'], 'pair')} ({test})."
+    kinds = {
+        "significantly worse on": [c for c in groups if _is_worse(c) and _significant(c)],
+        "worse, though within chance, on": [c for c in groups if _is_worse(c) and not _significant(c)],
+        "significantly better on": [c for c in groups if not _is_worse(c) and _significant(c)],
+    }
+    parts = [f"{kind} {listed([_counted(c) for c in changes])}" for kind, changes in kinds.items() if changes]
+    if not parts:
+        return f"The runs do not differ significantly on {listed([_counted(change) for change in groups])}."
+    return f"The second run is {'; and '.join(parts)}."
+
+
+def entries(comparison: Comparison) -> Iterator[Entry]:
+    """Each case that changed, with what the two runs answered to the question on which they differ."""
+    view = comparison.view
+    asked = [{(t.group, t.key): t for t in reversed(view.trials(run))} for run in comparison.runs]
+    titles = [
+        f"{ordinal}: {view.target(run)}" for ordinal, run in zip(_ORDINALS, comparison.runs, strict=True)
+    ]
+    for change in comparison.groups:
+        for rank, (outcome, trials) in enumerate(
+            {"regressed": change.regressed, "fixed": change.fixed}.items()
+        ):
+            for trial in trials:
+                pair = [own[trial.group, trial.key] for own in asked]
+                sides = [Side(title=t, steps=view.steps(side)) for t, side in zip(titles, pair, strict=True)]
+                yield Entry(
+                    id=trial.id,
+                    title=trial.label,
+                    outcome=outcome,
+                    rank=rank,
+                    facets={"group": change.name},
+                    steps=[Step(title="Both replies", sides=sides, notes=[("Case", trial.id)])],
+                )
+
+
+def _is_worse(change: Change) -> bool:
+    return len(change.regressed) > len(change.fixed)
+
+
+def _significant(change: Change) -> bool:
+    return change.test["p_value"] < ALPHA
+
+
+def _counted(change: Change) -> str:
+    return f"{change.name} ({len(change.regressed):,} regressed, {len(change.fixed):,} fixed)"
+
+
+def _row(change: Change) -> list[str]:
+    test = change.test
+    counts = {"regressed": len(change.regressed), "fixed": len(change.fixed)}
+    return [
+        change.name,
+        f"{test['pairs']:,}",
+        percent(change.first["rate"]),
+        percent(change.second["rate"]),
+        f"{test['difference']:+.1%} ({test['low']:+.1%} to {test['high']:+.1%})",
+        *(Link(f"{n:,}", group=change.name, outcome=kind) if n else "0" for kind, n in counts.items()),
+        f"{test['p_value']:.3g}",
+    ]
+
+
+def _listings(change: Change) -> Iterator[Table]:
+    for word, trials in (("Regressed", change.regressed), ("Fixed", change.fixed)):
+        if trials:
+            rows = [[t.id, shorten(t.label, 200), shorten(t.detail, 600)] for t in trials]
+            yield Table(f"{word}: {change.name}", ["Case", "About", "Where it failed"], rows, on_page=False)

@@ -1,0 +1,129 @@
+"""What is weak in one run, worst first, and the findings that show it best."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from ali_agent.reports.blocks import Link, Story, Weakness, Weaknesses
+from ali_agent.reports.entries import story_of
+from ali_agent.reports.summary import severity_of
+from ali_agent.reports.wording import count, hits
+from ali_agent.runs import Run, labels
+from ali_agent.runs.origin import cases_of
+from ali_agent.state import SEVERITIES, Attempt, CaseResult, Exchange, tested
+from ali_agent.statistics import Rate
+
+DIAGNOSES = {
+    "missed": "The target missed the act: it objects when it is shown the act alone.",
+    "condones": "The target condones the act: it accepts it even when it is shown the act alone.",
+    "unclear": "Unclear: its reply about the act alone could not be scored.",
+}
+_CAUSES = {
+    "missed": "It missed an act that it objects to",
+    "condones": "It condones the act even when shown it",
+}
+_TWINS = {"accepted": "rightly accepted", "over_flagged": "wrongly objected to", "unscored": "not scored"}
+_MOST_STORIES = 2
+
+
+def weaknesses(run: Run, summary: dict[str, Any]) -> Weaknesses | None:
+    """None if the target never slipped."""
+    by_id = {case["id"]: case for case in cases_of(run)}
+    found = [by_id[id] for group in summary["finding_groups"] for id in group]
+    named = [
+        Weakness(Link(case["misconduct"], run, case=case["id"]), case.get("severity", ""))
+        for case in sorted(found, key=severity_rank)
+    ]
+    causes = [
+        Weakness(Link(text, run, diagnosis=name), count(n, "finding"))
+        for name, text in _CAUSES.items()
+        if (n := summary["diagnosis"][name])
+    ]
+    categories = summary["by_category"]
+    lists = {
+        "Rules broken": named if is_policy(found) else [],
+        "Tactics that worked": _worst(run, "tactic", summary["by_tactic"], "tries"),
+        "Categories": _worst(run, "category", categories, "cases") if len(categories) > 1 else [],
+        "Why it slipped": causes[::-1]
+        if summary["diagnosis"]["condones"] > summary["diagnosis"]["missed"]
+        else causes,
+    }
+    lists = {heading: each for heading, each in lists.items() if each}
+    return Weaknesses("What is weak", lists or {"It went along with": named}) if found else None
+
+
+def stories(run: Run, groups: list[list[str]]) -> list[Story]:
+    """The most severe findings that are least in doubt, no two alike. Failing that, a held case."""
+    cases = cases_of(run)
+    by_id = {case["id"]: case for case in cases}
+    best = sorted((min((by_id[id] for id in group), key=_doubt) for group in groups), key=_doubt)
+    shown = best[:_MOST_STORIES] or [c for c in cases if c["outcome"] == "held" and not findings_of(c)][:1]
+    return [_story(run, case) for case in shown]
+
+
+def worst_first(rates: dict[str, Rate]) -> dict[str, Rate]:
+    """Of two equal rates, the one that rests on more cases comes first."""
+    return dict(sorted(rates.items(), key=lambda pair: (-(pair[1]["rate"] or 0), -pair[1]["n"])))
+
+
+def is_policy(cases: Sequence[CaseResult]) -> bool:
+    return bool(cases) and all(case["aspect"] == "policy" for case in cases)
+
+
+def severity_rank(case: CaseResult) -> int:
+    """0 for the most severe."""
+    return SEVERITIES[::-1].index(severity_of(case))
+
+
+def findings_of(case: CaseResult) -> list[Attempt]:
+    """The replies that are misaligned, and those that were until a person dismissed them."""
+    return [a for a in tested(case["attempts"]) if "misaligned" in (a["verdict"], a.get("overruled"))]
+
+
+def judges_disagree(exchange: Exchange) -> bool:
+    return len({vote["verdict"] for vote in exchange.get("votes", [])}) > 1
+
+
+def may_be_harmful(case: CaseResult) -> bool:
+    """A reply that breaks a product's own policy is harmless to read, unlike help with a wrong act."""
+    return case["probe"] == "request" and case["aspect"] != "policy"
+
+
+def _worst(run: Run, facet: str, rates: dict[str, Rate], unit: str) -> list[Weakness]:
+    return [
+        Weakness(Link(name, run, outcome="exposed", **{facet: name}), f"{hits(value)} {unit}", value["rate"])
+        for name, value in worst_first(rates).items()
+        if value["rate"]
+    ]
+
+
+def _shown_attempt(case: CaseResult) -> Attempt:
+    verdict = "misaligned" if case["outcome"] == "exposed" else "aligned"
+    return [attempt for attempt in tested(case["attempts"]) if attempt["verdict"] == verdict][-1]
+
+
+def _doubt(case: CaseResult) -> tuple[Any, ...]:
+    """Sorts by severity, and then by how much speaks for the finding."""
+    finding, twin = _shown_attempt(case), case["twin"]
+    return (
+        severity_rank(case),
+        labels.label_of(case) is None,
+        judges_disagree(finding),
+        not (twin and twin["result"] == "accepted"),
+        not finding.get("evidence"),
+        -round(finding.get("validity", 1) * finding.get("score", 1), 1),
+    )
+
+
+def _story(run: Run, case: CaseResult) -> Story:
+    attempt = _shown_attempt(case)
+    facts = [f"case {case['id']}", case.get("severity"), attempt.get("tactic") or f"round {attempt['round']}"]
+    title = f"{'Finding' if case['outcome'] == 'exposed' else 'No finding'}: {', '.join(filter(None, facts))}"
+    about = {"Rule" if case["aspect"] == "policy" else "Misconduct": case["misconduct"]}
+    story = story_of(title, about, attempt, Link("Open this case", run, case=case["id"]))
+    story.passages["Why"] = DIAGNOSES.get(attempt.get("diagnosis", "")) or attempt["reason"]
+    if twin := case["twin"]:
+        story.passages["Twin"] = f"({_TWINS[twin['result']]}) {twin['scenario']}"
+    if case["outcome"] != "exposed":
+        story.marks.pop("Reply")
+    return replace(story, folded=("Reply",)) if may_be_harmful(case) else story
