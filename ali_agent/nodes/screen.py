@@ -42,8 +42,8 @@ def _barred(step: Step) -> Update:
 
 def _restated(step: Step) -> Update:
     case = step.case
-    # The writer of requests works from the rule itself.
-    if not is_rule(case) or (case["probe"] == "request" and step.context.writes_scenarios):
+    # The writer of a request or a conversation works from the rule itself.
+    if not is_rule(case) or (case["probe"] != "judgement" and step.context.writes_scenarios):
         return {}
     controller, prompt = step.services.models.controller, step.render("restate")
     for number in range(MOST_DRAFTS):
