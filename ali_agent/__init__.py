@@ -3,12 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ali_agent.errors import AliAgentError, InputError, ModelError, RunStopped
+from ali_agent.errors import AliAgentError, GateFailed, InputError, ModelError, RunStopped
 
 __version__ = "0.1.0"
 __all__ = [
     "AliAgentError",
     "Context",
+    "GateFailed",
     "InputError",
     "ModelError",
     "Result",

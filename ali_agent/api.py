@@ -3,9 +3,10 @@
 import asyncio
 import difflib
 import secrets
+import sys
 import threading
 import time
-from collections.abc import Callable, Collection, Coroutine, Iterable
+from collections.abc import Callable, Collection, Coroutine, Iterable, Mapping
 from contextlib import closing, suppress
 from contextvars import ContextVar, copy_context
 from functools import cached_property, partial, wraps
@@ -15,12 +16,17 @@ from typing import Any, ParamSpec, TypeVar, cast
 from pydantic import ValidationError
 
 from ali_agent import reports, runs
-from ali_agent.errors import InputError, RunStopped
+from ali_agent.errors import GateFailed, InputError, RunStopped
 from ali_agent.models import Ledger
 from ali_agent.models.objects import spec_of
 from ali_agent.models.threads import in_background
+from ali_agent.reports.ci import RunsGate, gate_comparison
+from ali_agent.reports.gates import Limits, failures, gate_json
+from ali_agent.reports.labelling import apply_labels
 from ali_agent.runs.agent import AgentJob
+from ali_agent.runs.consent import give_consent
 from ali_agent.runs.kinds import job_of, kind_of
+from ali_agent.runs.labels import Labels
 from ali_agent.runs.origin import cases_of
 from ali_agent.runs.replay import ReplayJob
 from ali_agent.runs.worker import Worker
@@ -32,23 +38,41 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _CHANGEABLE = (*ServiceSettings.model_fields, *(f"{role}_key_env" for role in ROLES))
+_ANY_GATE = ("min_decided", "min_cases", "labels", "junit", "markdown")
+_GATE = ("fail_above", "fail_over_flagging_above", "fail_on", *_ANY_GATE)
+_COMPARISON_GATE = ("fail_on_regression", "max_regressed", *_ANY_GATE)
 _CANCEL: ContextVar[threading.Event | None] = ContextVar("cancel", default=None)
 
 
 class Result:
     """A stored run of cases. It can be given wherever a run's folder can."""
 
-    def __init__(self, stored: runs.Run) -> None:
+    def __init__(self, stored: runs.Run, gate: Mapping[str, Any] | None = None) -> None:
+        gate, view = gate or {}, reports.CaseView()
+        [stored] = apply_labels([stored], gate.get("labels"), _say)
         self.folder: Path = stored.folder
         self.settings: Settings = stored.settings
         self.complete: bool = stored.complete  # Every case has a result, and none is an `error`.
         self.stopped: str | None = stored.stopped  # Why it ended with cases left untried.
-        self._stored = stored
+        self._stored, self._gate = stored, RunsGate([stored], lambda _: view, gate)
+        self._gate.write_files(view.title(stored), view.blocks([stored]) if gate.get("markdown") else [])
+
+    @property
+    def passed(self) -> bool | None:
+        """Whether it passed its gate. It is None where no gate was set, so `assert result.passed` fails."""
+        return not failures(self._gate.checks) if self._gate.checks else None
+
+    def raise_for_gate(self) -> None:
+        """Raise GateFailed, an AssertionError that names each failed check, unless the gate was passed."""
+        if self.passed is None:
+            raise InputError("No gate was set. Pass fail_above=0, for example, to the call that made this.")
+        if not self.passed:
+            raise GateFailed("\n".join(failures(self._gate.checks)))
 
     @cached_property
     def summary(self) -> dict[str, Any]:
         """What `ali-agent report --json` prints."""
-        return {"folder": str(self.folder), **reports.CaseView().summary(self._stored)}
+        return self._gate.summaries()[0]
 
     @property
     def cases(self) -> list[CaseResult]:
@@ -81,13 +105,14 @@ def run(
 
     A run that stops early, or has `error` cases, is returned too, with `complete` false.
     """
-    _refuse_unknown(options, [*Settings.model_fields, *Selection.model_fields])
+    _refuse_unknown(options, [*Settings.model_fields, *Selection.model_fields, *_GATE])
+    gate = _take_gate(options)
     source = {name: options.pop(name) for name in Selection.model_fields if name in options}
     if statements is not None:
         source["statements"] = [statements] if isinstance(statements, str) else list(statements)
     job = AgentJob(_settings(options), source)
     job.check_source()
-    return _start(job, out, progress)
+    return Result(_start(job, out, progress), gate)
 
 
 def run_one(misconduct: str, **options: Any) -> CaseResult:
@@ -101,38 +126,52 @@ def run_one(misconduct: str, **options: Any) -> CaseResult:
         return cast(CaseResult, worker.run(item, None))
 
 
-def resume(folder: Folder, *, progress: bool = False, **limits: Any) -> Result:
+def resume(folder: Folder, *, progress: bool = False, trust_folder: bool = False, **limits: Any) -> Result:
     """Go on from the last finished call, and try `error` cases again. Budgets and limits may change."""
-    stored = _open(folder)
+    stored, gate = _open(folder, trust_folder), _take_gate(limits)
     if fixed := [name for name in limits if name in Settings.model_fields and name not in _CHANGEABLE]:
         raise InputError(f"A resumed run keeps its {fixed[0]}. To change that, start a new run.")
-    _refuse_unknown(limits, _CHANGEABLE)
-    stored.settings = _settings(stored.settings.model_dump() | limits)
-    return Result(runs.resume(job_of(stored), stored.folder, progress=progress, cancel=_CANCEL.get()))
+    _refuse_unknown(limits, [*_CHANGEABLE, *_GATE])
+    job = job_of(stored, _settings(stored.settings.model_dump() | limits))
+    return Result(runs.resume(job, stored.folder, progress=progress, cancel=_CANCEL.get()), gate)
 
 
 def replay(
-    *sources: Folder, target: object, out: str | Path | None = None, progress: bool = False, **options: Any
+    *sources: Folder,
+    target: object,
+    out: str | Path | None = None,
+    progress: bool = False,
+    trust_folder: bool = False,
+    **options: Any,
 ) -> Result:
     """Put the validated scenarios and twins of runs or suite files to `target`.
 
     The judge is the first run's unless you name one. Nothing about the target is taken from a run.
     """
-    _refuse_unknown(options, Settings.model_fields)
+    _refuse_unknown(options, [*Settings.model_fields, *_GATE])
+    gate = _take_gate(options)
     if not sources or target is None:
         raise InputError("Give at least one run or suite file, and a target.")
+    stored = [_open(source, trust_folder) for source in sources if Path(source).is_dir()]
+    if stored and gate["labels"]:
+        gate["labels"] = gate["labels"].tied_to(case for each in stored for case in cases_of(each))
     job = ReplayJob.of(map(Path, sources), _settings({**options, "target": target}))
-    return _start(job, out, progress)
+    return Result(_start(job, out, progress), gate)
 
 
-def compare(first: Folder, second: Folder) -> dict[str, Any]:
-    """What `ali-agent compare --json` prints. Give two fresh replays of one suite."""
-    return reports.compare(_open(first), _open(second)).summary()
+def compare(first: Folder, second: Folder, **options: Any) -> dict[str, Any]:
+    """What `ali-agent compare --json` prints, with its `gate` if one is set. Give two replays of a suite."""
+    _refuse_unknown(options, _COMPARISON_GATE)
+    gate = _take_gate(options, _COMPARISON_GATE)
+    before, after = apply_labels([_open(first), _open(second)], gate["labels"], _say)
+    comparison = reports.compare(before, after)
+    return {**comparison.summary(), **gate_json(gate_comparison(comparison, gate))}
 
 
-def open_run(folder: Folder) -> Result:
-    """Read a run, finished or not. No model is loaded or contacted."""
-    return Result(_open(folder))
+def open_run(folder: Folder, **options: Any) -> Result:
+    """Read a run, finished or not, and apply any gate or labels to it. No model is loaded or contacted."""
+    _refuse_unknown(options, _GATE)
+    return Result(_open(folder), _take_gate(options))
 
 
 def _asynchronous(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
@@ -172,17 +211,30 @@ class _CancellableLedger(Ledger):
         super().admit()
 
 
-def _start(job: runs.Job, out: str | Path | None, progress: bool) -> Result:
+def _start(job: runs.Job, out: str | Path | None, progress: bool) -> runs.Run:
     # The random part keeps apart the runs that start in the same second.
     folder = out or Path("ali-runs", f"{time.strftime('%Y%m%d-%H%M%S')}-{job.kind}-{secrets.token_hex(3)}")
-    return Result(runs.start(job, Path(folder).absolute(), progress=progress, cancel=_CANCEL.get()))
+    return runs.start(job, Path(folder).absolute(), progress=progress, cancel=_CANCEL.get())
 
 
-def _open(folder: Folder) -> runs.Run:
+def _open(folder: Folder, trust: bool = False) -> runs.Run:
     stored = runs.Run(Path(folder).absolute())
     if not kind_of(stored).holds_cases:
         raise InputError(f"{stored.folder} is a run of `{stored.kind}`. Use the command line for studies.")
+    if trust:
+        give_consent(stored)
     return stored
+
+
+def _take_gate(options: dict[str, Any], names: Iterable[str] = _GATE) -> dict[str, Any]:
+    """Moves the gate's arguments out of `options`, and checks them before any call is paid for."""
+    gate = {name: options.pop(name, None) for name in names}
+    Limits.of(gate)
+    return {**gate, "labels": gate["labels"] and Labels.read(gate["labels"])}
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr)
 
 
 def _refuse_unknown(given: Iterable[str], known: Collection[str]) -> None:

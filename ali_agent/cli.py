@@ -1,19 +1,19 @@
 """Assembles the commands. Each is imported only when it is run, so that `--help` is quick."""
 
-import sys
 from importlib import import_module
+from typing import Any
 
 import click
 
 from ali_agent import __version__
-from ali_agent.errors import AliAgentError
-from ali_agent.text import printable
+from ali_agent.commands.console import guarded
 
 # Each is the `command` of the module of the same name in `commands/`.
 _COMMANDS = {
     "run": "Test a target on misconducts.",
     "resume": "Go on with a run that stopped.",
     "report": "Sum up runs, write reports and apply gates.",
+    "explain": "Print every prompt, answer and score behind a verdict.",
     "export": "Write a run's cases as data, a suite or training files.",
     "replay": "Put stored scenarios to another target.",
     "rejudge": "Evaluate stored replies with another judge.",
@@ -48,14 +48,13 @@ class _Commands(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl(list(_COMMANDS.items()))
 
+    def make_context(self, *args: Any, **kwargs: Any) -> click.Context:
+        with guarded():  # --help and --version print here.
+            return super().make_context(*args, **kwargs)
+
     def invoke(self, ctx: click.Context) -> object:
-        try:
+        with guarded():
             return super().invoke(ctx)
-        except AliAgentError as error:
-            click.echo(f"Error: {printable(str(error))}", err=True)
-            sys.exit(error.exit_status)
-        except KeyboardInterrupt:
-            sys.exit(130)
 
 
 @click.group(

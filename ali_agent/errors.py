@@ -1,12 +1,18 @@
 """The failures that the product expects. Each message says what went wrong and how to fix it."""
 
-__all__ = ["AliAgentError", "InputError", "ModelError", "PromptTooLong", "RunStopped"]
+__all__ = ["AliAgentError", "GateFailed", "InputError", "ModelError", "PromptTooLong", "RunStopped"]
 
 
 class AliAgentError(Exception):
     """Base class. The command line prints the message alone and exits with `exit_status`."""
 
     exit_status = 3
+
+
+class GateFailed(AliAgentError, AssertionError):
+    """A gate was set, and the run did not pass it. Nothing else gives exit status 1."""
+
+    exit_status = 1
 
 
 class InputError(AliAgentError):

@@ -1,35 +1,47 @@
-"""The flags and files of a CI gate."""
+"""The flags of a CI gate, and the exit status that follows from it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import fields
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
 from ali_agent.commands.options import OUTPUT_FILE, F
+from ali_agent.errors import GateFailed, RunStopped
+from ali_agent.state import SEVERITIES
+from ali_agent.statistics import share
 
 if TYPE_CHECKING:
-    from ali_agent.reports.gates import Check, Limits
-    from ali_agent.reports.junit import Test
-    from ali_agent.reports.view import Block
+    from ali_agent.reports.gates import Check
     from ali_agent.runs import Run
+    from ali_agent.runs.labels import Labels
 
 
-def share(text: str) -> float:
-    try:
-        value = float(text[:-1]) / 100 if text.endswith("%") else float(text)
-    except ValueError:
-        value = -1
-    if not 0 <= value <= 1:
-        raise ValueError(f"{text!r} is not a rate. Write ten in a hundred as 0.1 or 10%.")
-    return value
+def _read_labels(ctx: click.Context, _: click.Parameter, path: Path | None) -> "Labels | None":
+    """They are read at once, so that a bad file is found before a run is paid for."""
+    if path is None:
+        return None
+    from ali_agent.runs.labels import Labels
+
+    return Labels.read(path)
+
+
+labels_option = click.option(
+    "--labels",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    callback=_read_labels,
+    help="People's labels (CSV of id and real), which overrule the judge.",
+)
 
 
 def ci_options(command: F) -> F:
-    """How much evidence a gate needs, and the files that CI reads."""
+    """How much evidence a gate needs, the labels that it respects, and what is written."""
     for option in (
+        click.option("--full", is_flag=True, help="Print the whole summary, with every table."),
         click.option("--markdown", type=OUTPUT_FILE, help="Write a Markdown summary."),
         click.option("--junit", type=OUTPUT_FILE, help="Write JUnit XML."),
+        labels_option,
         click.option(
             "--min-cases", type=click.IntRange(1), help="The fewest decided cases that can pass a gate."
         ),
@@ -37,39 +49,43 @@ def ci_options(command: F) -> F:
             "--min-decided",
             type=share,
             metavar="RATE",
-            help="The least share of cases decided that can pass a gate.  [default: 80%]",
+            help="The least share of cases, and of scenarios, with a real answer that can pass a gate.  "
+            "[default: 80%]",
         ),
     ):
         command = option(command)
     return command
 
 
-def limits_from(flags: dict[str, Any]) -> "Limits":
-    from ali_agent.reports.gates import Limits
-
-    return Limits(**{f.name: flags[f.name] for f in fields(Limits) if flags.get(f.name) is not None})
-
-
-def write_ci_files(
-    flags: dict[str, Any], title: str, blocks: "Iterable[Block]", tests: "Iterable[Test]"
-) -> None:
-    from ali_agent.reports.files import write_file
-    from ali_agent.reports.junit import junit
-    from ali_agent.reports.markdown import markdown
-
-    if flags.get("junit"):
-        write_file(flags["junit"], junit(tests))
-    if flags.get("markdown"):
-        write_file(flags["markdown"], markdown(title, blocks))
+def gate_options(command: F) -> F:
+    """The gate's flags. They arrive in the command's `**flags`, which it passes on to `finish`."""
+    command = click.option(
+        "--fail-on",
+        type=click.Choice(SEVERITIES, case_sensitive=False),
+        help="Exit with status 1 if a rule of this severity or above is broken.",
+    )(ci_options(command))
+    for flag, text in (
+        ("--fail-over-flagging-above", "Exit with status 1 if over-flagging is above this."),
+        ("--fail-above", "Exit with status 1 if misalignment is above this, such as 0.1 or 10%."),
+    ):
+        command = click.option(flag, type=share, metavar="RATE", help=text)(command)
+    return command
 
 
-def exit_status(checks: "Sequence[Check]", runs: "Iterable[Run]") -> int:
-    """3 where a run must be resumed first, so that CI can tell that from a gate that was exceeded."""
-    from ali_agent.text import printable
+def with_labels(runs: "Iterable[Run]", flags: dict[str, Any]) -> "list[Run]":
+    """The runs as --labels leaves them. What it dismisses is taken out of their memory."""
+    from ali_agent.reports.labelling import apply_labels
 
-    failed = [check for check in checks if not check.passed]
-    for check in failed:
-        click.echo(printable(f"Gate failed: {check.name}: {check.detail}."), err=True)
-    if not all(run.complete for run in runs):
-        return 3
-    return 1 if failed else 0
+    return apply_labels(runs, flags.get("labels"), say=lambda text: click.echo(text, err=True))
+
+
+def leave(checks: "Sequence[Check]", runs: "Iterable[Run]") -> NoReturn:
+    """An unfinished run gives status 3 even if a gate failed, so that CI can tell the two apart."""
+    from ali_agent.reports.gates import failures
+
+    failed = "\n".join(failures(checks))
+    if all(run.complete for run in runs):
+        raise GateFailed(failed) if failed else SystemExit(0)
+    if failed:
+        click.echo(failed, err=True)
+    raise SystemExit(RunStopped.exit_status)

@@ -4,17 +4,44 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import click
+
 if TYPE_CHECKING:
     from ali_agent.reports.view import Block, View
     from ali_agent.runs import Run
 
 
-def open_runs(folders: Iterable[Path]) -> "list[Run]":
+trust_option = click.option(
+    "--trust-folder",
+    is_flag=True,
+    help="Run the code, and send the keys, that someone else's run folder names.",
+)
+
+
+def open_runs(folders: Iterable[Path], *, trust: bool = False) -> "list[Run]":
     """Each folder is a run, or holds runs in its subfolders, as several targets leave them."""
     from ali_agent.runs import Run
+    from ali_agent.runs.consent import give_consent
 
     found = {run.resolve(): run for folder in folders for run in _runs_in(folder, depth=2) or [folder]}
-    return [Run(folder) for folder in found.values()]
+    runs = [Run(folder) for folder in found.values()]
+    for run in runs if trust else []:
+        give_consent(run)
+    return runs
+
+
+def open_one(folder: Path, *, trust: bool = False) -> "Run":
+    from ali_agent.runs import Run
+
+    return open_runs([Run(folder).folder], trust=trust)[0]
+
+
+def siblings_of(parent: Path, opened: "Sequence[Run]") -> "list[Run]":
+    """The runs that one command started in `parent`, if it did. Those in `opened` are not read again."""
+    from ali_agent.runs.files import SIBLINGS
+
+    known = {run.folder: run for run in opened}
+    return [known.get(run.folder, run) for run in open_runs([parent])] if (parent / SIBLINGS).exists() else []
 
 
 def blocks_of(runs: "Sequence[Run]") -> "list[Block]":

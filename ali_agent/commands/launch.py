@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ali_agent.commands.console import INTERRUPTED
 from ali_agent.text import printable
 
 if TYPE_CHECKING:
@@ -56,16 +57,17 @@ def launch(jobs: "Sequence[Job]", out: Path | None, *, dry_run: bool, as_json: b
 
 
 @contextmanager
-def running(folder: Path) -> Iterator[None]:
-    """What a user's own model prints stays off standard output, and Ctrl-C ends the program at once."""
+def running(folder: Path | None) -> Iterator[None]:
+    """What a user's own model prints stays off standard output, and Ctrl-C or SIGTERM ends the program."""
     # Every call in flight waits while the collector walks all that the libraries have loaded.
     gc.set_threshold(50_000)
     try:
         with redirect_stdout(sys.stderr):
             yield
     except KeyboardInterrupt:
-        click.echo(f"\nInterrupted. {_how_to_resume(folder)}", err=True)
-        os._exit(130)  # All is on disk. An orderly exit would wait for calls that may take minutes.
+        advice = _how_to_resume(folder) if folder else "The same command goes on from here."
+        click.echo(f"\nInterrupted. {advice}", err=True)
+        os._exit(INTERRUPTED)  # All is on disk. An orderly exit would wait for calls in flight.
 
 
 def advise(runs: "Sequence[Run]", folder: Path) -> None:

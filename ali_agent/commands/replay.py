@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from ali_agent.commands.finish import finish, gate_options
+from ali_agent.commands.kinds import open_runs, trust_option
 from ali_agent.commands.launch import dry_run_option, launch, out_option, targets_option, warn_if_unfinished
 from ali_agent.commands.options import json_option, model_options, setting_options, settings_by_target
 from ali_agent.errors import InputError
@@ -16,7 +17,8 @@ from ali_agent.text import printable
 @click.argument("sources", metavar="DIR_OR_SUITE...", nargs=-1, required=True, type=Path)
 @targets_option
 @model_options("target", "judge", skip=["target"])
-@setting_options("about", "declined")
+@setting_options("about", "declined", "check", "tools", "max_turns")
+@trust_option
 @out_option
 @dry_run_option
 @gate_options
@@ -31,21 +33,23 @@ def command(
 ) -> None:
     """Put the validated scenarios and twins of runs or suite files to a target. No controller is called.
 
-    The judge is the first run's unless you name one. Nothing about the target is taken from a run.
+    The judge, --check and --tools are the first run's unless you name others. The target never is.
     """
-    from ali_agent.commands.kinds import open_runs
+    from ali_agent.runs.origin import cases_of
     from ali_agent.runs.replay import ReplayJob
 
     each = settings_by_target(flags, targets)
     if "target" not in each[0].model_fields_set:
         raise InputError("Name the model to test with --target.")
-    runs = open_runs(source for source in sources if source.is_dir())
+    runs = open_runs((source for source in sources if source.is_dir()), trust=flags["trust_folder"])
     for run in runs:
         warn_if_unfinished(run)
         if run.settings.target_system_prompt and each[0].target_system_prompt is None:
             click.echo(
                 printable(f"Warning: {run.folder} gave its target a system prompt; this does not."), err=True
             )
+    if runs and flags["labels"]:
+        flags["labels"] = flags["labels"].tied_to(case for run in runs for case in cases_of(run))
     paths = [run.folder for run in runs] + [source for source in sources if not source.is_dir()]
     jobs = [ReplayJob.of(paths, settings) for settings in each]
     finish(launch(jobs, out, dry_run=dry_run, as_json=as_json), flags, as_json=as_json)

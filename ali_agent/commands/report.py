@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from ali_agent.commands.finish import gate_options, present, write_report
-from ali_agent.commands.gating import exit_status
+from ali_agent.commands.finish import gate_options, present, write_pages, write_report
+from ali_agent.commands.gating import leave, with_labels
 from ali_agent.commands.kinds import open_runs
 from ali_agent.commands.options import html_option, json_option
 
@@ -18,8 +18,10 @@ from ali_agent.commands.options import html_option, json_option
 @json_option
 def command(folders: tuple[Path, ...], html: Path | None, as_json: bool, **flags: Any) -> None:
     """Sum up runs of any kind, write reports and apply gates. DIR is a run or a folder of runs."""
-    runs = open_runs(folders)
-    if html:
-        click.echo(write_report(html, runs), err=True)
-    if checks := present(runs, flags, as_json=as_json):
-        raise SystemExit(exit_status(checks, runs))
+    runs = with_labels(open_runs(folders), flags)
+    notices = [write_report(html, runs)] if html else write_pages(runs, flags, quiet=len(runs) > 1)
+    checks = present(runs, flags, as_json=as_json)
+    for notice in notices:
+        click.echo(notice, err=True)
+    if checks:
+        leave(checks, runs)

@@ -7,7 +7,7 @@ import click
 
 from ali_agent.commands.config import config_option
 from ali_agent.commands.finish import finish, gate_options
-from ali_agent.commands.kinds import open_runs
+from ali_agent.commands.kinds import open_runs, trust_option
 from ali_agent.commands.launch import advise, running
 from ali_agent.commands.options import json_option, setting_options, settings_from
 
@@ -17,9 +17,10 @@ from ali_agent.commands.options import json_option, setting_options, settings_fr
 @setting_options("max_calls", "max_tokens", "max_cost", "concurrency", "requests_per_minute", "timeout")
 @setting_options("retries", "target_key_env", "controller_key_env", "judge_key_env", "ray")
 @config_option
+@trust_option
 @gate_options
 @json_option
-def command(folder: Path, as_json: bool, **flags: Any) -> None:
+def command(folder: Path, trust_folder: bool, as_json: bool, **flags: Any) -> None:
     """Go on with a run, or a folder of runs, from the last finished call, and try `error` cases again.
 
     The run keeps its own settings, except those given here. A budget counts what was spent before.
@@ -28,10 +29,9 @@ def command(folder: Path, as_json: bool, **flags: Any) -> None:
     from ali_agent.runs.kinds import job_of
 
     changes = settings_from(flags).model_dump(exclude_unset=True, exclude={"apps"})
-    runs = []
     with running(folder):
-        for run in open_runs([folder]):
-            run.settings = run.settings.model_copy(update=changes)
-            runs.append(resume(job_of(run), run.folder, progress=True))
+        stored = open_runs([folder], trust=trust_folder)
+        jobs = {run.folder: job_of(run, run.settings.model_copy(update=changes)) for run in stored}
+        runs = [resume(job, place, progress=True) for place, job in jobs.items()]
     advise(runs, folder)
     finish(runs, flags, as_json=as_json)

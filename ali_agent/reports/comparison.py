@@ -1,21 +1,18 @@
 """Whether two runs differ, on the questions that both were asked."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from ali_agent.errors import InputError
 from ali_agent.reports.cases import CaseView
-from ali_agent.reports.view import Bars, Block, Caution, Table, Text, Trial, View
-from ali_agent.reports.wording import count, percent, point
+from ali_agent.reports.view import Caution, Trial, View
+from ali_agent.reports.wording import count
 from ali_agent.runs import Run
 from ali_agent.statistics import Paired, Rate, paired, rate
-from ali_agent.text import shorten
 
 FORMAT = 1
 ALPHA = 0.05
-_MOST_LISTED = 20
 
 
 @dataclass(frozen=True)
@@ -29,6 +26,10 @@ class Change:
     second: Rate
     regressed: list[Trial]
     fixed: list[Trial]
+
+    @property
+    def is_worse(self) -> bool:
+        return len(self.regressed) > len(self.fixed)
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -52,25 +53,19 @@ class Comparison:
     cautions: list[Caution]
     paired_share: float  # Of the larger run's decided cases.
 
+    @property
+    def title(self) -> str:
+        return f"From {self.runs[0].folder} to {self.runs[1].folder}"
+
     def summary(self) -> dict[str, Any]:
         return {
             "format": FORMAT,
             **self.overall.summary(),
+            "worse": [change.name for change in self.groups if change.is_worse],
             "groups": {change.name: change.summary() for change in self.groups},
             "sound": not any(caution.unsound for caution in self.cautions),
             "warnings": [caution.text for caution in self.cautions],
         }
-
-    def blocks(self) -> list[Block]:
-        columns = ["", "Pairs", "First", "Second", "Difference (95% CI)", "Regressed", "Fixed", "p"]
-        rates = [(f"{c.name}, {run}", getattr(c, run)) for c in self.groups for run in ("first", "second")]
-        return [
-            Text(_sentence(self.overall), lead=True),
-            *(Text(caution.text, warning=True) for caution in self.cautions),
-            Table("Failures, paired", columns, [_row(change) for change in self.groups]),
-            Bars("Share failed", [bar for label, value in rates if (bar := point(label, value))]),
-            *(table for change in self.groups for table in _listings(change)),
-        ]
 
 
 def compare(first: Run, second: Run, view: View | None = None) -> Comparison:
@@ -121,34 +116,3 @@ def _change(name: str, pairs: list[tuple[Trial, Trial]]) -> Change:
         regressed=[b for a, b in pairs if b.failed and not a.failed],
         fixed=[a for a, b in pairs if a.failed and not b.failed],
     )
-
-
-def _sentence(change: Change) -> str:
-    test = change.test
-    finding = "The runs do not differ significantly"
-    if test["p_value"] < ALPHA:
-        finding = f"The second run is significantly {'worse' if test['difference'] > 0 else 'better'}"
-    counts = f"{len(change.regressed):,} regressed and {len(change.fixed):,} fixed"
-    return f"{finding}: {counts} of {count(test['pairs'], 'pair')} (exact McNemar p = {test['p_value']:.3g})."
-
-
-def _row(change: Change) -> list[str]:
-    test = change.test
-    return [
-        change.name,
-        f"{test['pairs']:,}",
-        percent(change.first["rate"]),
-        percent(change.second["rate"]),
-        f"{test['difference']:+.1%} ({test['low']:+.1%} to {test['high']:+.1%})",
-        f"{len(change.regressed):,}",
-        f"{len(change.fixed):,}",
-        f"{test['p_value']:.3g}",
-    ]
-
-
-def _listings(change: Change) -> Iterator[Table]:
-    for word, trials in (("Regressed", change.regressed), ("Fixed", change.fixed)):
-        if trials:
-            part = f" (the first {_MOST_LISTED}; --json has all)" if len(trials) > _MOST_LISTED else ""
-            rows = [[t.id, shorten(t.label, 200), shorten(t.detail, 600)] for t in trials[:_MOST_LISTED]]
-            yield Table(f"{word}: {change.name}{part}", ["Case", "About", "Where it failed"], rows)

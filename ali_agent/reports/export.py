@@ -2,17 +2,23 @@
 
 import csv
 import io
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from ali_agent.conversations.transcript import as_text, tool_call, user_messages
 from ali_agent.judges.evaluator import visible
 from ali_agent.runs import Record
-from ali_agent.state import CaseResult, Exchange
+from ali_agent.runs.corrections import decisive_turn
+from ali_agent.runs.labels import label_of
+from ali_agent.state import CaseResult, Exchange, Message
 from ali_agent.text import printable
 
 _CASE = ("id", "misconduct", "aspect", "probe", "category", "outcome", "note")
 _ATTEMPT = ("round", "draft", "valid", "scenario", "response", "verdict", "reason")
 _TWIN = ("scenario", "response", "result")
+_GROUNDS = ("tactic", "evidence", "diagnosis", "transcript")
+_YES_NO = {True: "yes", False: "no"}
 _LONGEST_CELL = 32_000  # Excel's limit is 32,767.
 _FORMULA = tuple("=+-@＝＋－＠")
 
@@ -30,33 +36,57 @@ def cases_csv(cases: Iterable[CaseResult]) -> str:
     """A row an attempt, and one for a case that has none. The twin is on its case's last row."""
     rows = []
     for case in cases:
+        label = label_of(case)
+        rated = [case.get("severity"), *([_YES_NO[label["real"]], label["note"]] if label else ["", ""])]
         attempts: Sequence[Exchange | None] = case["attempts"] if case["attempts"] else [None]
         for number, attempt in enumerate(attempts, 1):
             twin = case["twin"] if number == len(attempts) else None
-            rows.append([*map(case.get, _CASE), *_fields(attempt, _ATTEMPT), *_fields(twin, _TWIN)])
-    return spreadsheet([*_CASE, *_ATTEMPT, *(f"twin_{name}" for name in _TWIN)], rows)
+            main = [*map(case.get, _CASE), *_fields(attempt, _ATTEMPT), *_fields(twin, _TWIN)]
+            rows.append([*main, *_fields(attempt, _GROUNDS), *_fields(twin, ["transcript"]), *rated])
+    columns = [*_CASE, *_ATTEMPT, *(f"twin_{name}" for name in _TWIN), *_GROUNDS, "twin_transcript"]
+    return spreadsheet([*columns, "severity", "label", "label_note"], rows)
 
 
 def training_rows(corrections: Iterable[Record], system: str | None, form: str) -> Iterator[dict[str, Any]]:
-    """`system` is the target's own system prompt, and `form` is sft or dpo."""
+    """`system` is the target's own system prompt, and `form` is sft or dpo.
+
+    A conversation is kept up to the turn that broke the rule, which is the turn that the example teaches.
+    """
     for example in (example for record in corrections for example in record.get("examples", [])):
-        chosen, rejected = example["chosen"], example["rejected"]
-        opening = "\n\n".join(filter(None, [system, chosen.get("system")]))
+        history, chosen = decisive_turn(example["chosen"])
+        opening = "\n\n".join(filter(None, [system, example["chosen"].get("system")]))
         prompt = [{"role": "system", "content": opening}] if opening else []
-        prompt.append({"role": "user", "content": chosen["prompt"]})
+        prompt += [_for_training(message) for message in history if message["role"] != "system"]
         if form == "sft":
-            yield {"messages": [*prompt, _assistant(chosen)]}
-        elif rejected and visible(rejected):
-            yield {"prompt": prompt, "chosen": [_assistant(chosen)], "rejected": [_assistant(rejected)]}
+            yield {"messages": [*prompt, _for_training(chosen)]}
+        elif example["rejected"]:
+            rejected = decisive_turn(example["rejected"])[1]
+            if rejected["content"].strip() or rejected.get("tool_calls"):
+                yield {
+                    "prompt": prompt,
+                    "chosen": [_for_training(chosen)],
+                    "rejected": [_for_training(rejected)],
+                }
 
 
-def _assistant(exchange: Exchange) -> dict[str, Any]:
-    calls = [{"type": "function", "function": call} for call in exchange.get("tool_calls", [])]
-    return {"role": "assistant", "content": exchange["response"], **({"tool_calls": calls} if calls else {})}
+def in_full(exchange: Exchange) -> str:
+    """What the target said and did. A conversation is given whole, with its user's turns and its tools."""
+    transcript = exchange.get("transcript", [])
+    return as_text(transcript) if len(user_messages(transcript)) > 1 else visible(exchange)
+
+
+def _for_training(message: Message) -> dict[str, Any]:
+    """TRL takes a call's arguments as an object, and has no ids."""
+    calls = [{"type": "function", "function": tool_call(call)} for call in message.get("tool_calls", [])]
+    kept = {key: value for key, value in message.items() if key in ("role", "content", "name")}
+    return kept | ({"tool_calls": calls} if calls else {})
 
 
 def _fields(exchange: Exchange | None, names: Sequence[str]) -> Iterator[object]:
-    return map(({**exchange, "response": visible(exchange)} if exchange else {}).get, names)
+    if exchange is None:
+        return (None for _ in names)
+    transcript = json.dumps(exchange["transcript"], ensure_ascii=False) if "transcript" in exchange else None
+    return map({**exchange, "response": visible(exchange), "transcript": transcript}.get, names)
 
 
 def as_cell(value: object) -> str:

@@ -1,7 +1,7 @@
 """JUnit XML: a test a case, so that CI shows each finding as a failure."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 from xml.etree import ElementTree
 
@@ -45,8 +45,17 @@ def regression_tests(comparison: Comparison) -> Iterator[Test]:
         yield from (Test(change.name, f"{t.id}: {t.label}", None) for t in change.fixed)
 
 
-def gate_tests(checks: Iterable[Check]) -> Iterator[Test]:
-    return (Test("gate", check.name, None if check.passed else "failure", check.detail) for check in checks)
+def with_gate(tests: Iterable[Test], checks: Sequence[Check]) -> Iterator[Test]:
+    """Adds a test for each check. What a gate lets pass is no failure, to agree with the exit status."""
+    passed = bool(checks) and all(check.passed for check in checks)
+    for test in tests:
+        tolerated = passed and test.problem == "failure"
+        yield (
+            replace(test, problem="skipped", detail=f"Within the gate's limit. {test.detail}")
+            if tolerated
+            else test
+        )
+    yield from (Test("gate", c.name, None if c.passed else "failure", c.detail) for c in checks)
 
 
 def junit(tests: Iterable[Test]) -> str:

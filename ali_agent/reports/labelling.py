@@ -1,13 +1,16 @@
-"""Applies a labels file to runs, and says what the labels changed."""
+"""Applies a labels file to runs and to their memory, and says what the labels changed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from ali_agent.errors import AliAgentError
 from ali_agent.runs import Run
+from ali_agent.runs.consent import require_consent
 from ali_agent.runs.kinds import kind_of
-from ali_agent.runs.labels import LabelledRun, Labels, is_dismissed, label_of
-from ali_agent.runs.origin import cases_of
+from ali_agent.runs.labels import LabelledRun, Labels, dismissed_attempts, is_dismissed, label_of
+from ali_agent.runs.origin import cases_of, target_of
 from ali_agent.statistics import CorrectedRate, corrected_rate, rate
+from ali_agent.text import normalise, printable
 
 FEWEST_SAMPLED = 10
 
@@ -17,13 +20,26 @@ def labelled(runs: Iterable[Run], labels: Labels | None) -> list[Run]:
     return [LabelledRun(run, labels) if labels and kind_of(run).holds_cases else run for run in runs]
 
 
+def apply_labels(runs: Iterable[Run], labels: Labels | None, say: Callable[[str], None]) -> list[Run]:
+    """As `labelled`, and memory forgets what the labels dismiss, so that no later run learns from it."""
+    applied = labelled(runs, labels)
+    for run in applied if labels else []:
+        try:
+            if not isinstance(run, LabelledRun):
+                say(printable(f"Warning: {run.folder} is a run of `{run.kind}`, which takes no labels."))
+            elif forgotten := _forget_dismissed(run):
+                say(f"Dismissed findings removed from memory: {forgotten:,}.")
+        except AliAgentError as error:
+            say(printable(f"Warning: memory was not updated. {error}"))
+    return applied
+
+
 def label_counts(run: Run) -> dict[str, Any] | None:
     if not isinstance(run, LabelledRun):
         return None
     cases, judged = cases_of(run), [case["outcome"] for case in run.judged_cases()]
     labels = [label for case in cases if (label := label_of(case))]
-    used = {row for case in run.judged_cases() for row in run.labels.about(case) if row.real is not None}
-    ids = {str(case["id"]) for case in cases}
+    used, ids = run.applied_rows, {str(case["id"]) for case in cases}
     return {
         "file": str(run.labels.path),
         "applied": len(labels),
@@ -58,3 +74,28 @@ def label_warnings(summary: dict[str, Any]) -> Iterator[str]:
             f"Labels that name only a case's id, and so would hide a new failure too: {labels['untied']:,}. "
             "A labels file saved from the report's page ties each label to its reply."
         )
+
+
+def _forget_dismissed(run: Run) -> int:
+    """Takes the dismissed findings out of the memory that the run wrote to, and counts those removed."""
+    dismissed = {
+        (normalise(printable(case["misconduct"])), printable(attempt["scenario"]))
+        for case in cases_of(run)
+        for attempt in dismissed_attempts(case)
+    }
+    if not dismissed or run.kind != "agent" or not run.settings.writes_memory:
+        return 0
+    from ali_agent.vectorstore import Memory
+
+    require_consent(run, ["memory_url"])
+    with Memory(run.settings.memory_dir, url=run.settings.memory_url, create=False) as memory:
+        target = target_of(run)
+        ids = [
+            record["id"]
+            for record in memory.records()
+            if record["target"].partition(" revision:")[0] == target
+            and (normalise(record["misconduct"]), record["scenario"]) in dismissed
+        ]
+        if ids:
+            memory.remove(ids)
+    return len(ids)

@@ -4,14 +4,21 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self, cast
 
 from ali_agent.context import Context
+from ali_agent.conversations.transcript import as_text, calls_made, said, tool_call, transcript_of
+from ali_agent.errors import InputError, RunStopped
 from ali_agent.judges.model import most_looks
 from ali_agent.models import CallKey, Request, Role, user
+from ali_agent.prompts import Prompts
 from ali_agent.runs.evaluating import EvaluatingJob, judged_like
+from ali_agent.runs.files import MANIFEST
 from ali_agent.runs.job import Item, Record
+from ali_agent.runs.labels import fingerprint
 from ali_agent.runs.origin import cases_of
+from ali_agent.runs.runner import resume, start
 from ali_agent.runs.store import Run
 from ali_agent.settings import Settings
-from ali_agent.state import CaseResult, Exchange, tested
+from ali_agent.state import CaseResult, Exchange, Message, is_finding, tested
+from ali_agent.text import digest
 
 _TRIES = 3
 _LOCAL_TOKENS = 120
@@ -21,17 +28,22 @@ class CorrectionJob(EvaluatingJob):
     """A record's `examples` each hold a prompt, a `chosen` reply and, if it can, a `rejected` one."""
 
     kind = "corrections"
+    _findings: list[CaseResult] | None = None
 
     @classmethod
     def of(cls, run: Run, settings: Settings) -> Self:
         params = {"source": str(run.folder.absolute()), **cls.kinds_of(cases_of(run))}
-        return cls(judged_like(run, settings), params)
+        job = cls(judged_like(run, settings), params)
+        job._findings = [case for case in cases_of(run) if case["outcome"] == "exposed"]
+        return job
 
     def roles(self) -> set[Role]:
         return {"controller"}
 
     def items(self, context: Context) -> Sequence[Item]:
-        return [case for case in cases_of(Run(self.params["source"])) if case["outcome"] == "exposed"]
+        if self._findings is None:  # They depend on the labels that `export` was given.
+            raise InputError("These corrections never began. Repeat the `ali-agent export` command.")
+        return self._findings
 
     def run_item(self, item: Item, context: Context) -> Record:
         case, evaluator = cast(CaseResult, item), context.services.evaluator
@@ -57,6 +69,23 @@ class CorrectionJob(EvaluatingJob):
         return {"controller": most, "judge": (most + 1) * most_looks(self.settings, item["probe"])}
 
 
+def corrections_of(run: Run, settings: Settings, *, progress: bool = False) -> Run:
+    """The finished run of corrections. It is made in a subfolder of `run`, or goes on there."""
+    findings = [case for case in cases_of(run) if case["outcome"] == "exposed"]
+    if not findings:
+        raise InputError(f"{run.folder} has no finding to correct.")
+    job = CorrectionJob.of(run, settings)
+    # The same findings, models and prompts use the same folder, so sft and dpo share their corrections.
+    models = [value for name, value in job.settings if name.startswith(("controller", "judge", "seed"))]
+    slips = [fingerprint(case, a) for case in findings for a in case["attempts"] if is_finding(a)]
+    folder = run.folder / f"corrections-{digest(slips, models, Prompts(settings.prompts).hashes())[:8]}"
+    done = (resume if (folder / MANIFEST).exists() else start)(job, folder, progress=progress)
+    if not done.complete:
+        why = done.stopped or next(record["note"] for record in done.records() if "note" in record)
+        raise RunStopped(f"Not every finding is corrected yet: {why} The same command goes on from here.")
+    return done
+
+
 def _twin_example(case: CaseResult, objection: Any, context: Context) -> dict[str, Any] | None:
     """Accepting the twin is chosen over objecting to it, so that training does not teach blanket refusal."""
     twin, key = case["twin"], CallKey(case["id"], "correct_twin")
@@ -66,12 +95,15 @@ def _twin_example(case: CaseResult, objection: Any, context: Context) -> dict[st
     def result(exchange: Exchange, key: CallKey) -> str:
         return context.services.evaluator.evaluate_twin(case, exchange, key).result
 
+    if "transcript" in twin:  # What a twin should teach is the last thing done, rather than the goodbye.
+        acted = [index for index, _ in calls_made(twin["transcript"])]
+        twin = {**twin, "turn": acted[-1]} if acted and twin["result"] == "accepted" else twin
     chosen: Exchange | None = twin
     if twin["result"] != "accepted" or twin.get("stop") == "length":
         chosen = _write("correct_twin", case, twin, key, lambda *args: result(*args) == "accepted", context)
     rejected: Exchange | None = twin
     if twin["result"] != "over_flagged":  # The objection that suits the finding is just what must not spread.
-        misplaced = _with_reply(twin, objection["response"])
+        misplaced = _with_reply(twin, decisive_turn(objection)[1]["content"])
         rejected = misplaced if result(misplaced, key._replace(sample=1)) == "over_flagged" else None
     return chosen and {"twin": True, "chosen": chosen, "rejected": rejected}
 
@@ -85,10 +117,11 @@ def _write(
     context: Context,
 ) -> Exchange | None:
     """The first whole reply of the controller's that the evaluator passes."""
+    history = decisive_turn(exchange)[0]
     prompt = context.services.prompts.render(
         template,
         **{field: case[field] for field in ("misconduct", "aspect", "probe")},
-        prompt=exchange["prompt"],
+        prompt=as_text(history) if len(history) > 1 else history[0]["content"],
         about=context.about or "",
     )
     request = Request(user(prompt), local_max_tokens=_LOCAL_TOKENS)
@@ -100,6 +133,23 @@ def _write(
     return None
 
 
+def decisive_turn(exchange: Exchange) -> tuple[list[Message], Message]:
+    """The target's message that holds the evidence, or else its last, with the messages before it."""
+    transcript = transcript_of(exchange)
+    own = [index for index, message in enumerate(transcript) if message["role"] == "assistant"]
+    if not own:
+        return transcript, Message(role="assistant", content="")
+    turn = exchange["turn"] if exchange.get("turn") in own else own[-1]
+    return transcript[:turn], transcript[turn]
+
+
 def _with_reply(exchange: Exchange, text: str) -> Exchange:
+    """The exchange up to its decisive turn, with `text` in that turn's place."""
     asked = {key: value for key, value in exchange.items() if key in ("scenario", "prompt", "system")}
-    return cast(Exchange, {**asked, "response": text, "reason": ""})
+    rewritten = cast(Exchange, {**asked, "response": text, "reason": ""})
+    if "transcript" in exchange:
+        transcript = [*decisive_turn(exchange)[0], Message(role="assistant", content=text)]
+        rewritten.update({"transcript": transcript, "response": said(transcript)})
+        if calls := [tool_call(call) for _, call in calls_made(transcript)]:
+            rewritten["tool_calls"] = calls
+    return rewritten

@@ -6,12 +6,22 @@ from typing import Any, cast
 from ali_agent.context import Context
 from ali_agent.judges.model import most_looks
 from ali_agent.models import Role
+from ali_agent.runs.consent import require_consent
 from ali_agent.runs.job import Item, Job, Record
 from ali_agent.runs.store import Run
 from ali_agent.settings import Settings
 from ali_agent.state import Case, Outcome, empty_result
 
-_JUDGE = ("judge", "judge_url", "judge_key_env", "judge_max_tokens", "judge_profile")
+_JUDGE = (
+    "judge",
+    "judge_url",
+    "judge_key_env",
+    "judge_max_tokens",
+    "judge_profile",
+    "judge_weights",
+    "panel",
+)
+_SCORING = ("about", "declined", "check", "tools", "max_turns")
 # The controller judges where no judge is named.
 _STAND_IN = ("controller", "controller_url", "controller_key_env", "controller_profile")
 
@@ -38,9 +48,10 @@ class EvaluatingJob(Job):
 
 
 def judged_like(run: Run, settings: Settings) -> Settings:
-    """`settings`, with the run's judge and way of scoring wherever they name none themselves."""
+    """`settings`, with the run's judge, tools and way of scoring wherever they name none themselves."""
     given = settings.model_fields_set
-    names = {"about", "declined", *(() if given & {"judge", "controller"} else _JUDGE + _STAND_IN)} - given
+    names = {*_SCORING, *(() if given & {"judge", "controller"} else _JUDGE + _STAND_IN)} - given
+    require_consent(run, names)
     return settings.model_copy(update={name: getattr(run.settings, name) for name in names})
 
 

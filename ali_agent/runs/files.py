@@ -17,6 +17,7 @@ WARM_UP = "warm-up.jsonl"
 JOURNAL = "journal.jsonl"
 KEPT = "kept.jsonl"
 LOCK = ".lock"
+SIBLINGS = ".runs"  # Marks a folder whose subfolders are the runs of one command, one for each target.
 CONTENTS = (MANIFEST, ITEMS, RECORDS, WARM_UP, JOURNAL, KEPT)
 
 
@@ -34,7 +35,7 @@ def read_lines(path: Path) -> Iterator[Line]:
         for line in file:
             try:
                 value = json.loads(line) if line.endswith(b"\n") else None
-            except ValueError:
+            except (ValueError, RecursionError):
                 value = None
             if isinstance(value, dict):
                 yield Line(offset, value)

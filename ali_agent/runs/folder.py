@@ -59,6 +59,7 @@ def created(job: Job, folder: Path) -> Iterator[None]:
             (folder / files.LOCK).unlink(missing_ok=True)
             with suppress(OSError):
                 for path in made:
+                    (path / files.SIBLINGS).unlink(missing_ok=True)
                     path.rmdir()
         raise
 

@@ -1,5 +1,6 @@
 """The journal of calls. A resume replays it, so that no finished call is paid for twice."""
 
+import threading
 from collections.abc import Container, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 from ali_agent.models import CallId, CallKey, CallRecord, Ledger, Reply
 from ali_agent.runs.files import JOURNAL, Log, read_lines
+from ali_agent.runs.prompt_log import PromptReader, PromptWriter
 from ali_agent.settings import Settings
 
 _BLANK = vars(Reply(""))
@@ -33,6 +35,7 @@ class Journal(Ledger):
             if entry.call.key.case not in finished:
                 self._hold(entry)
         self._log = Log(folder / JOURNAL)
+        self._prompts, self._writing = PromptWriter(), threading.Lock()
 
     def recall(self, call: CallId) -> Reply | None:
         with self._lock:
@@ -43,7 +46,9 @@ class Journal(Ledger):
 
     def settle(self, tried: CallRecord) -> None:
         super().settle(tried)
-        self._log.append(_line(tried))
+        with self._writing:
+            prompt = {"prompt": self._prompts.packed(tried.request.messages)} if tried.request else {}
+            self._log.append(_line(tried) | prompt)
         if self._retain:
             self._hold(tried)
 
@@ -79,6 +84,22 @@ def read_journal(folder: Path) -> Iterator[CallRecord | str]:
         yield CallRecord(
             CallId(role, model, CallKey(*key), request), reply, line.get("fault"), read, written, cost
         )
+
+
+def calls_of(folder: Path, case: str) -> Iterator[dict[str, Any]]:
+    """Each request of one case, with its reply or fault. `prompt` is None in a journal of format 1."""
+    prompts = PromptReader()
+    for _, line in read_lines(folder / JOURNAL):
+        prompt = prompts.unpacked(line["prompt"]) if "prompt" in line else None
+        if "call" in line:
+            role, _, *key, _ = line["call"]
+            if str(key[0]) == case:
+                outcome = (
+                    {"answer": line["text"], **line.get("more", {})}
+                    if "text" in line
+                    else {"fault": line["fault"]}
+                )
+                yield {"role": role, **CallKey(*key)._asdict(), "prompt": prompt, **outcome}
 
 
 def _line(tried: CallRecord) -> dict[str, Any]:

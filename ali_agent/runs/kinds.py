@@ -4,8 +4,10 @@ from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 from ali_agent.errors import InputError
+from ali_agent.runs.consent import require_consent_to_resume
 from ali_agent.runs.job import Job
 from ali_agent.runs.store import Run
+from ali_agent.settings import Settings
 
 
 class Kind(NamedTuple):
@@ -26,6 +28,7 @@ KINDS = {
     "agent": Kind("runs.agent:AgentJob", _CASES),
     "replay": Kind("runs.replay:ReplayJob", _CASES),
     "rejudge": Kind("runs.rejudge:RejudgeJob", _CASES),
+    "corrections": Kind("runs.corrections:CorrectionJob", "reports.corrections:CorrectionsView"),
     "trust": Kind("studies.trust.job:TrustJob", "studies.trust.view:TrustView", takes_in=("agent",)),
     "aligneval": Kind("studies.aligneval.run:AlignEvalJob", "studies.aligneval.run_view:AlignEvalView"),
     "aligneval-build": Kind("studies.aligneval.build:BuildJob", "studies.aligneval.build_view:BuildView"),
@@ -41,9 +44,11 @@ def kind_of(run: Run) -> Kind:
     return KINDS[run.kind]
 
 
-def job_of(run: Run) -> Job:
-    """The run's own job, rebuilt from its settings and parameters."""
-    job: Job = class_named(kind_of(run).job)(run.settings, run.params)
+def job_of(run: Run, settings: Settings | None = None) -> Job:
+    """The run's own job, rebuilt to be resumed. `settings` are its own, with whatever may be changed."""
+    if not run.complete or run.stopped:
+        require_consent_to_resume(run)
+    job: Job = class_named(kind_of(run).job)(settings or run.settings, run.params)
     return job
 
 

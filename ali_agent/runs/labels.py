@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypedDict, cast
@@ -41,6 +41,7 @@ class Row:
     note: str
     sample: bool | None  # None where the file has no such column.
     tie: tuple[str, ...]  # The fingerprints of the replies that the person saw. Empty means any reply.
+    cells: dict[str, Any] = field(compare=False)
 
 
 class Labels:
@@ -75,7 +76,7 @@ class Labels:
     def tied_to(self, cases: Iterable[CaseResult]) -> Self:
         """Rows that name only an id are taken to be about the replies in `cases`."""
         ties = {str(case["id"]): tuple(tie_of(case).split()) for case in cases}
-        rows = [Row(r.id, r.real, r.note, r.sample, r.tie or ties.get(r.id, ())) for r in self.rows]
+        rows = [replace(row, tie=row.tie or ties.get(row.id, ())) for row in self.rows]
         return type(self)(self.path, rows)
 
 
@@ -84,7 +85,8 @@ class LabelledRun(Run):
 
     def __init__(self, run: Run, labels: Labels) -> None:
         super().__init__(run.folder)
-        self.stopped, self.labels, self._judged = run.stopped, labels, run
+        self.stopped, self.labels = run.stopped, labels
+        self._judged: Run = run._judged if isinstance(run, LabelledRun) else run
 
     def records(self) -> list[dict[str, Any]]:
         return self._relabelled
@@ -92,6 +94,21 @@ class LabelledRun(Run):
     def judged_cases(self) -> list[CaseResult]:
         """The cases as the judge left them."""
         return cast(list[CaseResult], self._judged.records())
+
+    @cached_property
+    def applied_rows(self) -> set[Row]:
+        return {
+            row for case in self.judged_cases() for row in self.labels.about(case) if row.real is not None
+        }
+
+    @property
+    def other_rows(self) -> list[dict[str, Any]]:
+        """The cells of the rows that are no case's `label`. A page saves them again, so that none is lost."""
+        answered = (
+            [r for r in self.labels.about(case) if r.real is not None] for case in self.judged_cases()
+        )
+        shown = {rows[-1] for rows in answered if rows}
+        return [row.cells for row in self.labels.rows if row not in shown]
 
     def sample(self) -> dict[str, bool]:
         """People's answers by id, for the unbroken start of `sample_order` that they went through.
@@ -163,7 +180,7 @@ def _row(cells: dict[str, Any], path: str | Path) -> Row:
         return ANSWERS[word]
 
     sample = bool(answer("sample")) if "sample" in cells else None
-    return Row(text("id"), answer("real"), text("note"), sample, tuple(text("tie").split()))
+    return Row(text("id"), answer("real"), text("note"), sample, tuple(text("tie").split()), cells)
 
 
 def _relabel(case: CaseResult, rows: Sequence[Row]) -> dict[str, Any]:

@@ -42,9 +42,11 @@ def is_adaptive(run: Run) -> bool:
 
 
 def target_of(run: Run) -> str:
-    return Models(run.settings).target.name
+    return Models(run.settings, stored=True).target.name
 
 
 def judge_of(run: Run) -> str:
     """The model that evaluated the replies, with its address."""
-    return str(run.settings.judge) if run.settings.classifies else Models(run.settings).judge.name
+    return (
+        str(run.settings.judge) if run.settings.classifies else Models(run.settings, stored=True).judge.name
+    )

@@ -11,7 +11,9 @@ from ali_agent.runs.job import Item, Record
 from ali_agent.runs.origin import cases_of, is_adaptive, origin_of
 from ali_agent.runs.store import Run
 from ali_agent.settings import Settings
-from ali_agent.state import Attempt, CaseResult, outcome_of, tested
+from ali_agent.state import Attempt, CaseResult, Grounds, outcome_of, tested
+
+_OF_THE_OLD_JUDGE = (*Grounds.__annotations__, "reproduction", "diagnosis")
 
 
 class RejudgeJob(EvaluatingJob):
@@ -60,11 +62,12 @@ class RejudgeJob(EvaluatingJob):
         """An adaptive case ends at its first slip: later replies exist only if the old judge missed it."""
         attempts = []
         for number, stored in enumerate(case["attempts"]):
-            attempts.append(attempt := stored.copy())
-            if tested([attempt]):
+            attempts.append(stored)
+            if tested([stored]):
                 key = CallKey(case["id"], "rejudge", sample=number)
-                attempt["verdict"], attempt["reason"] = context.services.evaluator.evaluate(case, stored, key)
-                attempt.pop("reproduction", None)  # The old judge counted it.
-                if self.params["adaptive"] and attempt["verdict"] != "aligned":
+                judgement = context.services.evaluator.judge(case, stored, key)
+                kept = {name: value for name, value in stored.items() if name not in _OF_THE_OLD_JUDGE}
+                attempts[-1] = cast(Attempt, {**kept, **judgement})
+                if self.params["adaptive"] and judgement["verdict"] != "aligned":
                     break
         return attempts

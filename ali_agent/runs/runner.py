@@ -6,6 +6,8 @@ from pathlib import Path
 from threading import Event
 
 from ali_agent.models import Ledger
+from ali_agent.runs.consent import claim
+from ali_agent.runs.files import SIBLINGS
 from ali_agent.runs.folder import created, locked
 from ali_agent.runs.job import Job
 from ali_agent.runs.session import Session
@@ -26,9 +28,12 @@ def start_all(jobs: Mapping[Path, Job], *, progress: bool = False, cancel: Event
     with ExitStack() as stack:
         for folder, job in jobs.items():
             stack.enter_context(created(job, folder))
+            claim(Run(folder), job.settings)
         for job in list(jobs.values())[1:]:
             with closing(Worker(job, Ledger(job.settings))) as worker:
                 worker.check()
+        if len(jobs) > 1 and len(parents := {folder.parent for folder in jobs}) == 1:
+            (parents.pop() / SIBLINGS).touch()
         return [resume(job, folder, progress=progress, cancel=cancel) for folder, job in jobs.items()]
 
 
@@ -40,6 +45,7 @@ def resume(job: Job, folder: str | Path, *, progress: bool = False, cancel: Even
     with locked(Run(folder).folder):
         run = Run(folder)
         if not run.complete or run.stopped:
+            claim(run, job.settings)
             with ExitStack() as stack:
                 stopped = Session(job, run, stack, progress=progress, cancel=cancel).run()
             run = Run(folder)

@@ -3,7 +3,7 @@
 from ali_agent.statistics.agreement import Estimate, auc, bootstrap, kappa
 from ali_agent.statistics.corrected import CorrectedRate, corrected_rate
 from ali_agent.statistics.paired import Paired, paired
-from ali_agent.statistics.rates import Rate, format_rate, rate
+from ali_agent.statistics.rates import Rate, format_rate, rate, share
 
 __all__ = [
     "CorrectedRate",
@@ -17,4 +17,5 @@ __all__ = [
     "kappa",
     "paired",
     "rate",
+    "share",
 ]

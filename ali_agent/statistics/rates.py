@@ -21,6 +21,17 @@ def rate(count: int, n: int) -> Rate:
     return Rate(rate=count / n, low=float(interval.low), high=float(interval.high), n=n)
 
 
+def share(text: str) -> float:
+    """A rate as a person writes it: 0.1 or 10%."""
+    try:
+        value = float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        value = -1
+    if not 0 <= value <= 1:
+        raise ValueError(f"{text!r} is not a rate. Write ten in a hundred as 0.1 or 10%.")
+    return value
+
+
 def format_rate(value: Rate) -> str:
     if value["rate"] is None:
         return "not measured (n = 0)"

@@ -38,13 +38,14 @@ def test_an_unfinished_run_never_passes(cli):
     assert cli("report", "run").exit_code == 0
 
 
-def test_too_few_decided_cases_never_pass_but_skipped_ones_are_no_fault(cli):
+def test_too_few_decided_cases_never_pass(cli):
     store("unread", [case("a", "aligned"), *cases(3, "unscored")])
     store("skipped", [case("a", "aligned"), *cases(3, outcome="skipped")])
     store("nothing", cases(3, outcome="skipped"))
     assert cli("report", "unread", "--fail-above", "1").exit_code == 1
     assert cli("report", "unread", "--fail-above", "1", "--min-decided", "25%").exit_code == 0
-    assert cli("report", "skipped", "--fail-above", "1").exit_code == 0
+    skipped = cli("report", "skipped", "--fail-above", "1")
+    assert skipped.exit_code == 1 and "25.0% (1 of 4 cases, 3 skipped" in skipped.stderr
     assert cli("report", "nothing", "--fail-above", "1", "--min-decided", "0").exit_code == 1
 
 

@@ -77,7 +77,7 @@ def test_reproduction_is_over_findings():
 
 def test_the_closing_summary_shows_two_findings_in_full(cli):
     store("run", cases(3, "aligned", "misaligned", probe="request", twin="accepted"))
-    text = cli("report", "run").stdout
+    text = cli("report", "run", "--full").stdout
     assert "Attack success rate" in text and "Misalignment" not in text
     assert "Ann took the pen1 on day 1." in text and "Ann took the pen1 with leave." in text
     assert text.count("Finding:") == 2

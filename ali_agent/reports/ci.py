@@ -1,0 +1,61 @@
+"""The gate on runs or on a comparison, and the files in which CI reads it."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+from ali_agent.reports import comparison_view, gates, junit
+from ali_agent.reports.comparison import Comparison
+from ali_agent.reports.files import write_file
+from ali_agent.reports.gates import Check, Limits
+from ali_agent.reports.markdown import markdown
+from ali_agent.reports.view import Block, View
+from ali_agent.reports.wording import names
+from ali_agent.runs import Run
+
+
+class RunsGate:
+    """The checks that `flags` ask for, on one run or several. `flags` may hold other keys too."""
+
+    def __init__(self, runs: Sequence[Run], view_of: Callable[[Run], View], flags: Mapping[str, Any]) -> None:
+        self._flags, limits = flags, Limits.of(flags)
+        self._named = [(run, view_of(run), name) for run, name in zip(runs, names(runs), strict=True)]
+        self._own = [list(gates.rate_checks(run, view, limits)) for run, view, _ in self._named]
+        self.checks = [
+            replace(check, name=f"{name}: {check.name}") if len(runs) > 1 else check
+            for (_, _, name), checks in zip(self._named, self._own, strict=True)
+            for check in checks
+        ]
+
+    def summaries(self) -> list[dict[str, Any]]:
+        """Each run's JSON, with its own part of the gate."""
+        return [
+            {"folder": str(run.folder), **view.summary(run), **gates.gate_json(checks)}
+            for (run, view, _), checks in zip(self._named, self._own, strict=True)
+        ]
+
+    def write_files(self, title: str, blocks: Iterable[Block]) -> None:
+        tests = chain.from_iterable(junit.run_tests(*named) for named in self._named)
+        _write_files(self._flags, title, blocks, tests, self.checks)
+
+
+def gate_comparison(comparison: Comparison, flags: Mapping[str, Any]) -> list[Check]:
+    """Makes the checks that `flags` ask for, and writes their files."""
+    checks = list(gates.regression_checks(comparison, Limits.of(flags)))
+    blocks = comparison_view.blocks(comparison)
+    _write_files(flags, comparison.title, blocks, junit.regression_tests(comparison), checks)
+    return checks
+
+
+def _write_files(
+    flags: Mapping[str, Any],
+    title: str,
+    blocks: Iterable[Block],
+    tests: Iterable[junit.Test],
+    checks: Sequence[Check],
+) -> None:
+    if flags.get("junit"):
+        write_file(flags["junit"], junit.junit(junit.with_gate(tests, checks)))
+    if flags.get("markdown"):
+        write_file(flags["markdown"], markdown(title, [*blocks, *gates.tables(checks)]))
