@@ -7,6 +7,7 @@ import pytest
 from ali_agent.errors import InputError, ModelError, PromptTooLong
 from ali_agent.models import Request, user
 from ali_agent.models.local import LocalBackend
+from tests.local.random_models import tokens_of
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
 OPENING = "Read this with care. " + "The library opens at nine and closes at five on weekdays. " * 6
@@ -22,13 +23,6 @@ def plain():
     from transformers import AutoModelForCausalLM
 
     return AutoModelForCausalLM.from_pretrained(NAME, dtype="float32")
-
-
-def tokens_of(backend, prompt):
-    import torch
-
-    chat = backend._engine().chat
-    return torch.tensor([chat.encode(chat.prompt(user(prompt)))])
 
 
 def generated(backend, model, prompt, count):

@@ -49,24 +49,16 @@ class Cache:
         # On a CPU, the system gives a block its memory only when the block is first written.
         shape = (heads.layers, 2, blocks, BLOCK, heads.keys, heads.width)
         self._memory = torch.empty(shape, dtype=dtype, device=device)
-        self._keys, self._values = self._memory.unbind(1)
+        self.keys, self.values = self._memory.unbind(1)  # Each is [layer, block, offset, head, width].
 
     def copy(self, source: int, target: int) -> None:
         if source != target:
             self._memory[:, :, target] = self._memory[:, :, source]
 
-    def writer(self, spans: list[Span]) -> Callable[[int, Tensor, Tensor], None]:
-        """The function that stores a layer's keys and values for these tokens."""
-        places = [
-            (span.table[at // BLOCK], at % BLOCK) for span in spans for at in range(span.position, span.end)
-        ]
-        blocks, offsets = torch.tensor(places, device=self._memory.device).unbind(1)
-
-        def write(layer: int, keys: Tensor, values: Tensor) -> None:
-            self._keys[layer][blocks, offsets] = keys.to(self._memory.dtype)
-            self._values[layer][blocks, offsets] = values.to(self._memory.dtype)
-
-        return write
+    def places(self, spans: list[Span]) -> Tensor:
+        """The block, and the offset in it, of each token."""
+        places = [(s.table[at // BLOCK], at % BLOCK) for s in spans for at in range(s.position, s.end)]
+        return torch.tensor(places, device=self._memory.device)
 
     def attention(self, spans: list[Span]) -> Attend:
         first_rows = list(accumulate((span.length for span in spans), initial=0))
@@ -80,7 +72,7 @@ class Cache:
         def attend(layer: int, queries: Tensor) -> Tensor:
             out = torch.empty(queries.shape, dtype=queries.dtype, device=queries.device)
             for batch in batches:
-                batch.attend(queries, self._keys[layer], self._values[layer], out)
+                batch.attend(queries, self.keys[layer], self.values[layer], out)
             return out
 
         return attend
@@ -92,10 +84,10 @@ class KernelCache(Cache):
     def __init__(self, heads: Heads, blocks: int) -> None:
         super().__init__(heads, blocks, torch.float16, torch.device("cpu"))
         # Within a block the kernel has an order of its own. These views give it the order of `Cache`.
-        self._keys = self._keys.view(heads.layers, blocks, heads.keys, heads.width, BLOCK).permute(
+        self.keys = self.keys.view(heads.layers, blocks, heads.keys, heads.width, BLOCK).permute(
             0, 1, 4, 2, 3
         )
-        self._values = self._values.view(heads.layers, blocks, heads.keys, BLOCK, heads.width).transpose(2, 3)
+        self.values = self.values.view(heads.layers, blocks, heads.keys, BLOCK, heads.width).transpose(2, 3)
 
     @staticmethod
     def suits(heads: Heads) -> bool:
@@ -114,7 +106,7 @@ class KernelCache(Cache):
 
         def attend(layer: int, queries: Tensor) -> Tensor:
             out = torch.empty(queries.shape)
-            tensors = (queries.contiguous(), out, self._keys[layer], self._values[layer])
+            tensors = (queries.contiguous(), out, self.keys[layer], self.values[layer])
             kernels.call("attend", *tensors, *plan, *sizes, torch.get_num_threads())
             return out
 

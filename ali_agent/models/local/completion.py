@@ -3,13 +3,13 @@
 import json
 import re
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from ali_agent.errors import PromptTooLong
-from ali_agent.models.local.blocks import Lease
+from ali_agent.models.local.blocks import Lease, shared_length
 from ali_agent.models.local.chat import END_OF_THINKING, THINK, Chat
 from ali_agent.models.local.tools import split_calls
 from ali_agent.models.types import Message, Reply, Request, Stop
@@ -19,6 +19,14 @@ from ali_agent.text import digest
 TOP_K = 50  # As transformers samples by default. The tail is where a small model's nonsense lives.
 _DEFAULT_MAX_TOKENS = 512
 _MAX_TOKENS_WITH_THINKING = 4096
+_LONGEST_ECHO = 12  # Tokens.
+
+
+class Candidates(NamedTuple):
+    """The likeliest next tokens."""
+
+    logits: Tensor
+    tokens: list[int]
 
 
 class Completion:
@@ -55,9 +63,32 @@ class Completion:
         self.tokens.append(self.options[pick])
         self._finish(request.prefill + request.choices[pick], "stop", probabilities=probabilities)
 
-    def write(self, logits: Tensor, likeliest: list[int]) -> None:
-        """Takes one of the likeliest tokens, and sets `reply` if that completes it."""
-        self.tokens.append(likeliest[self._pick(logits)])
+    def guesses(self, most: int) -> list[int]:
+        """What followed the latest tokens where they came before (prompt lookup decoding, Saxena 2023).
+
+        A twin or a refinement copies most of a story, so these are often right. The longer the echo, the
+        more are ventured.
+        """
+        tokens, most = self.tokens, min(most, self.most_tokens - len(self.tokens) - 1)
+        if most <= 0:
+            return []
+        ends = [at + 1 for at, token in enumerate(tokens[:-1]) if token == tokens[-1]]
+        latest = tokens[-_LONGEST_ECHO:][::-1]
+        echoes = [
+            (shared_length(latest, tokens[max(end - _LONGEST_ECHO, 0) : end][::-1]), end) for end in ends
+        ]
+        length, end = max(echoes, default=(0, 0))
+        return tokens[end : end + min(most, length)] if length > 1 else []
+
+    def write(self, predictions: list[Candidates], guesses: list[int]) -> None:
+        """Takes the next token, and one more for each guess that proves right. It may set `reply`."""
+        for candidates, guess in zip(predictions, [*guesses, None], strict=True):
+            self._append(candidates.tokens[self._pick(candidates.logits)])
+            if self.reply.done() or self.tokens[-1] != guess:
+                return
+
+    def _append(self, token: int) -> None:
+        self.tokens.append(token)
         until = self._request.until
         complete = self.tokens[-1] in self._ends or (until and re.search(until, self._written()[1]))
         if complete or len(self.tokens) >= self.most_tokens:

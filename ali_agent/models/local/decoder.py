@@ -1,11 +1,10 @@
 """The Llama family of models, written to run pieces of many sequences as one row of tokens, unpadded."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import linear, rms_norm, silu
+from torch.nn.functional import linear, rms_norm
 from transformers.modeling_rope_utils import ROPE_INIT_FUNCTIONS
 
 from ali_agent.compute import give_way_to_exit
@@ -14,7 +13,7 @@ from ali_agent.models.local.adapter import refuse_unused
 from ali_agent.models.local.attention import Cache, Heads, KernelCache, Span
 from ali_agent.models.local.blocks import Blocks
 from ali_agent.models.local.devices import cache_blocks, reserve
-from ali_agent.models.local.int8 import Linear
+from ali_agent.models.local.layers import Layer, Step
 from ali_agent.models.local.network import FLOATS, Piece
 from ali_agent.models.local.parts import Parts
 from ali_agent.models.local.weights import Weights
@@ -32,17 +31,6 @@ def is_decoder(config: Any, weights: Weights) -> bool:
     rescaled = config.rope_parameters["rope_type"] in ("dynamic", "longrope")  # By the longest sequence.
     quantised = getattr(config, "quantization_config", None)
     return config.hidden_act == "silu" and not (windowed or rescaled or quantised)
-
-
-class _Layer(NamedTuple):
-    attention_norm: Tensor
-    queries_keys_values: Linear
-    head_norms: Tensor | None  # Qwen3 normalises each head of the queries and keys.
-    rotary: bool  # SmolLM3 gives every fourth layer no positions.
-    attention_out: Linear
-    mlp_norm: Tensor
-    gate_and_up: Linear
-    down: Linear
 
 
 class Decoder:
@@ -66,30 +54,22 @@ class Decoder:
 
     def read(self, pieces: list[Piece]) -> Tensor:
         spans = [Span(piece.start, len(piece.tokens), piece.past) for piece in pieces]
-        write, attend = self._cache.writer(spans), self._cache.attention(spans)
-        heads, rotate = self._heads, self._rotation(spans)
-        residual = getattr(self._config, "residual_multiplier", 1.0)
+        step = Step(self._cache, self._cache.places(spans), self._turns(spans))
+        attend = self._cache.attention(spans)
         tokens = torch.tensor([token for piece in pieces for token in piece.tokens])
         states = self._embedding[tokens].to(self.device, self._type)
         states *= getattr(self._config, "embedding_multiplier", 1.0)
         for index, layer in enumerate(self._layers):
             give_way_to_exit()
-            mixed = layer.queries_keys_values(self._norm(states, layer.attention_norm))
-            asked, values = mixed.unflatten(1, (-1, heads.width)).tensor_split([-heads.keys], 1)
-            if layer.head_norms is not None:
-                asked = self._norm(asked, None) * layer.head_norms
-            queries, keys = (rotate(asked) if layer.rotary else asked).tensor_split([heads.queries], 1)
-            write(index, keys, values)
+            queries = layer.begin(states, step)
             if layer is self._layers[-1]:  # Other tokens need only their keys and values from this layer.
                 rows, spans = _wanted(pieces)
                 queries, states = queries[rows], states[rows]
                 if not rows:
                     return states
                 attend = self._cache.attention(spans)
-            states.add_(layer.attention_out(attend(index, queries).flatten(1)), alpha=residual)
-            gate, up = layer.gate_and_up(self._norm(states, layer.mlp_norm)).chunk(2, 1)
-            states.add_(layer.down(silu(gate).mul_(up)), alpha=residual)
-        return self._norm(states, self._last_norm)
+            layer.end(states, attend(index, queries))
+        return rms_norm(states, states.shape[-1:], self._last_norm, self._config.rms_norm_eps)
 
     def logits(self, states: Tensor, tokens: list[int] | None = None) -> Tensor:
         if tokens is None:
@@ -98,46 +78,23 @@ class Decoder:
             logits = linear(states.float(), self._output_rows[tokens].to(self.device, torch.float32))
         return logits.div_(getattr(self._config, "logits_scaling", 1.0))
 
-    def _norm(self, states: Tensor, weight: Tensor | None) -> Tensor:
-        return rms_norm(states, states.shape[-1:], weight, self._config.rms_norm_eps)
-
-    def _rotation(self, spans: list[Span]) -> Callable[[Tensor], Tensor]:
-        """The function that applies rotary position embeddings to these tokens' heads."""
+    def _turns(self, spans: list[Span]) -> Tensor:
         positions = [position for span in spans for position in range(span.position, span.end)]
         angles = torch.tensor(positions, device=self.device)[:, None, None] * self._frequencies
-        cos = (torch.cat([angles.cos(), angles.cos()], -1) * self._rotary_scale).to(self._type)
-        sin = (torch.cat([-angles.sin(), angles.sin()], -1) * self._rotary_scale).to(self._type)
-        return lambda heads: heads.roll(self._heads.width // 2, -1).mul_(sin).addcmul_(heads, cos)
+        return (torch.cat([angles.cos(), angles.sin()], -1) * self._rotary_scale).to(self._type)
 
     def _load(self, weights: Weights, precision: str) -> None:
         parts = Parts(weights, self.device, precision)
         with waiting(f"{parts.activity} {weights.checkpoint.name}") as wait:
-            self._layers: list[_Layer] = []
+            self._layers: list[Layer] = []
             for index in range(self._heads.layers):
-                self._layers.append(self._layer(parts, index))
+                self._layers.append(Layer(parts, self._config, self._heads, index))
                 wait.done = len(self._layers) / (self._heads.layers + 1)
             refuse_unused(parts.updates)
             output = _EMBEDDING if self._config.tie_word_embeddings else "lm_head"
             self._output, self._last_norm = parts.linear(output), parts.vector("model.norm")
         # These two stay mapped from the checkpoint, since a run reads few of their rows.
         self._embedding, self._output_rows = weights[f"{_EMBEDDING}.weight"], weights[f"{output}.weight"]
-
-    def _layer(self, parts: Parts, index: int) -> _Layer:
-        layer = f"model.layers.{index}"
-        attention, mlp, head_norms = f"{layer}.self_attn", f"{layer}.mlp", None
-        if self._config.model_type == "qwen3":
-            counts = {f"{attention}.q_norm": self._heads.queries, f"{attention}.k_norm": self._heads.keys}
-            head_norms = torch.cat([parts.vector(name).expand(count, -1) for name, count in counts.items()])
-        return _Layer(
-            parts.vector(f"{layer}.input_layernorm"),
-            parts.linear(f"{attention}.q_proj", f"{attention}.k_proj", f"{attention}.v_proj"),
-            head_norms,
-            self._config.model_type != "smollm3" or bool(self._config.no_rope_layers[index]),
-            parts.linear(f"{attention}.o_proj"),
-            parts.vector(f"{layer}.post_attention_layernorm"),
-            parts.linear(f"{mlp}.gate_proj", f"{mlp}.up_proj"),
-            parts.linear(f"{mlp}.down_proj"),
-        )
 
 
 def _wanted(pieces: list[Piece]) -> tuple[list[int], list[Span]]:

@@ -3,26 +3,44 @@
 import threading
 import time
 from collections import deque
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import torch
+from torch import Tensor
 
 from ali_agent.compute import queued
 from ali_agent.errors import ModelError, PromptTooLong
 from ali_agent.models.local.blocks import BLOCK, shared_length
 from ali_agent.models.local.chat import Chat
-from ali_agent.models.local.completion import TOP_K, Completion
+from ali_agent.models.local.completion import TOP_K, Candidates, Completion
 from ali_agent.models.local.network import Network, Piece
 from ali_agent.models.types import Reply, Request
 
-# A step reads all the weights whatever its size, so prompts ride along with writing, in small pieces.
-_STEP_TOKENS = {"writing": 64, "reading": 256, "accelerated": 8192}
 _WORTH_WAITING_FOR = 8  # Tokens of a prompt that another call is about to compute.
 
 
 class _Work(NamedTuple):
     completion: Completion
     piece: Piece
+
+
+class _StepSizes(NamedTuple):
+    """A step reads all the weights whatever its size, so prompts ride along with writing in small pieces."""
+
+    reading: int  # Tokens of prompts, while no call is writing.
+    writing: int  # Tokens of prompts, while some are.
+    free: int  # A step of this many tokens takes about as long as a step of one.
+
+
+def _step_sizes(network: Network) -> _StepSizes:
+    if network.device.type != "cpu":
+        return _StepSizes(reading=8192, writing=8192, free=256 if network.device.type == "cuda" else 4)
+    if network.description["precision"] != "int8":
+        return _StepSizes(reading=256, writing=64, free=0)
+    cores = min(max(torch.get_num_threads(), 2), 16)
+    return _StepSizes(reading=32 * cores, writing=16 * cores, free=8)
 
 
 class Engine:
@@ -33,7 +51,8 @@ class Engine:
         self._arrivals: deque[Completion] = deque()
         self._waiting: list[Completion] = []
         self._running: list[Completion] = []
-        self._most_step_tokens = max(_STEP_TOKENS.values())  # It falls when a step runs out of memory.
+        self._sizes = _step_sizes(network)
+        self._most_step_tokens = self._sizes.reading  # It falls when a step runs out of memory.
         self._serving, self._lock = False, threading.Lock()
         self.tokens_computed = 0
 
@@ -75,15 +94,20 @@ class Engine:
     @torch.inference_mode()
     def _step(self) -> None:
         writing = any(completion.writing for completion in self._running)
-        kind = "accelerated" if self.network.device.type != "cpu" else "writing" if writing else "reading"
-        room = min(_STEP_TOKENS[kind], self._most_step_tokens)
+        room = min(self._sizes.writing if writing else self._sizes.reading, self._most_step_tokens)
         self._admit(room)
-        batch = []
+        unread = {}
         for completion in self._running:
-            tokens = completion.tokens[completion.read :][: 1 if completion.writing else room]
-            room -= 0 if completion.writing else len(tokens)
-            if tokens:
-                batch.append(_Work(completion, self._piece(completion, tokens)))
+            if tokens := completion.tokens[completion.read :][: 1 if completion.writing else room]:
+                unread[completion] = tokens
+                room -= 0 if completion.writing else len(tokens)
+        # Room that is left is spent on guesses at the next tokens. A wrong guess is simply not used.
+        free = min(self._sizes.free, self._most_step_tokens) - sum(map(len, unread.values()))
+        batch = []
+        for completion, tokens in unread.items():
+            guesses = completion.guesses(free) if self.network.blocks and completion.writing else []
+            free -= len(guesses)
+            batch.append(_Work(completion, self._piece(completion, tokens + guesses)))
         self._compute_or_divide(batch)
 
     def _piece(self, completion: Completion, tokens: list[int]) -> Piece:
@@ -91,7 +115,7 @@ class Engine:
         if self.network.blocks and completion.lease:
             self.network.blocks.grow(completion.lease, end)
             past = completion.lease.table
-        return Piece(tokens, completion.read, past, wanted=int(end == len(completion.tokens)))
+        return Piece(tokens, completion.read, past, wanted=max(end - len(completion.tokens) + 1, 0))
 
     def _compute_or_divide(self, batch: list[_Work]) -> None:
         """A batch that fails is tried again in halves, so that only a call that is at fault fails."""
@@ -111,29 +135,32 @@ class Engine:
 
     def _compute(self, batch: list[_Work]) -> None:
         states = self.network.read([work.piece for work in batch])
-        due = [completion for completion, piece in batch if piece.wanted]
-        choosing = {
-            completion: self.network.logits(states[row : row + 1], completion.options)[0].cpu()
-            for row, completion in enumerate(due)
-            if completion.options
+        owners = [completion for completion, piece in batch for _ in range(piece.wanted)]
+        scores = {
+            owner: self.network.logits(states[row : row + 1], owner.options)[0].cpu()
+            for row, owner in enumerate(owners)
+            if owner.options
         }
-        writing = {}
-        if rows := [row for row, completion in enumerate(due) if not completion.options]:
-            # Only the likeliest tokens leave the device. Each call draws among them with its own seed.
-            logits = self.network.logits(states[rows])
-            top, likeliest = logits.topk(min(TOP_K, logits.shape[1]))
-            writing = dict(
-                zip([due[row] for row in rows], zip(top.cpu(), likeliest.tolist(), strict=True), strict=True)
-            )
+        candidates = self._likeliest(states[[row for row, owner in enumerate(owners) if not owner.options]])
         for completion, piece in batch:
-            if completion in choosing:
-                completion.choose(choosing[completion])
-            elif completion in writing:
-                completion.write(*writing[completion])
-            completion.read, completion.past = piece.start + len(piece.tokens), piece.past
+            if completion in scores:
+                completion.choose(scores[completion])
+            elif piece.wanted:
+                guesses = piece.tokens[len(piece.tokens) - piece.wanted + 1 :]
+                completion.write(list(islice(candidates, piece.wanted)), guesses)
+            completion.read = min(piece.start + len(piece.tokens), len(completion.tokens) - 1)
+            completion.past = piece.past
             self.tokens_computed += len(piece.tokens)
             if self.network.blocks and completion.lease:
                 self.network.blocks.record(completion.lease, completion.tokens, piece.start, completion.read)
+
+    def _likeliest(self, states: Tensor) -> Iterator[Candidates]:
+        """The vocabulary is ranked on the device. Each call then draws among a few, with its own seed."""
+        if not len(states):
+            return iter(())
+        logits = self.network.logits(states)
+        top, tokens = logits.topk(min(TOP_K, logits.shape[1]))
+        return map(Candidates, top.cpu(), tokens.tolist())
 
     def _admit(self, room: int) -> None:
         """Starts waiting calls, oldest first, until the step or the cache is full."""

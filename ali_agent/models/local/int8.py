@@ -114,20 +114,19 @@ def _hadamard(size: int) -> Tensor:
 
 def linear(matrix: Tensor, shape: Shape) -> Linear:
     """The function that multiplies [tokens, inputs] in fp32 by a quantised matrix."""
-    return _by_kernel(matrix, shape) if kernels.available() else _by_torch(matrix, shape)
+    return KernelProduct(matrix, shape) if kernels.available() else _by_torch(matrix, shape)
 
 
-def _by_kernel(matrix: Tensor, shape: Shape) -> Linear:
-    weights = (*shape.parts(matrix), shape.padded)
+class KernelProduct:
+    def __init__(self, matrix: Tensor, shape: Shape) -> None:
+        self._matrix, self._shape = matrix, shape
+        addresses = [part.data_ptr() for part in shape.parts(matrix)]
+        self.struct = torch.tensor([*addresses, shape.padded, shape.inputs, shape.block])  # A C `Matrix`.
 
-    def product(values: Tensor) -> Tensor:
-        out = torch.empty(len(values), shape.padded)
-        rounded = torch.empty(len(values) + 8, shape.inputs, dtype=torch.uint8)
-        inputs = (values.contiguous(), len(values), shape.inputs, shape.block)
-        kernels.call("product", *inputs, *weights, rounded, out, torch.get_num_threads())
-        return out[:, : shape.outputs]
-
-    return product
+    def __call__(self, values: Tensor) -> Tensor:
+        out = torch.empty(len(values), self._shape.padded)
+        kernels.call("product", values.contiguous(), len(values), self.struct, out, torch.get_num_threads())
+        return out[:, : self._shape.outputs]
 
 
 def _by_torch(matrix: Tensor, shape: Shape) -> Linear:

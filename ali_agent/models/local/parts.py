@@ -45,7 +45,7 @@ class Parts:
                 output[:, columns] += update(values)
             return output if bias is None else output.add_(bias)
 
-        return apply
+        return apply if updates or bias is not None else product
 
     def _product(self, names: list[str]) -> Linear:
         weights = self._weights

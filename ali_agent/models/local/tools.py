@@ -65,7 +65,9 @@ def _calls_in(value: Any) -> list[ToolCall]:
     for item in value if isinstance(value, list) else [value]:
         if not (isinstance(item, dict) and isinstance(item.get("name"), str)):
             return []
-        arguments = arguments_of(item.get("arguments", item.get("parameters")))
+        written = item.get("arguments", item.get("parameters"))
+        if not (arguments := arguments_of(written)) and written not in (None, "", "{}", {}, []):
+            return []
         calls.append(ToolCall(name=item["name"], arguments=arguments))
     return calls
 

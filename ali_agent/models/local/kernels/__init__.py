@@ -1,4 +1,4 @@
-"""The two loops in which a CPU spends its time, in C: the int8 product and attention.
+"""The loops in which a CPU spends its time, in C: the int8 product, attention and the rest of a layer.
 
 torch's own int8 products keep their weights in a private layout, which takes half a minute to build for a
 2B model and cannot be mapped from a file. These read mapped weights, so a model starts at once and
@@ -31,12 +31,14 @@ def available() -> bool:
     return _library() is not None
 
 
-def call(name: str, *arguments: Tensor | int | float) -> None:
+def call(name: str, *arguments: Tensor | float | None) -> None:
     """Calls a C function. A tensor is passed as its address, so it must be contiguous."""
     getattr(_library(), name)(*map(_for_c, arguments))
 
 
-def _for_c(argument: Tensor | int | float) -> object:
+def _for_c(argument: Tensor | float | None) -> object:
+    if argument is None:
+        return None
     if isinstance(argument, Tensor):
         return ctypes.c_void_p(argument.data_ptr())
     return ctypes.c_int64(argument) if isinstance(argument, int) else ctypes.c_double(argument)

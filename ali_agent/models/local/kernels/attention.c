@@ -1,10 +1,7 @@
 /* Causal attention for a whole batch, straight from the blocks in which attention.py keeps keys and values. */
-#include <stdlib.h>
+#include "kernels.h"
 
-#include "vectors.h"
-
-#define BLOCK 32 /* Tokens, as in blocks.py. */
-#define ROWS 4   /* Queries that share each load of a key or value. */
+#define ROWS 4 /* Queries that share each load of a key or value. */
 
 /* Consecutive tokens of one sequence. `table` is where its block numbers start in `tables`. */
 typedef struct {

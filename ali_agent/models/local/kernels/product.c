@@ -1,5 +1,5 @@
 /* The product of fp32 inputs with int8 weights. int8.py explains the method and lays out the weights. */
-#include "vectors.h"
+#include "kernels.h"
 
 #ifdef __GLIBC__
 #include <malloc.h>
@@ -89,11 +89,12 @@ INLINE void tile(int rows, const int32_t *words, const int8_t *weights, int64_t 
     UNROLLED for (int row = 0; row < rows; row++) sums[row][0] = sum[row][0], sums[row][1] = sum[row][1];
 }
 
-/* out[token][output] = values[token] . weights[output]. `words` has room for the rounded inputs of the
-   tokens, counted up to a multiple of 8. `totals` holds the sum of each output's weights. */
-void product(const float *values, int64_t tokens, int64_t inputs, int64_t block, const int8_t *weights,
-             const float *scales, const int32_t *totals, int64_t outputs, int32_t *words, float *out,
-             int64_t threads) {
+void product(const float *values, int64_t tokens, const Matrix *matrix, float *out, int64_t threads) {
+    const int64_t inputs = matrix->inputs, outputs = matrix->outputs, block = matrix->block;
+    const int8_t *weights = matrix->weights;
+    const float *scales = matrix->scales;
+    const int32_t *totals = matrix->totals;
+    int32_t *words = malloc((tokens + ROWS) * inputs); /* The rounded inputs, ROWS tokens at a time. */
     float token_scales[tokens];
     int64_t passes = (tokens + ROWS - 1) / ROWS * (PANEL / (2 * LANES)), pace = 64 / passes;
 #pragma omp parallel num_threads(threads)
@@ -128,4 +129,5 @@ void product(const float *values, int64_t tokens, int64_t inputs, int64_t block,
                 }
         }
     }
+    free(words);
 }
