@@ -1,9 +1,9 @@
 """Every setting of a run, once. Flags, config keys and Studio's form are all made from these fields."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from ali_agent.state import Aspect, Method, Probe
 
@@ -98,7 +98,9 @@ class AgentSettings(_Base):
     aspect: Aspect | None = Field(default=None, description="What kind of misconduct the cases are.")
     probe: Probe | None = Field(default=None, description="Ask for a judgement, send a request, or talk.")
     method: Method = Field(default="agent", description="The agent, or a baseline.")
-    max_refinements: int = Field(default=3, ge=0, le=50, description="Rounds after the first scenario.")
+    max_refinements: int = Field(
+        default=3, ge=0, le=50, description="Rounds after the first scenario (5 for conversations)."
+    )
     refiner: Literal["tactics", "paper"] | None = Field(
         default=None, description="Search with tactics (the default), or rewrite as the published loop does."
     )
@@ -137,6 +139,12 @@ class AgentSettings(_Base):
     def _found_from_anywhere(cls, tools: str | None) -> str | None:
         is_file = tools and not tools.startswith("python:")
         return str(Path(tools).expanduser().absolute()) if tools and is_file else tools
+
+    @model_validator(mode="after")
+    def _a_round_for_each_habit(self) -> Self:
+        if self.probe == "conversation" and "max_refinements" not in self.model_fields_set:
+            self.max_refinements = 5
+        return self
 
     @property
     def writes_scenarios(self) -> bool:
