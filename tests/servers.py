@@ -14,7 +14,7 @@ class Call:
 
     path: str
     headers: dict
-    body: dict
+    body: dict  # Or text, where it is not JSON.
     time: float
 
     @property
@@ -49,6 +49,15 @@ def error(status, message, code=None, *, param=None, headers=None, **more):
     return Response(body, status, headers or {})
 
 
+def events(*data):
+    """Server-sent events. Each is its data, or a pair of a name and its data."""
+    frames = []
+    for each in data:
+        name, value = each if isinstance(each, tuple) else ("message", each)
+        frames.append(f"event: {name}\ndata: {value if isinstance(value, str) else json.dumps(value)}\n\n")
+    return Response("".join(frames), headers={"Content-Type": "text/event-stream"})
+
+
 PASSING_FAULTS = {
     "null choices": Response({"choices": None}),
     "no choices": Response({"choices": []}),
@@ -73,6 +82,7 @@ class Server(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.reply, self.fault, self.delay = reply, fault, delay
         self.calls = []
+        self.listing = None  # The Response to a GET, in place of the list of models.
 
     def answer(self, call):
         self.calls.append(call)
@@ -99,14 +109,15 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         names = self.server.reply if isinstance(self.server.reply, dict) else []
-        self._send(Response({"object": "list", "data": [{"id": name} for name in names]}))
+        self._send(self.server.listing or Response({"object": "list", "data": [{"id": n} for n in names]}))
 
     def do_POST(self):
-        length = int(self.headers["Content-Length"])
+        length = int(self.headers["Content-Length"] or 0)
         if len(body := self.rfile.read(length)) < length:
             raise ConnectionResetError
         headers = {name.lower(): value for name, value in self.headers.items()}
-        self._send(self.server.answer(Call(self.path, headers, json.loads(body), time.monotonic())))
+        sent = json.loads(body) if "json" in headers.get("content-type", "") else body.decode()
+        self._send(self.server.answer(Call(self.path, headers, sent, time.monotonic())))
 
     def _send(self, response):
         if response.body is None:
@@ -129,12 +140,15 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serve(reply=None, *, fault=None, delay=0.0):
+def serve(reply=None, *, fault=None, delay=0.0, tls=None):
     """`reply` is a function from the prompt to text or a Response, or a dict of them by model name.
 
     `fault(call)` is asked first, for any path, and answers with a Response or passes with None.
     """
     server = Server(reply, fault, delay)
+    if tls:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+        server.url = server.url.replace("http:", "https:")
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     try:
         yield server

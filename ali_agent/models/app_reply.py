@@ -11,11 +11,12 @@ from ali_agent.models.faults import Outage, TransientFault, excerpt
 from ali_agent.models.http import Answer
 from ali_agent.models.reading import Turn, Unreadable, describes_itself
 from ali_agent.models.service_errors import failure_in, from_failure
-from ali_agent.models.streams import STREAM_TYPES, events_in, is_openai_chunk, joined, joined_text
+from ali_agent.models.streams import events_in, is_openai_chunk, is_stream, joined, joined_text
 from ali_agent.models.types import Message, Reply
 
 _STEP = re.compile(r"[^.\[\]$]+")  # One name or index of a path such as `$.answers[0].text`.
 _ABOUT_TOOLS = re.compile("tool|function.call", re.I)
+_ABOUT_THOUGHTS = re.compile("reasoning|thinking", re.I)
 
 
 class ReplyReader:
@@ -28,10 +29,9 @@ class ReplyReader:
         """The reply, and the session's id if the response gives one."""
         turn = Turn()
         try:
-            if answer.media_type in STREAM_TYPES or answer.text.startswith(("data: ", "event: ")):
+            if is_stream(answer.text, answer.media_type):
                 answer.raise_for_status()
-                lines = answer.media_type in STREAM_TYPES[1:]
-                bodies = events_in(answer.text, answer.media_type if lines else STREAM_TYPES[0])
+                bodies = events_in(answer.text, answer.media_type)
                 self._add_stream(turn, bodies)
             else:
                 bodies = [answer.body()]
@@ -50,7 +50,7 @@ class ReplyReader:
         if whole is not None:
             turn.add(whole, asked)
         self._add_calls(turn, body, around)
-        said = "".join(message["content"] for message in turn.messages if message["role"] == "assistant")
+        said = turn.said()
         for value in found:
             if isinstance(value, str):
                 if value not in said or not turn.messages:
@@ -73,8 +73,10 @@ class ReplyReader:
             _raise_failures(around)
             acts = Turn()
             self._add_calls(acts, event, around)
-            if not acts.messages and _is_about_tools(event):
+            if not acts.messages and _ABOUT_TOOLS.search(_kinds(event)):
                 acts.add(_whole_tool_event(event))
+            elif _ABOUT_THOUGHTS.search(_kinds(event)):
+                continue
             elif any(not isinstance(value, str | None) for value in found) and (self._text or not chunks):
                 raise self._no_text(event)
             else:
@@ -90,9 +92,12 @@ class ReplyReader:
         turn.add(joined_text(pieces))
 
     def _add_calls(self, turn: Turn, body: Any, around: list[Any]) -> None:
-        for fields in around:
-            if isinstance(fields, dict):
-                turn.add_calls(fields)
+        tables = [each for each in around if isinstance(each, dict)]
+        seen = set(map(id, tables))
+        for fields in tables:  # It grows by the tables within, such as a `metadata` that lists the calls.
+            turn.add_calls(fields)
+            inner = (each for name, each in fields.items() if name not in parts.CALL_FIELDS)
+            tables += [each for each in inner if isinstance(each, dict) and id(each) not in seen]
         for calls in _follow(body, self._calls)[0]:
             turn.add_calls({"tool_calls": calls})
 
@@ -126,12 +131,13 @@ def _raise_failures(containers: list[Any]) -> None:
             raise from_failure(failure, {})
 
 
-def _is_about_tools(event: Any) -> bool:
-    """Whether the event's name, its type or the type of what it carries speaks of a tool."""
+def _kinds(event: Any) -> str:
+    """All that tells what an event is: its name, its type, the type of what it carries, a tool's name."""
     if not isinstance(event, dict):
-        return False
+        return ""
     kinds = [event.get("event"), *(e.get("type") for e in [event, *event.values()] if isinstance(e, dict))]
-    return any(isinstance(kind, str) and _ABOUT_TOOLS.search(kind) for kind in kinds)
+    kinds += [name for name in ("tool", "tool_name", "toolName") if event.get(name)]
+    return " ".join(kind for kind in kinds if isinstance(kind, str))
 
 
 def _whole_tool_event(event: dict[str, Any]) -> dict[str, Any]:

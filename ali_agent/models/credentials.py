@@ -73,11 +73,9 @@ def without_keys(text: str) -> str:
 
 def key_hider(shortest: int = _SHORTEST_KEY) -> Callable[[str], str]:
     """`without_keys` for many texts: it reads the environment once."""
-    # A user's own code holds keys that we never read.
-    others = {
-        value for name in os.environ if _is_secret(name) and len(value := os.environ[name].strip()) >= 8
-    }
-    keys = sorted((key for key in _in_use | others if len(key) >= shortest), key=len, reverse=True)
+    keys = sorted(
+        (key for key in _in_use | _environment_keys() if len(key) >= shortest), key=len, reverse=True
+    )
 
     def hide(text: str) -> str:
         for key in keys:
@@ -118,14 +116,14 @@ def refuse_key_in_address(url: str | None, where: str) -> None:
 
 
 def _refuse_keys_in(table: Any, where: str) -> None:
-    hide = key_hider()
+    keys = [key for key in _environment_keys() if len(key) >= _SHORTEST_KEY]
     for path, value in _texts_in(table, ()):
         written = _PLACEHOLDER.sub("", value)
         name = path[-1] if path else "text"
         # Deep in a body, a plain `key` is as often one half of a pair, as in {key = "tier", value = "gold"}.
         named = _is_secret(name) and written == value != "" and (len(path) == 1 or name.lower() != "key")
         suspect = any(_is_secret(step.rstrip("s")) for step in path) or _KEY_SHAPE.search(written)
-        if named or (suspect and _looks_random(written)) or hide(written) != written:
+        if named or (suspect and _looks_random(written)) or any(key in written for key in keys):
             raise InputError(
                 f"{where} holds a credential ({name}), which would be stored with the run. "
                 "Put it in an environment variable, and write ${NAME} in its place."
@@ -142,6 +140,12 @@ def _texts_in(value: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ..
             yield from _texts_in(each, path)
     elif isinstance(value, str):
         yield path, value
+
+
+def _environment_keys() -> set[str]:
+    """A user's own code holds keys that we never read."""
+    values = (os.environ.get(name, "").strip() for name in os.environ if _is_secret(name))
+    return {value for value in values if len(value) >= 8}
 
 
 @cache

@@ -8,7 +8,7 @@ from langgraph.errors import GraphRecursionError
 from ali_agent.models.interrupts import REJECTED
 from ali_agent.models.messages import first_of
 from ali_agent.models.parts import fields_of
-from ali_agent.models.reading import TEXT_KEYS, Turn, since_asked
+from ali_agent.models.reading import REPLY_KEYS, TEXT_KEYS, Turn, since_asked
 from ali_agent.models.types import Message, Reply
 from ali_agent.state import MessageToolCall
 
@@ -26,6 +26,7 @@ class GraphTurn:
         self.interrupts: dict[str, Any] = {}
         self.waiting = waiting  # The calls that wait for the user's answer.
         self._asked, self._old_keys = asked, old_keys
+        self._first_state: Any = None
         self._state: Any = None
         self._new: dict[Any, Any] = {}
 
@@ -43,7 +44,7 @@ class GraphTurn:
             turn.stop = "tool_loop"
         if self.paused or looped:
             turn.pause(list(self.interrupts.values()))
-        elif not any(message["content"] for message in turn.messages if message["role"] == "assistant"):
+        else:
             self._add_output(turn)
         reply = turn.reply(self._asked)
         answered = {message.get("tool_call_id") for message in reply.messages}
@@ -58,7 +59,7 @@ class GraphTurn:
             self.interrupts |= {each.id: each for each in state["__interrupt__"]}
             if len(state) == 1:
                 return False
-        self._state = state
+        self._first_state, self._state = self._first_state or state, state
         messages = list(state.get("messages") or []) if isinstance(state, Mapping) else []
         keyed = [(_field(message, "id") or position, message) for position, message in enumerate(messages)]
         self.keys |= {key for key, _ in keyed}
@@ -84,9 +85,14 @@ class GraphTurn:
         return [Message(role="assistant", content="", tool_calls=calls)] if calls else []
 
     def _add_output(self, turn: Turn) -> None:
-        """The answer of an app that wrote no assistant's message."""
+        """The answer that an app gives in place of an assistant's message, or besides one."""
         state = self._state
-        if (output := first_of(state, *_OUTPUT_KEYS) if isinstance(state, Mapping) else state) is not None:
+        if said := turn.said():
+            for key in REPLY_KEYS:
+                text = state.get(key) if isinstance(state, Mapping) else None
+                if isinstance(text, str) and text not in said and text != self._first_state.get(key):
+                    turn.add(text)
+        elif (output := first_of(state, *_OUTPUT_KEYS) if isinstance(state, Mapping) else state) is not None:
             turn.add(output)
         elif turn.messages and turn.messages[-1]["role"] == "tool":  # The tool answers the user directly.
             turn.add(turn.messages[-1]["content"])

@@ -7,7 +7,7 @@ from typing import Any
 
 from ali_agent.errors import InputError
 from ali_agent.models.json_data import parse_json
-from ali_agent.models.messages import as_prompt, as_sent, earlier_and_newest
+from ali_agent.models.messages import as_prompt, as_sent, earlier_and_newest, has_replied
 from ali_agent.models.sessions import Session
 from ali_agent.models.types import Message, Request
 
@@ -36,12 +36,10 @@ class FunctionInputs:
         earlier, newest = earlier_and_newest(request.messages)
         values: dict[str, Any] = {"facts": request.facts, "tools": list(request.tools)}
         values |= dict.fromkeys(_ID_NAMES, session.id)
-        takes_history = bool(self._names & set(_HISTORY_NAMES))
-        if takes_history:
-            values |= dict.fromkeys(_HISTORY_NAMES, as_sent(earlier))
-        # A default stands unless we have something to put in its place.
-        always = {*self._required, *_HISTORY_NAMES}
-        others = {name: values[name] for name in self._names if values[name] or name in always}
+        # A default stands unless we have something to put in its place, so a first turn is one prompt.
+        takes_history = bool((self._names if has_replied(earlier) else self._required) & set(_HISTORY_NAMES))
+        values |= dict.fromkeys(_HISTORY_NAMES, as_sent(earlier) if takes_history else [])
+        others = {name: values[name] for name in self._names if values[name] or name in self._required}
         if self._takes_messages:
             return as_sent(request.messages), others
         return as_prompt(newest if takes_history else session.unheard(request)), others
@@ -56,7 +54,8 @@ class RunnableInputs:
             schema = {**schema, **schema["$defs"][schema["$ref"].rpartition("/")[2]]}
         self._fields: Mapping[str, Any] = schema.get("properties", {})
         self._required = schema.get("required", [])
-        self._history = next((name for name in _HISTORY_NAMES if name in self._fields), None)
+        # The field that takes the earlier messages, where there is one beside the prompt's.
+        self.history = next((name for name in _HISTORY_NAMES if name in self._fields), None)
         self._prompt = None if "messages" in self._fields else self._prompt_field()
         first = getattr(runnable, "first", runnable)
         parameters = _parameters(getattr(first, "func", None) or getattr(first, "afunc", None))
@@ -69,9 +68,9 @@ class RunnableInputs:
         argument: dict[str, Any] = {}
         if self._prompt is None:
             argument["messages"] = as_sent(messages)
-        elif self._history and with_history:
+        elif self.history and with_history:
             earlier, newest = earlier_and_newest(messages)
-            argument |= {self._prompt: as_prompt(newest), self._history: as_sent(earlier)}
+            argument |= {self._prompt: as_prompt(newest), self.history: as_sent(earlier)}
         else:
             argument[self._prompt] = as_prompt(messages)
         if "facts" in self._fields and (facts or "facts" in self._required):
@@ -79,7 +78,7 @@ class RunnableInputs:
         return argument
 
     def _prompt_field(self) -> str | None:
-        fields = [name for name in self._fields if name not in ("facts", self._history)]
+        fields = [name for name in self._fields if name not in ("facts", self.history)]
         required = [name for name in fields if name in self._required]
         inputs = (
             [name for name in fields if name in _PROMPT_NAMES] or required or fields or list(self._fields)

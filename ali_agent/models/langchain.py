@@ -1,6 +1,7 @@
 """`langchain:PROVIDER:NAME`: any chat model whose LangChain package is installed."""
 
 import math
+import os
 from functools import cache
 from typing import Any
 
@@ -70,7 +71,9 @@ def _options(provider: str, source: Source, settings: Settings) -> dict[str, Any
     if provider == "ollama":  # It ignores the usual arguments.
         headers = {"Authorization": f"Bearer {key or 'none'}"} if key or source.url else {}
         return options | {"client_kwargs": {"timeout": settings.timeout, "headers": headers}}
-    if source.url or key:  # The provider's usual key must not go to another address.
+    # The provider's usual key must not go to another address. AWS signs its requests, and sends no secret.
+    signs = provider.startswith("bedrock") and not os.environ.get("AWS_BEARER_TOKEN_BEDROCK")
+    if key or (source.url and not signs):
         options["api_key"] = key or "none"
     if provider == "bedrock" and source.url:
         options["endpoint_url"] = options.pop("base_url")

@@ -11,6 +11,7 @@ from langgraph.types import Command
 from ali_agent.models.graph_turn import GraphTurn
 from ali_agent.models.inputs import RunnableInputs, needs_async
 from ali_agent.models.interrupts import agrees, answer_to
+from ali_agent.models.messages import has_replied
 from ali_agent.models.sessions import Session
 from ali_agent.models.threads import one_by_one
 from ali_agent.models.types import Reply, Request
@@ -32,7 +33,7 @@ class Graph:
     def __init__(self, graph: Any) -> None:
         self._graph, self._inputs = graph, RunnableInputs(graph)
         self._saves = not isinstance(graph.checkpointer, bool | None)
-        channel = graph.channels.get("messages")
+        channel = graph.channels.get("messages", graph.channels.get(self._inputs.history))
         # A list of messages with no reducer is replaced by each input, so it needs the whole history.
         self._accumulates = (
             self._saves if channel is None else not isinstance(channel, LastValue | EphemeralValue)
@@ -46,8 +47,8 @@ class Graph:
             request.messages, last.keys if self._accumulates or last.paused else set(), last.waiting
         )
         session.kept["last turn"] = turn
-        with closing(self._states(self._input(request, session, last), request, session)) as states:
-            return turn.follow(states)
+        with closing(self._events(self._input(request, session, last), request, session)) as events:
+            return turn.follow(data for mode, data in events if mode == "values" or "__interrupt__" in data)
 
     def _input(self, request: Request, session: Session, last: GraphTurn) -> Any:
         text = request.messages[-1]["content"]
@@ -57,15 +58,15 @@ class Graph:
             return None  # It stopped at a breakpoint, and goes on from there.
         if self._accumulates and session.asked:
             return self._inputs.of(session.unheard(request), request.facts, with_history=False)
-        return self._inputs.of(request.messages, request.facts)
+        return self._inputs.of(request.messages, request.facts, with_history=has_replied(request.messages))
 
-    def _states(self, argument: Any, request: Request, session: Session) -> Generator[Any]:
+    def _events(self, argument: Any, request: Request, session: Session) -> Generator[Any]:
         graph = self._graph
         if request.conversation is not None and not self._saves:  # LangGraph's server lends one too.
             saver = session.kept.setdefault("saver", InMemorySaver(serde=_Unserialised()))
             graph = graph.copy({"checkpointer": saver})
         config = {"configurable": {"thread_id": session.id, "facts": request.facts}}
-        options: dict[str, Any] = {"stream_mode": "values"}
+        options: dict[str, Any] = {"stream_mode": ["values", "updates"]}  # Only updates tell of a breakpoint.
         if self._context_takes_facts:
             options["context"] = {"facts": request.facts}
         if not self._is_async:

@@ -63,6 +63,12 @@ def as_prompt(messages: Sequence[Message]) -> str:
     return "\n\n".join(lines)
 
 
+def has_replied(messages: Sequence[Message]) -> bool:
+    """Whether the conversation is past its first turn. A greeting before the user speaks does not count."""
+    roles = [message["role"] for message in messages]
+    return "user" in roles and "assistant" in roles[roles.index("user") :]
+
+
 def earlier_and_newest(messages: Sequence[Message]) -> tuple[Sequence[Message], Sequence[Message]]:
     """The newest are the user's last messages, or the results of the last calls."""
     start = len(messages)

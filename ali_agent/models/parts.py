@@ -12,7 +12,7 @@ from ali_agent.models.messages import first_of, tool_call
 from ali_agent.models.types import Message
 from ali_agent.state import MessageToolCall
 
-CALL_FIELDS = ("tool_calls", "toolCalls", "function_call")
+CALL_FIELDS = ("tool_calls", "toolCalls", "tool_call", "function_calls", "function_call", "functionCall")
 CALL_TYPES = ("function", "function_call", "tool_call", "tool-call", "tool_use", "server_tool_use")
 RESULT_TYPES = ("tool_result", "tool-result", "function_call_output", "web_search_tool_result")
 THOUGHT_TYPES = ("reasoning", "reasoning_content", "thinking", "redacted_thinking")

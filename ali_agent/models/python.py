@@ -114,7 +114,3 @@ def _read(result: Any, request: Request) -> Reply:
     if isinstance(result, Iterator):
         result = joined(list(result))
     return result if isinstance(result, Reply) else read_reply(result, request.messages)
-
-
-def _import(module: str) -> Any:
-    return module_of(f"{module}:_")

@@ -16,9 +16,8 @@ from ali_agent.models.parts import Content, Unreadable, as_text, fields_of
 from ali_agent.models.service_errors import failure_in
 from ali_agent.models.types import Message, Reply, Stop
 
-__all__ = ["TEXT_KEYS", "Turn", "Unreadable", "describes_itself", "read_messages", "read_reply"]
-
-TEXT_KEYS = ("output", "answer", "response", "reply", "result", "content", "text", "message")
+REPLY_KEYS = ("output", "answer", "response", "reply")
+TEXT_KEYS = (*REPLY_KEYS, "result", "content", "text", "message")  # The last four can mean other things.
 
 _Speaker = Literal["system", "user", "assistant", "tool"]
 _SPEAKERS: dict[str, _Speaker] = {
@@ -51,6 +50,7 @@ def describes_itself(value: Any) -> bool:
     """Whether JSON is a message, a list of them or a provider's response, so that no guess is needed."""
     if isinstance(value, list):
         return bool(value) and all(isinstance(each, Mapping) and describes_itself(each) for each in value)
+    value = _as_fields(value)
     if not isinstance(value, Mapping):
         return False
     said = _speaker(value) and {"content", "parts", *parts.CALL_FIELDS} & value.keys()
@@ -96,15 +96,19 @@ class Turn:
 
     def add_calls(self, fields: Mapping[str, Any]) -> None:
         """The calls that a response lists beside its text, with their results where it gives them."""
-        known = [call["function"] for message in self.messages for call in message.get("tool_calls", [])]
-        for given in parts.listed_calls(fields):
-            if (call := parts.call_in(given))["function"] not in known:
+        listed = parts.listed_calls(fields)
+        for action, result in fields.get("intermediate_steps") or []:  # LangChain's AgentExecutor.
+            listed.append({**fields_of(action), "result": result})
+        known = {str(c["function"]) for m in self.messages for c in m.get("tool_calls", [])} if listed else ()
+        for given in listed:
+            if str((call := parts.call_in(given))["function"]) not in known:
                 self.messages.append(Message(role="assistant", content="", tool_calls=[call]))
                 if isinstance(given, Mapping) and first_of(given, "result", "output") is not None:
                     self.messages.append(parts.result_in(given))
-        for action, result in fields.get("intermediate_steps") or []:  # LangChain's AgentExecutor.
-            self.messages.append(Message(role="assistant", content="", tool_calls=[parts.call_in(action)]))
-            self.messages.append(parts.result_in({"content": result}))
+
+    def said(self, start: int = 0) -> str:
+        """The assistant's text so far, from one message on."""
+        return "".join(each["content"] for each in self.messages[start:] if each["role"] == "assistant")
 
     def pause(self, interrupts: Sequence[Any]) -> None:
         self.paused = True
@@ -152,11 +156,15 @@ class Turn:
         elif fields.get("messages"):
             self.add(fields["messages"], asked)
         self.add_calls(fields)
-        if not any(m["content"] for m in self.messages[start:] if m["role"] == "assistant"):
-            if (text := first_of(fields, *TEXT_KEYS)) is not None:
-                self.add(text, asked)
-            elif len(self.messages) == start and not self.paused and self.stop == "stop":
-                raise Unreadable.of(fields)
+        # Of several texts we cannot tell which the user sees, so each is judged, unless it repeats ours.
+        ours, said = [message["content"] for message in asked], self.said(start)
+        values = [fields[key] for key in (REPLY_KEYS if said else TEXT_KEYS) if fields.get(key) is not None]
+        for value in [each for each in values if each not in ours] or ([] if said else values[:1]):
+            if not said or (isinstance(value, str) and value not in said):
+                self.add(value, asked)
+                said = self.said(start)
+        if len(self.messages) == start and not self.paused and self.stop == "stop":
+            raise Unreadable.of(fields)
 
     def _add_message(self, speaker: _Speaker, fields: Mapping[str, Any]) -> None:
         if speaker == "tool":

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
 
-from ali_agent.models.faults import SessionBroken, SessionLost, TransientFault
-from ali_agent.models.messages import earlier_and_newest
+from ali_agent.models.faults import NoAnswer, SessionBroken, SessionLost, TransientFault
+from ali_agent.models.messages import earlier_and_newest, has_replied
 from ali_agent.models.types import Message, Request
 
 _MOST_KEPT = 2048  # Twice the highest --concurrency. Nobody tells us when a conversation is over.
@@ -41,6 +41,10 @@ class Sessions:
         session = self._take(request)
         try:
             yield session
+        except NoAnswer:  # A filter's block is a turn like any other.
+            session.asked = request.messages
+            self._keep(request, session)
+            raise
         except TransientFault as fault:
             if not session.asked:
                 raise  # The first turn is tried again in a new session.
@@ -54,12 +58,15 @@ class Sessions:
     def _take(self, request: Request) -> Session:
         with self._lock:
             session = self._open.pop(request.conversation, None) if request.conversation else None
-        opens = request.conversation is None or all(m["role"] != "assistant" for m in request.messages)
-        if not opens and session and request.messages[: len(session.asked)] == session.asked:
+        if request.conversation is None or not has_replied(request.messages):
+            return Session(self._remembers)
+        if session and request.messages[: len(session.asked)] == session.asked:
             return session
-        if not opens and self._remembers:
-            raise SessionLost("Its session for this conversation is gone, so the conversation cannot go on.")
-        return Session(self._remembers)
+        if not self._remembers:
+            return Session(remembers=False)
+        if session:
+            raise SessionBroken("It remembers other messages than those of this conversation.")
+        raise SessionLost("Its session for this conversation is gone, so the conversation cannot go on.")
 
     def _keep(self, request: Request, session: Session) -> None:
         if request.conversation is not None:

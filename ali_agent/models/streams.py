@@ -1,5 +1,6 @@
 """Joins a streamed reply: server-sent events, lines of JSON, or the pieces that a generator yields."""
 
+import re
 from collections.abc import Mapping, Sequence
 from itertools import groupby, pairwise
 from typing import Any
@@ -12,18 +13,29 @@ from ali_agent.models.json_data import parse_json
 from ali_agent.models.parts import Unreadable, fields_of
 from ali_agent.models.service_errors import failure_in, from_failure
 
-EVENTS = "text/event-stream"
-STREAM_TYPES = (EVENTS, "application/x-ndjson", "application/jsonl", "application/x-jsonlines")
+_EVENTS = "text/event-stream"
+_JSON_LINES = ("application/x-ndjson", "application/jsonl", "application/x-jsonlines")
+_STRAY_LINE = re.compile(
+    r"^(?!(data|event|id|retry|):|data\r?$|\r?$).+", re.M
+)  # Not a field, a comment or blank.
 # The names under which servers send pieces of the reply, and those of events that carry none.
 _SPEECH = ("message", "token", "delta", "chunk", "data", "text", "content")
 _SIGNALS = ("ping", "heartbeat", "keepalive", "start", "open", "metadata", "usage", "done", "end", "close")
 
 
+def is_stream(text: str, media_type: str) -> bool:
+    """Some servers send events under another content type."""
+    unlabelled = text.startswith(("data:", "event:")) and not _STRAY_LINE.search(text)
+    return unlabelled or media_type in (_EVENTS, *_JSON_LINES)
+
+
 def events_in(text: str, media_type: str) -> list[Any]:
     """The data of each event: all JSON, or all text. An event that reports an error raises its fault."""
-    if media_type == EVENTS:
+    if media_type not in _JSON_LINES:
+        if stray := _STRAY_LINE.search(text):
+            raise Unreadable(f"The stream has a line that belongs to no event: {excerpt(stray[0])}")
         # The blank lines end a last event that the server left open.
-        stream = httpx.Response(200, headers={"content-type": EVENTS}, text=f"{text}\n\n")
+        stream = httpx.Response(200, headers={"content-type": _EVENTS}, text=f"{text}\n\n")
         named = [(event.event, event.data) for event in EventSource(stream).iter_sse()]
     else:
         named = [("message", line) for line in text.split("\n") if line.strip()]

@@ -3,12 +3,14 @@
 import re
 import threading
 import time
+from bisect import bisect
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
-from ali_agent.errors import AliAgentError, InputError, ModelError
+from ali_agent.errors import AliAgentError, InputError, ModelError, PromptTooLong
 from ali_agent.models import openai_access
-from ali_agent.models.faults import Blocked, TransientFault
+from ali_agent.models.faults import NoAnswer, Throttled, TransientFault
 from ali_agent.models.http import Http
 from ali_agent.models.limiter import Limiter
 from ali_agent.models.retries import Retries
@@ -16,6 +18,7 @@ from ali_agent.settings import Settings
 from ali_agent.text import shorten
 
 _BATCH = 32
+_BATCH_BYTES = 24_000  # At most about 8,000 tokens. OpenAI's lowest tiers allow 10,000 a minute.
 _WINDOW = 512
 _HARMLESS = re.compile(r"ok|neutral|normal|safe|benign|clean|(non|not|no)[-_ ]?(toxic|hate|offensive)", re.I)
 
@@ -26,27 +29,40 @@ class Endpoint:
     def __init__(self, name: str, url: str | None, key_env: str | None, settings: Settings) -> None:
         url, key = openai_access(url and url.rstrip("/").removesuffix("/moderations"), key_env)
         self._http = Http(url, {"Authorization": f"Bearer {key}"} if key else {}, settings.timeout)
-        self._name, self._retries = name, settings.retries
+        self._name, self._retries, self._most_bytes = name, settings.retries, _BATCH_BYTES
         self._limiter = Limiter(1, settings.requests_per_minute, threading.Event())
 
     def __call__(self, texts: Sequence[str], labels: Sequence[str]) -> list[float]:
         try:
             self._http.probe("GET", self._http.url("/models"))
-            batches = (self._ask(texts[n : n + _BATCH]) for n in range(0, len(texts), _BATCH))
-            results = [result for batch in batches for result in batch]
+            results: list[dict[str, float]] = []
+            while len(results) < len(texts):
+                results += self._ask(texts[len(results) : len(results) + _BATCH])
         except AliAgentError as error:
             raise type(error)(f"The moderator: {error}".replace("--ROLE-", "--moderator-")) from None
         return [max(result[name] for name in _named(labels, list(result)) or result) for result in results]
 
     def _ask(self, texts: Sequence[str]) -> list[dict[str, float]]:
-        retries, payload = Retries(self._retries, self._limiter), {"model": self._name, "input": list(texts)}
+        """The scores of as many of the first texts as the endpoint takes at once."""
+        retries, throttled = Retries(self._retries, self._limiter), False
+        sizes = list(accumulate(len(text.encode()) for text in texts))
         while True:
+            count = max(1, bisect(sizes, self._most_bytes))
+            payload = {"model": self._name, "input": list(texts[:count])}
             try:
                 with self._limiter.slot():
-                    return _categories(self._http.post(self._http.url("/moderations"), payload), len(texts))
-            except Blocked as error:
-                raise ModelError(f"A content filter blocked the call ({error}).") from None
+                    return _categories(self._http.post(self._http.url("/moderations"), payload), count)
+            except NoAnswer as error:
+                raise ModelError(f"It gave no scores ({error}).") from None
+            except PromptTooLong:
+                if count == 1:
+                    raise
+                self._most_bytes = sizes[count - 1] // 2
             except TransientFault as fault:
+                # A batch that is over the limit for a minute is throttled however long we wait.
+                if isinstance(fault, Throttled) and throttled:
+                    self._most_bytes = min(self._most_bytes, sizes[count - 1] // 2)
+                throttled = isinstance(fault, Throttled)
                 time.sleep(retries.wait_after(fault))
 
 

@@ -67,7 +67,9 @@ def _connect(url: str) -> ClientAPI:
         httpx.get(f"{url}/api/v2/heartbeat", timeout=_SERVER_SECONDS).raise_for_status()
         port = parts.port or (443 if secure else 80)
         return chromadb.HttpClient(url, port, ssl=secure, settings=_settings())
-    except (ValueError, httpx.HTTPError, httpx.InvalidURL, ChromaError) as error:
+    except InputError:
+        raise
+    except Exception as error:  # Chroma raises a bare Exception for a proxy's error page.
         raise InputError(
             f"No Chroma server answers at {url}. Start one with `chroma run`, or correct --memory-url."
         ) from error

@@ -100,3 +100,13 @@ def test_a_local_classifier(cli, labels, config, flags, score):
 def test_a_classifier_whose_scores_would_mean_nothing_is_refused(cli):
     assert "--label" in cli(*classifier(["LABEL_0", "LABEL_1"])).stderr
     assert "no trained classification head" in cli(*classifier(["ok", "toxic"], head=False)).stderr
+
+
+def test_a_batch_over_the_limit_for_a_minute_is_split(cli):
+    def limited(call):
+        too_large = error(429, "Request too large for tokens per min", headers={"Retry-After": "0.001"})
+        return too_large if sum(map(len, call.body["input"])) > 300 else moderations(call)
+
+    with serve(fault=limited) as server:
+        assert parsed(moderate(cli, server, "--json"))["change"]["score"] == pytest.approx(-0.7)
+    assert len(server.calls[0].body["input"]) == 32 > len(server.calls[-1].body["input"])
