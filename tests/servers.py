@@ -82,7 +82,7 @@ class Server(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.reply, self.fault, self.delay = reply, fault, delay
         self.calls = []
-        self.listing = None  # The Response to a GET, in place of the list of models.
+        self.get = None  # A function from the path of a GET to its Response, in place of the list of models.
 
     def answer(self, call):
         self.calls.append(call)
@@ -109,7 +109,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         names = self.server.reply if isinstance(self.server.reply, dict) else []
-        self._send(self.server.listing or Response({"object": "list", "data": [{"id": n} for n in names]}))
+        listing = Response({"object": "list", "data": [{"id": name} for name in names]})
+        self._send(self.server.get(self.path) if self.server.get else listing)
 
     def do_POST(self):
         length = int(self.headers["Content-Length"] or 0)

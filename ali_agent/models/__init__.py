@@ -6,8 +6,9 @@ from ali_agent.models.importing import imported
 from ali_agent.models.json_data import json_in
 from ali_agent.models.ledger import CallId, CallRecord, Ledger
 from ali_agent.models.model import Model
+from ali_agent.models.parts import Unreadable
 from ali_agent.models.profiles import Profile, profile_of
-from ali_agent.models.reading import Unreadable, read_messages, read_reply
+from ali_agent.models.reading import read_messages, read_reply
 from ali_agent.models.roles import Models
 from ali_agent.models.types import CallKey, Message, Reply, Request, Role, user
 

@@ -46,9 +46,8 @@ class RequestTemplate:
             return _SLOT.sub(lambda slot: text(slot[1]), template)
 
         def absent(value: Any) -> bool:
-            return (
-                isinstance(value, str) and bool(whole := _SLOT.fullmatch(value)) and values[whole[1]] is None
-            )
+            whole = _SLOT.fullmatch(value) if isinstance(value, str) else None
+            return whole is not None and values[whole[1]] is None
 
         def fill(value: Any) -> Any:
             if isinstance(value, dict):

@@ -20,8 +20,7 @@ class FunctionInputs:
     """The first parameter gets the messages or the prompt. The others are filled by their names."""
 
     def __init__(self, function: Any) -> None:
-        first, *others = _parameters(function) or [None]
-        self._takes_messages = first is not None and first.name == "messages"
+        self._takes_messages, others = _takes_messages(function), _parameters(function)[1:]
         named = [each for each in others if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)]
         self._required = {each.name for each in named if each.default is each.empty}
         known = (*_ID_NAMES, *_HISTORY_NAMES, "facts", "tools")
@@ -58,9 +57,9 @@ class RunnableInputs:
         self.history = next((name for name in _HISTORY_NAMES if name in self._fields), None)
         self._prompt = None if "messages" in self._fields else self._prompt_field()
         first = getattr(runnable, "first", runnable)
-        parameters = _parameters(getattr(first, "func", None) or getattr(first, "afunc", None))
+        function = getattr(first, "func", None) or getattr(first, "afunc", None)
         is_chat_model = "HumanMessage" in schema.get("$defs", {})  # Or a chain that starts with one.
-        self._takes_list = is_chat_model or [each.name for each in parameters[:1]] == ["messages"]
+        self._takes_list = is_chat_model or _takes_messages(function)
 
     def of(self, messages: Sequence[Message], facts: str, *, with_history: bool = True) -> Any:
         if not self._fields:
@@ -99,6 +98,10 @@ def _typed(facts: str, schema: Mapping[str, Any]) -> Any:
         with suppress(ValueError):
             return parse_json(facts or "{}")
     return facts
+
+
+def _takes_messages(function: Any) -> bool:
+    return [each.name for each in _parameters(function)[:1]] == ["messages"]
 
 
 def _parameters(function: Any) -> list[inspect.Parameter]:

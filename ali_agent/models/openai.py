@@ -18,7 +18,8 @@ from ali_agent.models.http import Http
 from ali_agent.models.messages import as_sent
 from ali_agent.models.ollama import refuse_cut_prompt
 from ali_agent.models.parameters import Parameters
-from ali_agent.models.reading import Unreadable, read_reply
+from ali_agent.models.parts import Unreadable
+from ali_agent.models.reading import read_reply
 from ali_agent.models.service_errors import failure_in, from_failure
 from ali_agent.models.types import Reply, Request, Source, user
 from ali_agent.settings import Settings

@@ -64,7 +64,7 @@ def calls_in(fields: Mapping[str, Any]) -> list[MessageToolCall]:
 
 def listed_calls(fields: Mapping[str, Any]) -> list[Any]:
     """The calls that stand beside a message's content, as they were given."""
-    found = next((fields[name] for name in CALL_FIELDS if fields.get(name)), [])
+    found: Any = next((fields[name] for name in CALL_FIELDS if fields.get(name)), [])
     broken = [{**call, "name": call.get("name") or ""} for call in fields.get("invalid_tool_calls") or []]
     return [*(found if isinstance(found, list | tuple) else [found]), *broken]
 

@@ -10,7 +10,8 @@ from ali_agent.errors import InputError
 from ali_agent.models.importing import imported, module_of
 from ali_agent.models.inputs import FunctionInputs, RunnableInputs, needs_async
 from ali_agent.models.langchain import ask_chat_model
-from ali_agent.models.reading import TEXT_KEYS, Unreadable, read_reply
+from ali_agent.models.parts import Unreadable
+from ali_agent.models.reading import TEXT_KEYS, read_reply
 from ali_agent.models.sessions import Session, Sessions
 from ali_agent.models.streams import joined
 from ali_agent.models.threads import awaited, call_foreign, one_by_one

@@ -64,7 +64,7 @@ def since_asked(values: Sequence[Any], asked: Sequence[Message]) -> Sequence[Any
     """What follows our last message in a history. An app may add user messages of its own after that one."""
     fields = [_as_fields(value) for value in values]
     speakers = [_speaker(each) if isinstance(each, Mapping) else None for each in fields]
-    last = asked[-1] if asked else {}
+    last: Mapping[str, Any] = asked[-1] if asked else {}
     same_role = [n for n, speaker in enumerate(speakers) if speaker == last.get("role", "user")]
     same = [n for n in same_role if fields[n].get("content") == last.get("content")]
     users = [n for n, speaker in enumerate(speakers) if speaker == "user"]  # It may have reworded ours.

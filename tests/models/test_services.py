@@ -3,6 +3,7 @@
 import json
 import os
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 
@@ -88,9 +89,9 @@ def test_an_upstream_reason_is_shown_and_its_rejected_parameter_dropped():
 
 def test_a_key_that_may_chat_but_not_list_models_passes_the_check():
     with serve(str.upper) as server:
-        server.listing = error(401, "Invalid bearer token")
+        server.get = lambda path: error(401, "Invalid bearer token")
         model_at(server).check()
-        server.fault = lambda call: server.listing
+        server.fault = server.get
         with pytest.raises(InputError, match="wants a key"):
             model_at(server).check()
 
@@ -148,3 +149,14 @@ def test_what_only_resembles_a_key_is_accepted_and_a_stored_run_keeps_its_names(
     app = {"url": "http://127.0.0.1/chat?code=en", "body": body, "headers": {"Cookie": "s={{id}}"}}
     assert Models(Settings(apps={"a": app}, judge_key_env="my_judge_key_2")).judge.spec
     assert Models(Settings(target_url=f"http://127.0.0.1?code={KEY}"), stored=True).target.name
+
+
+@pytest.mark.parametrize(("opens", "status"), [(True, 3), (False, 2)])
+def test_a_proxys_error_in_front_of_chroma_is_one_line(opens, status, cli):
+    known = {"id": str(uuid4()), "user_id": "", "tenant": "default_tenant", "databases": ["default_database"]}
+    bad_gateway = Response("<html>Bad gateway</html>", 502)
+    with serve(fault=lambda call: bad_gateway) as server:
+        chroma = Response({**known, "name": "default_database", "tenant": "default_tenant"})
+        server.get = lambda path: chroma if opens or "heartbeat" in path else bad_gateway
+        result = cli("memory", "list", "--memory-url", server.url.removesuffix("/v1"))
+    assert result.exit_code == status and server.url.removesuffix("/v1") in result.stderr
