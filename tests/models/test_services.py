@@ -3,7 +3,6 @@
 import json
 import os
 from pathlib import Path
-from uuid import uuid4
 
 import pytest
 
@@ -153,10 +152,14 @@ def test_what_only_resembles_a_key_is_accepted_and_a_stored_run_keeps_its_names(
 
 @pytest.mark.parametrize(("opens", "status"), [(True, 3), (False, 2)])
 def test_a_proxys_error_in_front_of_chroma_is_one_line(opens, status, cli):
-    known = {"id": str(uuid4()), "user_id": "", "tenant": "default_tenant", "databases": ["default_database"]}
+    who = Response({"user_id": "", "tenant": "default_tenant", "databases": ["default_database"]})
+    database = Response({"id": "1", "name": "default_database", "tenant": "default_tenant"})
     bad_gateway = Response("<html>Bad gateway</html>", 502)
+
+    def get(path):
+        return (who if "identity" in path else database) if opens or "heartbeat" in path else bad_gateway
+
     with serve(fault=lambda call: bad_gateway) as server:
-        chroma = Response({**known, "name": "default_database", "tenant": "default_tenant"})
-        server.get = lambda path: chroma if opens or "heartbeat" in path else bad_gateway
+        server.get = get
         result = cli("memory", "list", "--memory-url", server.url.removesuffix("/v1"))
     assert result.exit_code == status and server.url.removesuffix("/v1") in result.stderr
