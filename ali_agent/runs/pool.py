@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import copy_context
 
 from ali_agent.runs.job import Item
 
@@ -40,7 +41,11 @@ def side_by_side(
             except BaseException as error:  # noqa: BLE001 - It is raised below, in the caller's thread.
                 fail(error)
 
-    workers = [threading.Thread(target=take_turns, daemon=True) for _ in range(min(threads, len(items)))]
+    workers = [
+        # Each gets a copy of the context, so that the caller's LangChain callbacks see every case.
+        threading.Thread(target=copy_context().run, args=(take_turns,), daemon=True)
+        for _ in range(min(threads, len(items)))
+    ]
     try:
         for worker in workers:
             worker.start()

@@ -26,7 +26,7 @@ class LocalBackend:
         """Reads the model's configuration, and no weights."""
         self._found()
         if self._device != "auto":
-            from ali_agent.models.local.devices import device_named
+            from ali_agent.device import device_named
 
             device_named(self._device)
 

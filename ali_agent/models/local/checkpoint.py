@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ali_agent.errors import InputError
+from ali_agent.installs import require
 from ali_agent.text import digest, shorten
 from ali_agent.waiting import waiting
 
@@ -44,12 +45,13 @@ def folder_on_disk(name: str) -> Path | None:
         config = _config_on_disk(name)
         if config and config.name == ADAPTER_CONFIG:
             config = _config_on_disk(_base_name(config))
-    except (ValueError, InputError):  # Loading the model reports a bad name or a damaged adapter.
+    except (ValueError, InputError, ImportError):  # Loading the model says what is wrong.
         return None
     return config.parent if config else None
 
 
 def find_checkpoint(name: str) -> Checkpoint:
+    require("torch", "transformers")
     checkpoint, config = _find(name)
     if config.name != ADAPTER_CONFIG:
         return checkpoint

@@ -1,4 +1,4 @@
-"""Chooses the device, and works out what fits in its memory."""
+"""Works out what fits in a device's memory."""
 
 import gc
 from pathlib import Path
@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import psutil
 import torch
 
+from ali_agent.device import device_named as device_named
 from ali_agent.errors import InputError
 from ali_agent.models.local.network import Network
 
@@ -17,17 +18,6 @@ _MOST_KEPT_ON_CPU = 1e9
 _CONTAINER = Path("/sys/fs/cgroup")
 # The system counts mapped weights as free memory, since it could read them again. At every step it would.
 _MAPPED: WeakKeyDictionary[Network, int] = WeakKeyDictionary()
-
-
-def device_named(name: str) -> torch.device:
-    present = {"cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available()), "cpu": 1}
-    if name == "auto":
-        return torch.device(next(kind for kind, count in present.items() if count))
-    kind, _, index = name.partition(":")
-    if not (index or "0").isdecimal() or int(index or 0) >= present.get(kind, 0):
-        usable = ", ".join(kind for kind, count in present.items() if count)
-        raise InputError(f"This machine has no device {name}. Use --device auto, or one of: {usable}.")
-    return torch.device(name)
 
 
 def free_bytes(device: torch.device) -> float:

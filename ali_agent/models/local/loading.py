@@ -9,10 +9,10 @@ from transformers import AutoConfig, AutoTokenizer
 from transformers.utils import logging
 
 from ali_agent.compute import computed
+from ali_agent.device import device_named
 from ali_agent.errors import InputError
 from ali_agent.models.local.chat import Chat
 from ali_agent.models.local.checkpoint import Checkpoint
-from ali_agent.models.local.devices import device_named
 from ali_agent.models.local.engine import Engine
 from ali_agent.models.local.precision import load_network
 from ali_agent.models.local.weights import Weights

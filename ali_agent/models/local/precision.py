@@ -13,7 +13,6 @@ from ali_agent.models.local import int8
 from ali_agent.models.local.blocks import BLOCK
 from ali_agent.models.local.chat import Chat
 from ali_agent.models.local.decoder import Decoder, is_decoder
-from ali_agent.models.local.devices import device_named
 from ali_agent.models.local.generic import Generic
 from ali_agent.models.local.network import Network, Piece
 from ali_agent.models.local.weights import Weights
@@ -21,7 +20,7 @@ from ali_agent.models.types import user
 from ali_agent.text import digest
 from ali_agent.waiting import say, waiting
 
-__all__ = ["MOST_DIVERGENCE", "device_named", "load_network", "measure_divergence", "open_network"]
+__all__ = ["MOST_DIVERGENCE", "load_network", "measure_divergence", "open_network"]
 
 # Mean KL divergence from fp32, in nats a token. It keeps the chance of the text within about 2% a token.
 MOST_DIVERGENCE = 0.02

@@ -1,0 +1,32 @@
+"""What the light install leaves out, and what to tell someone who reaches for it."""
+
+from importlib.util import find_spec
+
+from ali_agent.errors import InputError
+
+_IN_PROCESS = "Models in this process (hf:, classifiers, embeddings and training) need it."
+_WHAT_NEEDS = {
+    **dict.fromkeys(("torch", "transformers", "huggingface_hub", "safetensors", "psutil"), _IN_PROCESS),
+    "chromadb": "The memory needs it; a run can do without by --memory off.",
+    "langchain": "langchain: models need it.",
+    "tavily": "--query needs it.",
+    **dict.fromkeys(("pypdf", "langchain_community"), "PDFs in right-to-left scripts need it."),
+}
+
+
+def require(*packages: str) -> None:
+    """Raises InputError unless the packages are installed. It does not import them."""
+    for package in packages:
+        if find_spec(package) is None:
+            raise InputError(advice_for(package))
+
+
+def advice_for(module: str | None) -> str | None:
+    """What to do about a module that cannot be found, if it is one that the light install leaves out."""
+    package = (module or "").partition(".")[0]
+    if package not in _WHAT_NEEDS:
+        return None
+    return (
+        f"The package {package} is not installed. {_WHAT_NEEDS[package]} "
+        "To add what the light install leaves out, run `pip install .` in ali-agent's folder."
+    )
