@@ -96,7 +96,7 @@ def test_weights_are_freed_with_the_last_backend(folder):
 
 
 def test_shared_blocks_always_hold_their_calls_own_tokens():
-    """Each place of a stand-in cache holds all the tokens up to it, which is what keys and values depend on."""
+    """Each place of a stand-in cache holds all the tokens up to it, as keys and values depend on those."""
     chance, cache, running, reused = random.Random(0), {}, [], 0
 
     def copy(source, target):
