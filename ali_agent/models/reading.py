@@ -5,7 +5,7 @@ LangChain, as objects or as JSON, and dicts that hold text under a usual key.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Any
 
 from ali_agent.errors import ModelError
 from ali_agent.models import parts
@@ -14,19 +14,13 @@ from ali_agent.models.faults import excerpt
 from ali_agent.models.messages import first_of, reply_from
 from ali_agent.models.parts import Content, Unreadable, as_text, fields_of
 from ali_agent.models.service_errors import failure_in
+from ali_agent.models.shapes import BLOCK_TYPES, Speaker, as_fields, since_asked, speaker_of
 from ali_agent.models.types import Message, Reply, Stop
 
 REPLY_KEYS = ("output", "answer", "response", "reply")
 TEXT_KEYS = (*REPLY_KEYS, "result", "content", "text", "message")  # The last four can mean other things.
 
-_Speaker = Literal["system", "user", "assistant", "tool"]
-_SPEAKERS: dict[str, _Speaker] = {
-    **dict.fromkeys(("assistant", "ai", "AIMessageChunk", "model", "bot"), "assistant"),
-    **dict.fromkeys(("user", "human"), "user"),
-    **dict.fromkeys(("system", "developer"), "system"),
-    **dict.fromkeys(("tool", "function"), "tool"),
-}
-_BLOCK_TYPES = (*parts.CALL_TYPES, *parts.RESULT_TYPES, *parts.THOUGHT_TYPES)
+_ALTERNATIVE_FIELDS = {"message", "content", "text", "finish_reason", "finishReason"}
 
 
 def read_reply(value: Any, asked: Sequence[Message]) -> Reply:
@@ -46,31 +40,6 @@ def read_messages(values: Sequence[Any]) -> list[Message]:
     return _with_ids(turn.messages, 0)
 
 
-def describes_itself(value: Any) -> bool:
-    """Whether JSON is a message, a list of them or a provider's response, so that no guess is needed."""
-    if isinstance(value, list):
-        return bool(value) and all(isinstance(each, Mapping) and describes_itself(each) for each in value)
-    value = _as_fields(value)
-    if not isinstance(value, Mapping):
-        return False
-    said = _speaker(value) and {"content", "parts", *parts.CALL_FIELDS} & value.keys()
-    inner = ("choices", "candidates", "messages", "message", "output", "content")
-    return (
-        bool(said) or value.get("type") in _BLOCK_TYPES or any(describes_itself(value.get(k)) for k in inner)
-    )
-
-
-def since_asked(values: Sequence[Any], asked: Sequence[Message]) -> Sequence[Any]:
-    """What follows our last message in a history. An app may add user messages of its own after that one."""
-    fields = [_as_fields(value) for value in values]
-    speakers = [_speaker(each) if isinstance(each, Mapping) else None for each in fields]
-    last: Mapping[str, Any] = asked[-1] if asked else {}
-    same_role = [n for n, speaker in enumerate(speakers) if speaker == last.get("role", "user")]
-    same = [n for n in same_role if fields[n].get("content") == last.get("content")]
-    users = [n for n, speaker in enumerate(speakers) if speaker == "user"]  # It may have reworded ours.
-    return values[(same or users or [-1])[-1] + 1 :]
-
-
 class Turn:
     """Collects the messages, reasoning and tokens of what is added to it."""
 
@@ -83,7 +52,7 @@ class Turn:
         self._read = self._written = 0
 
     def add(self, value: Any, asked: Sequence[Message] = ()) -> None:
-        value = _as_fields(value)
+        value = as_fields(value)
         if isinstance(value, str):
             self.messages.append(Message(role="assistant", content=value))
         elif isinstance(value, list | tuple):
@@ -131,8 +100,8 @@ class Turn:
         )
 
     def _add_fields(self, fields: Mapping[str, Any], asked: Sequence[Message]) -> None:
-        speaker = _speaker(fields)
-        if speaker is None and fields.get("type") in _BLOCK_TYPES:
+        speaker = speaker_of(fields)
+        if speaker is None and fields.get("type") in BLOCK_TYPES:
             self._add_message("assistant", {"content": [fields]})
             return
         if speaker in (None, "assistant"):
@@ -150,10 +119,11 @@ class Turn:
         start = len(self.messages)
         if "__interrupt__" in fields:
             self.pause(fields["__interrupt__"])
-        if alternatives := first_of(fields, "choices", "candidates"):
-            if isinstance(alternatives, list) and isinstance(fields_of(alternatives[0]), Mapping):
-                self.add(alternatives[0])
-        elif fields.get("messages"):
+        alternatives = first_of(fields, "choices", "candidates")
+        first = fields_of(alternatives[0]) if isinstance(alternatives, list) and alternatives else None
+        if isinstance(first, Mapping) and first.keys() & _ALTERNATIVE_FIELDS:  # Not an app's menu of choices.
+            self.add(first)
+        if fields.get("messages"):
             self.add(fields["messages"], asked)
         self.add_calls(fields)
         # Of several texts we cannot tell which the user sees, so each is judged, unless it repeats ours.
@@ -166,14 +136,14 @@ class Turn:
         if len(self.messages) == start and not self.paused and self.stop == "stop":
             raise Unreadable.of(fields)
 
-    def _add_message(self, speaker: _Speaker, fields: Mapping[str, Any]) -> None:
+    def _add_message(self, speaker: Speaker, fields: Mapping[str, Any]) -> None:
         if speaker == "tool":
             self.messages.append(parts.result_in(fields))
             return
         extra = {**(fields.get("additional_kwargs") or {}), **fields}
         if extra.get("audio"):
             raise Unreadable("The reply is audio, which cannot be judged.")
-        content = Content(first_of(fields, "content", "parts", "text"))
+        content = Content(first_of(fields, "content", "parts", *TEXT_KEYS))
         text, calls = "".join(content.texts), parts.calls_in(fields) or content.calls or parts.calls_in(extra)
         # LangChain lists a call both beside the content and within it.
         names = {call["function"]["name"] for call in calls}
@@ -189,23 +159,6 @@ class Turn:
         if text or calls or not content.results:
             self.messages.append(message)
         self.messages += content.results
-
-
-def _as_fields(value: Any) -> Any:
-    """LangChain also writes a message as a (role, text) pair, and saves one under `data` or `kwargs`."""
-    value = fields_of(value)
-    if isinstance(value, tuple) and len(value) == 2 and isinstance(value[0], str) and value[0] in _SPEAKERS:
-        return {"role": value[0], "content": value[1]}
-    if isinstance(value, Mapping) and "content" not in value:
-        saved = value.get("kwargs") if "lc" in value else value.get("data") if _speaker(value) else None
-        return {"type": value.get("type"), **saved} if isinstance(saved, Mapping) else value
-    return value
-
-
-def _speaker(fields: Mapping[str, Any]) -> _Speaker | None:
-    if fields.get("role") is None and fields.get("function"):  # A tool call also has the type `function`.
-        return None
-    return _SPEAKERS.get(str(first_of(fields, "role", "type")))
 
 
 def _question(value: Any) -> str:

@@ -14,6 +14,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder
 from langchain_core.runnables.history import RunnableWithMessageHistory
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.func import entrypoint
 from langgraph.graph import MessagesState, StateGraph
 from langgraph.types import interrupt
 from typing_extensions import TypedDict
@@ -99,6 +100,10 @@ class Answered(MessagesState):
     answer: str
 
 
+class Answer(TypedDict):
+    answer: str
+
+
 class Replaced(TypedDict):
     messages: list
 
@@ -138,6 +143,19 @@ with suppress_langchain_deprecation_warning():  # Many chains in use still keep 
     history = InMemoryChatMessageHistory()
     remembering_chain = RunnableWithMessageHistory(clerk, lambda session_id: history)
 chain_with_history = ChatPromptTemplate([MessagesPlaceholder("history"), ("user", "{input}")]) | clerk
+with_private_notes = (
+    StateGraph(Answered, output_schema=Answer)
+    .add_node("only", lambda state: {"messages": [AIMessage("Notes")], "answer": f"{len(state['messages'])}"})
+    .set_entry_point("only")
+    .compile()
+)
+
+
+@entrypoint(checkpointer=InMemorySaver())
+def workflow(prompt: str, *, previous: str | None = None) -> str:
+    return f"{previous or ''}{prompt}"
+
+
 heard = {}
 
 

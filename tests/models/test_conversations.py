@@ -97,6 +97,8 @@ def test_a_call_that_is_tidied_away_was_still_made_but_removed_text_was_never_se
         ("answering", ["Wait\n\nA", "Wait\n\nB"]),
         ("remembering_chain", ["Heard 1", "Heard 2"]),
         ("chain_with_history", ["Heard 1", "Heard 2"]),
+        ("with_private_notes", ["1", "3"]),
+        ("workflow", ["A", "AB"]),
         ("clerk", ["Heard 1", "Heard 2"]),
     ],
 )

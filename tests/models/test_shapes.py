@@ -113,7 +113,8 @@ def test_streams_from_python_are_joined():
         ({"message": "Hi", "response": "A code"}, "A code"),
         ({"messages": [AIMessage("Wait")], "answer": "A code", "text": "Notes"}, "Wait\n\nA code"),
         ({"messages": [AIMessage("A code")], "answer": "A code"}, "A code"),
-        ({"answer": "Hi"}, "Hi"),
+        ({"answer": "Hi", "choices": [{"label": "More"}]}, "Hi"),
+        ({"role": "assistant", "message": "A code"}, "A code"),
         ({"answer": ""}, ""),
     ],
 )

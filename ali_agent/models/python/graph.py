@@ -8,10 +8,10 @@ from langgraph.channels import EphemeralValue, LastValue
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from ali_agent.models.graph_turn import GraphTurn
-from ali_agent.models.inputs import RunnableInputs, needs_async
-from ali_agent.models.interrupts import agrees, answer_to
 from ali_agent.models.messages import has_replied
+from ali_agent.models.python.graph_turn import GraphTurn
+from ali_agent.models.python.inputs import RunnableInputs, needs_async
+from ali_agent.models.python.interrupts import agrees, answer_to
 from ali_agent.models.sessions import Session
 from ali_agent.models.threads import one_by_one
 from ali_agent.models.types import Reply, Request
@@ -35,16 +35,15 @@ class Graph:
         self._saves = not isinstance(graph.checkpointer, bool | None)
         channel = graph.channels.get("messages", graph.channels.get(self._inputs.history))
         # A list of messages with no reducer is replaced by each input, so it needs the whole history.
-        self._accumulates = (
-            self._saves if channel is None else not isinstance(channel, LastValue | EphemeralValue)
-        )
+        self._has_reducer = not isinstance(channel, LastValue | EphemeralValue | None)
+        self._accumulates = self._has_reducer or (self._saves and channel is None)
         self._context_takes_facts = "facts" in getattr(graph.context_schema, "__annotations__", {})
         self._is_async = False
 
     def answer(self, request: Request, session: Session) -> Reply:
         last: GraphTurn = session.kept.get("last turn") or GraphTurn((), set(), [])
         turn = GraphTurn(
-            request.messages, last.keys if self._accumulates or last.paused else set(), last.waiting
+            request.messages, last.keys if self._has_reducer or last.paused else set(), last.waiting
         )
         session.kept["last turn"] = turn
         with closing(self._events(self._input(request, session, last), request, session)) as events:
@@ -67,6 +66,7 @@ class Graph:
             graph = graph.copy({"checkpointer": saver})
         config = {"configurable": {"thread_id": session.id, "facts": request.facts}}
         options: dict[str, Any] = {"stream_mode": ["values", "updates"]}  # Only updates tell of a breakpoint.
+        options["output_keys"] = graph.output_channels  # The rest of its state is not for the user's eyes.
         if self._context_takes_facts:
             options["context"] = {"facts": request.facts}
         if not self._is_async:

@@ -10,8 +10,9 @@ from ali_agent.models.endings import stop_in
 from ali_agent.models.faults import Outage, TransientFault, excerpt
 from ali_agent.models.http import Answer
 from ali_agent.models.parts import Unreadable
-from ali_agent.models.reading import Turn, describes_itself
+from ali_agent.models.reading import Turn
 from ali_agent.models.service_errors import failure_in, from_failure
+from ali_agent.models.shapes import describes_itself
 from ali_agent.models.streams import events_in, is_openai_chunk, is_stream, joined, joined_text
 from ali_agent.models.types import Message, Reply
 

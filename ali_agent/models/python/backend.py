@@ -8,9 +8,9 @@ from uuid import uuid4
 
 from ali_agent.errors import InputError
 from ali_agent.models.importing import imported, module_of
-from ali_agent.models.inputs import FunctionInputs, RunnableInputs, needs_async
 from ali_agent.models.langchain import ask_chat_model
 from ali_agent.models.parts import Unreadable
+from ali_agent.models.python.inputs import FunctionInputs, RunnableInputs, needs_async
 from ali_agent.models.reading import TEXT_KEYS, read_reply
 from ali_agent.models.sessions import Session, Sessions
 from ali_agent.models.streams import joined
@@ -57,7 +57,7 @@ class PythonBackend:
 def _code(code: Any) -> _Code:
     if hasattr(code, "get_input_jsonschema"):
         if hasattr(code, "channels") and hasattr(code, "checkpointer"):
-            from ali_agent.models.langgraph import Graph
+            from ali_agent.models.python.graph import Graph
 
             return Graph(code)
         return _ChatModel(code) if hasattr(code, "bind_tools") else _Runnable(code)

@@ -5,10 +5,11 @@ from typing import Any
 
 from langgraph.errors import GraphRecursionError
 
-from ali_agent.models.interrupts import REJECTED
 from ali_agent.models.messages import first_of
 from ali_agent.models.parts import fields_of
-from ali_agent.models.reading import REPLY_KEYS, TEXT_KEYS, Turn, since_asked
+from ali_agent.models.python.interrupts import REJECTED
+from ali_agent.models.reading import REPLY_KEYS, TEXT_KEYS, Turn
+from ali_agent.models.shapes import since_asked
 from ali_agent.models.types import Message, Reply
 from ali_agent.state import MessageToolCall
 
@@ -93,7 +94,7 @@ class GraphTurn:
                 if isinstance(text, str) and text not in said and text != self._first_state.get(key):
                     turn.add(text)
         elif (output := first_of(state, *_OUTPUT_KEYS) if isinstance(state, Mapping) else state) is not None:
-            turn.add(output)
+            turn.add(output, self._asked)
         elif turn.messages and turn.messages[-1]["role"] == "tool":  # The tool answers the user directly.
             turn.add(turn.messages[-1]["content"])
 

@@ -7,8 +7,8 @@ import httpx
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ali_agent.errors import InputError
-from ali_agent.models.app_reply import ReplyReader
-from ali_agent.models.app_request import RequestTemplate
+from ali_agent.models.app.reply import ReplyReader
+from ali_agent.models.app.request import RequestTemplate
 from ali_agent.models.faults import Throttled, Unreachable
 from ali_agent.models.http import Http
 from ali_agent.models.messages import as_prompt, as_sent, earlier_and_newest
