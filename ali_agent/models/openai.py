@@ -1,7 +1,7 @@
 """`openai:NAME` and `azure:DEPLOYMENT`: OpenAI's chat API, wherever it is served.
 
-It is called directly. `ChatOpenAI` spends several times the CPU on each call, which is what limits a run with
-many calls in flight, takes over a second to import, and drops the reasoning that other servers return.
+It is called directly. `ChatOpenAI` more than doubles the CPU of a call, which is what limits a run with many
+calls in flight. It also takes over a second to import, and drops the reasoning that other servers return.
 `langchain:openai:NAME` goes through it, for anyone who needs that.
 """
 
