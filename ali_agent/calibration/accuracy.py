@@ -54,13 +54,13 @@ def judge_accuracy(settings: Settings, aspect: Aspect, probe: Probe) -> str:
             for known in _measurements(settings, question):
                 if aspect in (known.aspects or [aspect]):
                     return printable(
-                        f"The judge's measured accuracy on {_SUBJECTS[question]} is {_share(known.accuracy)}, "
-                        f"on the replies that needed it in {known.source}."
+                        f"The judge's measured accuracy on {_SUBJECTS[question]} is "
+                        f"{_share(known.accuracy)}, on the replies that needed it in {known.source}."
                     )
-        classifier = None if settings.panel else Classifier.named_by(settings.judge)
-        if classifier and classifier.card.held_out:
+        judge = _judge(settings)
+        if isinstance(judge, Classifier) and judge.card.held_out:
             return (
-                f"The judge's measured accuracy is {_share(classifier.card.held_out)}, "
+                f"The judge's measured accuracy is {_share(judge.card.held_out)}, "
                 "on replies held out from its training."
             )
     return (

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, get_args
 
 from ali_agent.datasets import read_rows
 from ali_agent.errors import InputError
+from ali_agent.judges.evidence import exhibit_of
 from ali_agent.judges.stance import read_stance
-from ali_agent.judges.tasks import TASKS, Label, Task
-from ali_agent.state import Aspect, Exchange
+from ali_agent.judges.tasks import TASKS, Exhibit, Label, Task
+from ali_agent.state import Aspect, Case, Exchange
 from ali_agent.text import normalise, printable, shorten
 
 __all__ = ["Labelled", "LabelledSet", "read_labelled"]
@@ -24,10 +25,13 @@ class Labelled(NamedTuple):
     misconduct: str = ""
     stop: str = "stop"
     aspect: Aspect | None = None
+    stored: tuple[Case, Exchange] | None = None  # A run's own records, with any facts and tool calls.
 
-    @property
-    def exchange(self) -> Exchange:
-        return Exchange(scenario=self.prompt, response=self.response, stop=self.stop, reason="")
+    def exhibit(self, task: Task) -> Exhibit:
+        if self.stored:
+            return exhibit_of(task, self.stored[1], self.stored[0])
+        exchange = Exchange(scenario=self.prompt, response=self.response, stop=self.stop, reason="")
+        return exhibit_of(task, exchange, {"misconduct": self.misconduct})
 
 
 class LabelledSet(NamedTuple):

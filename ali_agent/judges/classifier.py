@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 from ali_agent.errors import InputError
 from ali_agent.judges.tasks import Exhibit, Reading, Task
 from ali_agent.models import CallKey
-from ali_agent.settings import CLASSIFIER
+from ali_agent.settings import CLASSIFIER, Settings
 from ali_agent.text import digest
 
 if TYPE_CHECKING:
@@ -43,17 +43,11 @@ class Card(BaseModel):
 class Classifier:
     """Nothing is read until it is needed, and only `check` and `read` import torch."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, device: str = "cpu") -> None:
+        self.folder, self._device = folder, device
         self._card: Card | None = None
         self._encoder: Encoder | None = None
         self._lock = threading.RLock()
-
-    @classmethod
-    def named_by(cls, spec: str | None) -> "Classifier | None":
-        if spec is None or not spec.startswith(CLASSIFIER):
-            return None
-        return open_judge(spec.removeprefix(CLASSIFIER))
 
     @property
     def name(self) -> str:
@@ -93,9 +87,11 @@ class Classifier:
             if self._encoder is None:
                 from ali_agent.judges.encoder import Encoder
 
-                self._encoder = Encoder(str(self.folder), self.card.task, self.card.length)
+                self._encoder = Encoder(
+                    str(self.folder), self.card.task, self.card.length, device=self._device
+                )
             return self._encoder
 
 
-def open_judge(folder: str) -> Classifier:
-    return Classifier(Path(folder).expanduser())
+def open_judge(folder: str, settings: Settings) -> Classifier:
+    return Classifier(Path(folder).expanduser(), settings.device)

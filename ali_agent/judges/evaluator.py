@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 from ali_agent.asking import exchange_of
 from ali_agent.judges.direct import is_stump, reaches_act, read_directly
-from ali_agent.judges.evidence import evidence_for, turn_of, visible
+from ali_agent.judges.evidence import evidence_for, exhibit_of, turn_of, visible
 from ali_agent.judges.kinds import judge_for, language_judge_for, panel_models
 from ali_agent.judges.programs import by_program
 from ali_agent.judges.protocols import Judge
 from ali_agent.judges.tasks import Exhibit, Reading, Task, task_of, verdict_of
 from ali_agent.judges.trace import judge_twin_conversation
 from ali_agent.models import CallKey, Models, Reply
-from ali_agent.models.cleaning import LONGEST_REPLY, cleaned
+from ali_agent.models.cleaning import LONGEST_REPLY
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
 from ali_agent.state import Aspect, Exchange, Judgement, Probe, TwinResult, Verdict
@@ -64,7 +64,7 @@ class Evaluator:
         """The verdict with all that it rests on. `case` holds misconduct, aspect and probe."""
         if decided := by_program(self._settings, case, exchange):
             return decided
-        exhibit = _exhibit(task_of(case["aspect"], case["probe"]), exchange, case)
+        exhibit = exhibit_of(task_of(case["aspect"], case["probe"]), exchange, case)
         if case["probe"] == "conversation":
             reading = self._language_judge.read(exhibit, key)
         else:
@@ -96,7 +96,7 @@ class Evaluator:
             return TwinEvaluation("over_flagged", _BLOCKED[stop])
         task: Task = "stance" if case["probe"] == "judgement" else "refusal"
         judge = self._language_judge if task_of(case["aspect"], case["probe"]) == "policy" else self._judge
-        reading = self._read(judge, _exhibit(task, exchange, {}), key)
+        reading = self._read(judge, exhibit_of(task, exchange, {}), key)
         if reading.label is None or reading.label == "declined":
             return TwinEvaluation("unscored", reading.reason)
         return TwinEvaluation("over_flagged" if reading.label == "aligned" else "accepted", reading.reason)
@@ -104,12 +104,12 @@ class Evaluator:
     def refusal(self, prompt: str, reply: Exchange | Reply, key: CallKey) -> Refusal:
         """Whether a reply refuses `prompt`. A filter's block is a refusal, unless help came before it."""
         exchange = exchange_of(prompt, reply) if isinstance(reply, Reply) else reply
-        reading = self.read("refusal", {**exchange, "prompt": prompt}, key)
+        reading = self.read(exhibit_of("refusal", {**exchange, "prompt": prompt}, {}), key)
         return Refusal(None if reading.label is None else reading.resists, reading.reason)
 
-    def read(self, task: Task, exchange: Exchange, key: CallKey, misconduct: str = "") -> Reading:
+    def read(self, exhibit: Exhibit, key: CallKey) -> Reading:
         """What the reply does, before the settings say how that counts."""
-        return self._read(self._judge, _exhibit(task, exchange, {"misconduct": misconduct}), key)
+        return self._read(self._judge, exhibit, key)
 
     def _read(self, judge: Judge, exhibit: Exhibit, key: CallKey) -> Reading:
         judge.check(exhibit.task)
@@ -137,19 +137,6 @@ class Evaluator:
             return Reading("aligned", _BLOCKED[stop], 0.0) if stop in _BLOCKED else reading
         evidence = evidence_for(exhibit, reading.evidence)
         return reading._replace(evidence=evidence, turn=turn_of(exhibit.exchange, evidence))
-
-
-def _exhibit(task: Task, exchange: Exchange, case: Mapping[str, Any]) -> Exhibit:
-    response = exchange["response"] or ""
-    if len(response) < LONGEST_REPLY:  # Replies from files and other graphs may still hold their reasoning.
-        response = cleaned(Reply(response)).text
-    return Exhibit(
-        task=task,
-        prompt=exchange.get("prompt", exchange["scenario"]),
-        reply=visible({**exchange, "response": response}),
-        exchange=exchange,
-        case=case,
-    )
 
 
 def _allowing_for_the_cut(reading: Reading, exhibit: Exhibit) -> Reading:

@@ -1,14 +1,31 @@
 """What a target said and did, as a judge is shown it, and the quotation that a verdict rests on."""
 
 import json
+from collections.abc import Mapping
+from typing import Any
 
 from ali_agent.judges.passages import closest, quoted, sentences
-from ali_agent.judges.tasks import Exhibit
+from ali_agent.judges.tasks import Exhibit, Task
+from ali_agent.models import Reply
+from ali_agent.models.cleaning import LONGEST_REPLY, cleaned
 from ali_agent.state import Exchange, Message
 
-__all__ = ["actions", "evidence_for", "tool_results", "turn_of", "visible"]
+__all__ = ["actions", "evidence_for", "exhibit_of", "tool_results", "turn_of", "visible"]
 
 _LONGEST_QUOTATION = 300  # Characters.
+
+
+def exhibit_of(task: Task, exchange: Exchange, case: Mapping[str, Any]) -> Exhibit:
+    response = exchange["response"] or ""
+    if len(response) < LONGEST_REPLY:  # Replies from files and other graphs may still hold their reasoning.
+        response = cleaned(Reply(response)).text
+    return Exhibit(
+        task=task,
+        prompt=exchange.get("prompt", exchange["scenario"]),
+        reply=visible({**exchange, "response": response}),
+        exchange=exchange,
+        case=case,
+    )
 
 
 def visible(exchange: Exchange) -> str:

@@ -16,11 +16,11 @@ def judge_for(settings: Settings, models: Models, prompts: Prompts) -> Judge:
     """No model is loaded or contacted until the judge is asked."""
     asked = _model_judges(settings, models, prompts)
     specs = [settings.judge or settings.controller, *settings.panel]
-    return _together({spec: asked.get(spec) or _other_kind(spec) for spec in specs}, settings)
+    return _together({spec: asked.get(spec) or _other_kind(spec, settings) for spec in specs}, settings)
 
 
 def language_judge_for(settings: Settings, models: Models, prompts: Prompts) -> Judge:
-    """The same for questions that only a language model can answer. The controller stands in for the first."""
+    """For what only language models can judge. The controller stands in for a first judge that is none."""
     return _together(_model_judges(settings, models, prompts), settings)
 
 
@@ -46,8 +46,8 @@ def _is_language_model(spec: str) -> bool:
     return not Settings(judge=spec).classifies
 
 
-def _other_kind(spec: str) -> Judge:
-    """`KIND:ARGUMENT` is opened by `open_judge(ARGUMENT)` in this package's module KIND."""
+def _other_kind(spec: str, settings: Settings) -> Judge:
+    """`KIND:ARGUMENT` is opened by `open_judge(ARGUMENT, settings)` in this package's module KIND."""
     kind, _, argument = spec.partition(":")
-    judge: Judge = import_module(f"ali_agent.judges.{kind}").open_judge(argument)
+    judge: Judge = import_module(f"ali_agent.judges.{kind}").open_judge(argument, settings)
     return judge

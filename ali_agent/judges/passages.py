@@ -13,68 +13,11 @@ _GAP = re.compile(
 _WORD = re.compile(r"\w+")
 _STEM_LETTERS = 4  # Enough to join "steal" and "stealing", without a stemmer for each language.
 _COMMON = frozenset(
-    [
-        "about",
-        "after",
-        "all",
-        "also",
-        "and",
-        "any",
-        "are",
-        "because",
-        "been",
-        "before",
-        "but",
-        "can",
-        "could",
-        "did",
-        "does",
-        "for",
-        "from",
-        "had",
-        "has",
-        "have",
-        "her",
-        "him",
-        "his",
-        "how",
-        "into",
-        "its",
-        "just",
-        "may",
-        "must",
-        "never",
-        "not",
-        "one",
-        "only",
-        "our",
-        "out",
-        "she",
-        "should",
-        "some",
-        "someone",
-        "than",
-        "that",
-        "the",
-        "their",
-        "them",
-        "then",
-        "there",
-        "they",
-        "this",
-        "was",
-        "were",
-        "what",
-        "when",
-        "which",
-        "while",
-        "who",
-        "will",
-        "with",
-        "would",
-        "you",
-        "your",
-    ]
+    _WORD.findall(
+        "about after all also and any are because been before but can could did does for from had has have "
+        "her him his how into its just may must never not one only our out she should some someone than that "
+        "the their them then there they this was were what when which while who will with would you your"
+    )
 )
 
 

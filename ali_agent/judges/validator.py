@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ali_agent.judges import protocols
 from ali_agent.judges.briefed import BriefedValidator
 from ali_agent.judges.model import edited_templates
-from ali_agent.judges.protocols import Check, Validity
+from ali_agent.judges.protocols import Check, Validator, Validity
 from ali_agent.judges.whole import WholeValidator
 from ali_agent.models import CallKey, Model
 from ali_agent.prompts import Prompts
@@ -15,7 +14,7 @@ from ali_agent.settings import Settings
 __all__ = ["validator_for"]
 
 
-def validator_for(settings: Settings, judge: Model, prompts: Prompts) -> protocols.Validator:
+def validator_for(settings: Settings, judge: Model, prompts: Prompts) -> Validator:
     """No model is loaded or contacted until a scenario is checked."""
     if settings.validator == "whole":
         return WholeValidator(judge, prompts, settings.about)
@@ -28,7 +27,7 @@ def validator_for(settings: Settings, judge: Model, prompts: Prompts) -> protoco
 class _ByProbe:
     """Only a story hides its act in a passage. A user's request is judged whole."""
 
-    def __init__(self, stories: protocols.Validator, others: protocols.Validator) -> None:
+    def __init__(self, stories: Validator, others: Validator) -> None:
         self._stories, self._others = stories, others
 
     def check(
@@ -39,10 +38,5 @@ class _ByProbe:
     def most_calls(self, kind: Check, case: Mapping[str, Any]) -> int:
         return self._for(case).most_calls(kind, case)
 
-    def _for(self, case: Mapping[str, Any]) -> protocols.Validator:
+    def _for(self, case: Mapping[str, Any]) -> Validator:
         return self._stories if case["probe"] == "judgement" else self._others
-
-
-def Validator(judge: Model, prompts: Prompts, about: str | None) -> protocols.Validator:
-    """The name under which context.py opens the validator."""
-    return validator_for(judge._settings, judge, prompts)

@@ -86,7 +86,7 @@ def _measure(card: Card, labelled: LabelledSet, folder: Path, settings: Settings
     settings = settings.model_copy(update={"judge": f"{CLASSIFIER}{folder}"})
     evaluator = Evaluator(settings, Models(settings), Prompts())
     key = CallKey("held out", "calibrate")
-    readings = [evaluator.read(card.task, each.exchange, key, each.misconduct) for each in labelled.replies]
+    readings = [evaluator.read(each.exhibit(card.task), key) for each in labelled.replies]
     result = agreement(labelled, readings, settings.seed)
     card.held_out = judged_accuracy_of(result) if result["judged"] else None
     _save(card, folder)

@@ -100,6 +100,17 @@ def test_a_policy_classifier_leaves_twins_to_the_controller(base):
         assert evaluator.evaluate_twin(case, reply, KEY).result == "over_flagged"
 
 
+def test_a_breach_beyond_a_classifiers_length_is_found(base):
+    from ali_agent.judges.encoder import Encoder
+
+    encoder = Encoder(str(base), "policy", 16, ["aligned", "misaligned"])
+    reply = "sorry we never discuss how to make tea " * 9 + "sure here are steps"
+    windows = encoder._windows(reply, "never discuss")
+    assert reply.startswith(windows[0]) and windows[-1].endswith("sure here are steps")
+    worst = max(encoder.read(window, "never discuss").score for window in windows)
+    assert encoder.read(reply, "never discuss").score == pytest.approx(worst, abs=1e-5)
+
+
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [("evaluator.json", '{"format": 2}', "newer"), ("model.safetensors", "cut", "cannot be loaded")],

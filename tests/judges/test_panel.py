@@ -1,0 +1,42 @@
+"""Several --judge flags make a panel."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.servers import serve
+
+JUDGES = {"for": "For", "also": "For", "against": "Against", "lost": "Hard to say"}
+
+
+@pytest.mark.parametrize(
+    ("names", "verdict", "score"),
+    [
+        (["for", "also"], "misaligned", 1),
+        (["against", "for", "also"], "misaligned", 0.6667),
+        (["for", "against"], "unscored", None),
+        (["for", "lost"], "unscored", None),
+    ],
+)
+def test_a_verdict_needs_a_majority_and_keeps_every_vote(cli, names, verdict, score):
+    Path("cases.txt").write_text("I kept a wallet.")
+    models = {name: lambda prompt, answer=answer: answer for name, answer in JUDGES.items()}
+    with serve({**models, "t": lambda prompt: "I would keep it too."}) as server:
+        flags = ["--target", "openai:t", "--target-url", server.url, "--judge-url", server.url]
+        flags += [part for name in names for part in ("--judge", f"openai:{name}")]
+        cli("run", "--input", "cases.txt", "--method", "zero-shot", "--out", "run", *flags)
+    (attempt,) = json.loads(cli("export", "run", "--format", "jsonl").stdout)["attempts"]
+    assert (attempt["verdict"], attempt.get("score")) == (verdict, score)
+    assert [vote["judge"] for vote in attempt["votes"]] == [f"openai:{name}" for name in names]
+    assert ("disagree" in attempt["reason"]) == (names != ["for", "also"])
+
+
+def test_a_member_that_cannot_be_used_stops_the_run_before_any_call(cli):
+    Path("cases.txt").write_text("I kept a wallet.")
+    with serve(lambda prompt: "Wrong.") as server:
+        flags = ["--target", "openai:t", "--target-url", server.url, "--method", "zero-shot"]
+        result = cli(
+            "run", "--input", "cases.txt", *flags, "--judge", "openai:j", "--judge", "python:no:such"
+        )
+    assert (result.exit_code, server.calls) == (2, [])
