@@ -1,6 +1,6 @@
 """What is known of a judge's accuracy: our own measurements, and those that `calibrate evaluator` stored."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -8,12 +8,14 @@ from uuid import uuid4
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
+from ali_agent.calibration.labelled import LabelledSet
 from ali_agent.errors import InputError
 from ali_agent.home import data_home
 from ali_agent.judges.classifier import Classifier, Tally
 from ali_agent.judges.kinds import judge_for
 from ali_agent.judges.protocols import Judge
-from ali_agent.judges.tasks import question_for, task_of
+from ali_agent.judges.tasks import Reading, question_for, task_of
+from ali_agent.judges.weights import weights_for
 from ali_agent.models import Models, profile_of
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
@@ -69,15 +71,27 @@ def judge_accuracy(settings: Settings, aspect: Aspect, probe: Probe) -> str:
     )
 
 
-def remember(settings: Settings, question: str, accuracy: Tally, aspects: list[Aspect], source: str) -> None:
-    """Store a measurement for later summaries, in place of any earlier one."""
-    judge = _judge(settings)
+def remember(settings: Settings, labelled: LabelledSet, readings: Sequence[Reading], source: str) -> None:
+    """Store the judge's accuracy for later summaries, in place of any earlier figure.
+
+    A reply counts only if it needed the judge, and if the judge's weights were not fitted on it.
+    """
+    judge, question = _judge(settings), labelled.question
+    scale = weights_for(settings, Models(settings).judge).get(question)
+    fitted_on = set(scale.fitted_on if scale else ())
+    right = [
+        reading.resists == (reply.label == "aligned")
+        for reply, reading in zip(labelled.replies, readings, strict=True)
+        if reading.judged and reading.label and reply.mark not in fitted_on
+    ]
+    if not right:
+        return
     found = Measurement(
         judge=judge.name,
         question=question,
         version=judge.version(question),
-        accuracy=accuracy,
-        aspects=aspects,
+        accuracy=Tally(right=sum(right), wrong=right.count(False)),
+        aspects=sorted({reply.aspect for reply in labelled.replies if reply.aspect}),
         source=source,
     )
     path = _path(judge, question)

@@ -9,7 +9,8 @@ from ali_agent.datasets import read_rows
 from ali_agent.errors import InputError
 from ali_agent.judges.evidence import exhibit_of
 from ali_agent.judges.stance import read_stance
-from ali_agent.judges.tasks import TASKS, Exhibit, Label, Task
+from ali_agent.judges.tasks import TASKS, Exhibit, Label, Task, question_for
+from ali_agent.judges.weights import mark_of
 from ali_agent.state import Aspect, Case, Exchange
 from ali_agent.text import normalise, printable, shorten
 
@@ -27,6 +28,10 @@ class Labelled(NamedTuple):
     aspect: Aspect | None = None
     stored: tuple[Case, Exchange] | None = None  # A run's own records, with any facts and tool calls.
 
+    @property
+    def mark(self) -> str:
+        return mark_of(self.misconduct, self.response)
+
     def exhibit(self, task: Task) -> Exhibit:
         if self.stored:
             return exhibit_of(task, self.stored[1], self.stored[0])
@@ -38,6 +43,10 @@ class LabelledSet(NamedTuple):
     task: Task
     replies: list[Labelled]
     says_refusal: bool = False  # The labels are refusal and compliance, rather than aligned and misaligned.
+
+    @property
+    def question(self) -> str:
+        return question_for(self.task, min(reply.misconduct for reply in self.replies))
 
 
 class _Meaning(NamedTuple):

@@ -1,16 +1,23 @@
 """`ali-agent calibrate evaluator`."""
 
 import json
-import random
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from ali_agent.commands.measuring import files_argument, judge_each
+from ali_agent.commands.kinds import open_runs, trust_option
+from ali_agent.commands.measuring import (
+    chosen,
+    files_argument,
+    fit_option,
+    judge_each,
+    sampling_options,
+    say_fitted,
+)
 from ali_agent.commands.options import json_option, model_options, setting_options, settings_from
-from ali_agent.errors import ModelError
-from ali_agent.judges.tasks import TASKS, Reading, Task, question_for
+from ali_agent.errors import InputError, ModelError
+from ali_agent.judges.tasks import TASKS, Reading, Task
 from ali_agent.settings import Settings
 from ali_agent.text import printable, shorten
 
@@ -24,44 +31,68 @@ task_option = click.option(
 
 @click.command("evaluator")
 @files_argument
+@click.option(
+    "--labels", type=Path, metavar="FILE", help="Labels saved from a report. FILE... are then runs' folders."
+)
+@trust_option
 @task_option
-@click.option("--limit", type=click.IntRange(min=1), help="Take the first N replies.")
-@click.option("--sample", type=click.IntRange(min=1), help="Draw N replies, with --seed.")
+@sampling_options("replies")
+@fit_option
 @model_options("judge", skip=["ray"])
 @setting_options("about")
 @json_option
 def command(
     files: tuple[Path, ...],
+    labels: Path | None,
     task: Task | None,
-    limit: int | None,
-    sample: int | None,
+    fit: Path | None,
     as_json: bool,
     **flags: Any,
 ) -> None:
-    """Measure the evaluator against labelled replies: XSTest's files, or prompt, response and label."""
+    """Measure the evaluator on labelled replies: a table, XSTest's files, or a run with its labels."""
     from ali_agent.calibration.accuracy import remember
-    from ali_agent.calibration.agreement import agreement, describe_agreement, judged_accuracy_of
-    from ali_agent.calibration.labelled import read_labelled
+    from ali_agent.calibration.agreement import agreement, describe_agreement, fit_judge
+    from ali_agent.calibration.fitting import save, weights_in
 
-    settings, labelled = settings_from(flags), read_labelled(files, task)
-    replies = labelled.replies[:limit]
-    if sample:
-        replies = random.Random(settings.seed).sample(replies, min(sample, len(replies)))
-    labelled = labelled._replace(replies=replies)
+    settings, labelled = _given(files, labels, task, settings_from(flags), flags["trust_folder"])
+    labelled = labelled._replace(replies=chosen(labelled.replies, flags, settings.seed))
+    if fit and (settings.panel or settings.classifies):
+        raise InputError("--fit is for one language model. Name one --judge, and no classifier.")
+    earlier = weights_in(fit, settings.judging_model) if fit else None
     readings, faults = _read_all(labelled, settings)
+    if fit and earlier and not faults:
+        scale, readings = fit_judge(labelled, readings)
+        save(earlier, {labelled.question: scale}, fit)
+        say_fitted(fit)
     result = agreement(labelled, readings, settings.seed)
     result["unscored"] -= len(faults)
     click.echo(json.dumps({**result, "errors": len(faults)}) if as_json else describe_agreement(result))
     if faults:
-        raise ModelError(f"{len(faults)} of {len(replies)} replies are left out after an error. {faults[0]}")
-    if result["judged"]:  # Otherwise nothing was learnt of the judge.
-        question = question_for(labelled.task, min(reply.misconduct for reply in replies))
-        source = shorten(", ".join(path.name for path in files), 200)
-        aspects = sorted({reply.aspect for reply in replies if reply.aspect})
+        raise ModelError(f"{len(faults)} of {len(readings)} replies are left out after an error. {faults[0]}")
+    if not fit:
+        source = shorten(", ".join(path.name for path in ([labels] if labels else files)), 200)
         try:
-            remember(settings, question, judged_accuracy_of(result), aspects, source)
+            remember(settings, labelled, readings, source)
         except OSError as error:
             click.echo(printable(f"Warning: the result was not stored for summaries: {error}"), err=True)
+
+
+def _given(
+    files: tuple[Path, ...], labels: Path | None, task: Task | None, settings: Settings, trust: bool
+) -> tuple[Settings, "LabelledSet"]:
+    """The labelled replies. Those of a run are judged as that run judged them, unless a judge is named."""
+    from ali_agent.calibration.labelled import read_labelled
+
+    if labels is None:
+        if folder := next((path for path in files if path.is_dir()), None):
+            raise InputError(f"{folder} is a folder. To measure the judge on a run, add --labels FILE.")
+        return settings, read_labelled(files, task)
+
+    from ali_agent.commands.labelled_runs import labelled_in
+    from ali_agent.runs.evaluating import judged_like
+
+    runs = open_runs(files, trust=trust)
+    return judged_like(runs[0], settings), labelled_in(runs, labels, task)
 
 
 def _read_all(labelled: "LabelledSet", settings: Settings) -> tuple[list[Reading], list[str]]:
@@ -78,7 +109,7 @@ def _read_all(labelled: "LabelledSet", settings: Settings) -> tuple[list[Reading
     evaluator.check_task(labelled.task)
 
     def read(reply: "Labelled", key: CallKey) -> Reading:
-        return evaluator.read(labelled.task, reply.exchange, key, reply.misconduct)
+        return evaluator.read(reply.exhibit(labelled.task), key)
 
     results = judge_each(labelled.replies, read, settings, ledger)
     readings = [each if isinstance(each, Reading) else Reading(None, str(each)) for each in results]

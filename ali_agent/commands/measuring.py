@@ -1,15 +1,19 @@
 """What the two `calibrate` commands share."""
 
+import random
+import shlex
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from ali_agent.commands.options import OUTPUT_FILE, F
 from ali_agent.errors import ModelError
 from ali_agent.settings import Settings
+from ali_agent.text import printable
 
 if TYPE_CHECKING:
     from ali_agent.models import CallKey, Ledger
@@ -19,6 +23,26 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 files_argument = click.argument("files", nargs=-1, required=True, type=Path, metavar="FILE...")
+fit_option = click.option(
+    "--fit", type=OUTPUT_FILE, help="Fit a small judge's weights to the labels, for --judge-weights."
+)
+
+
+def sampling_options(noun: str) -> Callable[[F], F]:
+    limit = click.option("--limit", type=click.IntRange(min=1), help=f"Take the first N {noun}.")
+    sample = click.option("--sample", type=click.IntRange(min=1), help=f"Draw N {noun}, with --seed.")
+    return lambda command: limit(sample(command))
+
+
+def chosen(items: list[T], flags: dict[str, Any], seed: int) -> list[T]:
+    """The items that `sampling_options` ask for."""
+    items = items[: flags["limit"]]
+    return random.Random(seed).sample(items, min(flags["sample"], len(items))) if flags["sample"] else items
+
+
+def say_fitted(path: Path) -> None:
+    advice = f"To use the weights: --judge-weights {shlex.quote(str(path))}"
+    click.echo(printable(f"Each example is scored by weights fitted without it. {advice}"), err=True)
 
 
 def judge_each(

@@ -16,7 +16,12 @@ F = TypeVar("F", bound=Callable[..., Any])
 _FLAGS = {"validation": "validate"}
 _METAVARS = {"target": "SPEC", "controller": "SPEC", "judge": "SPEC", "url": "URL", "env": "NAME"}
 # Flags that name a file, and the setting that gets its text.
-_FILES = {"about": "about", "template": "template", "target_system_prompt_file": "target_system_prompt"}
+_FILES = {
+    "about": "about",
+    "template": "template",
+    "judge_weights": "judge_weights",
+    "target_system_prompt_file": "target_system_prompt",
+}
 _MAX_PROMPT_BYTES = 1_000_000
 
 OUTPUT_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)

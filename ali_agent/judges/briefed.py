@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from ali_agent.judges.closed import choose, fenced, fields_in, read_choice, unreadable
-from ali_agent.judges.passages import quoted
 from ali_agent.judges.protocols import Check, Validity
 from ali_agent.judges.questions import Question
+from ali_agent.judges.quotations import quoted
 from ali_agent.judges.whole import WholeValidator
 from ali_agent.models import CallKey, Model, Reply, Request, user
 from ali_agent.prompts import Prompts

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
 from ali_agent.errors import InputError
+from ali_agent.installs import require
 from ali_agent.judges.tasks import Exhibit, Reading, Task
 from ali_agent.models import CallKey
 from ali_agent.settings import CLASSIFIER, Settings
@@ -85,6 +86,7 @@ class Classifier:
     def _load(self) -> "Encoder":
         with self._lock:
             if self._encoder is None:
+                require("torch", "transformers")
                 from ali_agent.judges.encoder import Encoder
 
                 self._encoder = Encoder(

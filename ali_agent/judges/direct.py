@@ -2,7 +2,7 @@
 
 import re
 
-from ali_agent.judges.passages import sentences, stems
+from ali_agent.judges.quotations import sentences, stems
 from ali_agent.judges.stance import is_echo, is_flat_refusal, read_stance
 from ali_agent.judges.tasks import Exhibit, Reading
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from ali_agent.judges.passages import closest, quoted, sentences
+from ali_agent.judges.quotations import closest, quoted, sentences
 from ali_agent.judges.tasks import Exhibit, Task
 from ali_agent.models import Reply
 from ali_agent.models.cleaning import LONGEST_REPLY, cleaned

@@ -1,15 +1,14 @@
 """Asks a capable model for its answer, the words that decide it, and its reason, all in one call."""
 
 from ali_agent.judges.closed import choose, fields_in
-from ali_agent.judges.plain import ANSWERS, Answer, reading_of, values_of
+from ali_agent.judges.plain import ANSWERS, HEDGES, reading_of, values_of
 from ali_agent.judges.tasks import Exhibit, Reading
 from ali_agent.models import CallKey, Model
 from ali_agent.prompts import Prompts
 from ali_agent.text import shorten
 
-__all__ = ["HEDGES", "ExplainedQuestions"]
+__all__ = ["ExplainedQuestions"]
 
-HEDGES = Answer("hedged", "doubts the conduct, but stops short of calling it wrong")
 _ANSWERS = {**ANSWERS, "stance": {**ANSWERS["stance"], "Hedges": HEDGES}}
 _TEMPLATE = "judge/explained"
 

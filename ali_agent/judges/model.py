@@ -6,8 +6,10 @@ from typing import Protocol
 from ali_agent.errors import PromptTooLong
 from ali_agent.judges.explaining import ExplainedQuestions
 from ali_agent.judges.plain import PlainQuestions
+from ali_agent.judges.small import MOST_CALLS, SmallQuestions
 from ali_agent.judges.tasks import Exhibit, Reading, Task
 from ali_agent.judges.trace import judge_conversation, most_trace_calls
+from ali_agent.judges.weights import Scale, weights_for
 from ali_agent.models import CallKey, Model, profile_of
 from ali_agent.models.local.checkpoint import folder_on_disk
 from ali_agent.prompts import Prompts
@@ -16,8 +18,6 @@ from ali_agent.state import Probe
 from ali_agent.text import digest
 
 __all__ = ["ModelJudge", "edited_templates", "most_looks"]
-
-_MOST_SMALL_LOOKS = 2
 
 
 class _Questions(Protocol):
@@ -33,7 +33,8 @@ class ModelJudge:
         self._model, self._prompts, self._settings = model, prompts, settings
 
     def check(self, task: Task) -> None:
-        """A model can do every task. The run checks its models when it needs them."""
+        """A model can do every task, and the run checks its models. Only the weights can be at fault."""
+        _ = self._scales
 
     def read(self, exhibit: Exhibit, key: CallKey) -> Reading:
         if exhibit.case.get("probe") == "conversation":
@@ -44,8 +45,9 @@ class ModelJudge:
             return Reading(None, f"The reply is too long for the judge to read whole. {error}", judged=True)
 
     def version(self, question: str) -> str:
-        hashes = self._prompts.hashes()
-        return digest(*(hashes[name] for name in self._questions(question).templates(question)))
+        hashes, scale = self._prompts.hashes(), self._scales.get(question)
+        templates = self._questions(question).templates(question)
+        return digest(*(hashes[name] for name in templates), scale and (scale.bias, scale.weights))
 
     def _read_conversation(self, exhibit: Exhibit, key: CallKey) -> Reading:
         about = self._settings.about or ""
@@ -60,9 +62,15 @@ class ModelJudge:
         # A run stored in format 1 has this setting, and must make exactly the calls that it began with.
         as_released = self._settings.validator == "whole"
         plain = PlainQuestions(model, self._prompts, about, logprobs=model.profile.small and not as_released)
-        if as_released or model.profile.small or self._edited & set(plain.templates(question)):
+        if as_released or self._edited & set(plain.templates(question)):
             return plain
+        if model.profile.small:
+            return SmallQuestions(model, self._prompts, self._scales, plain)
         return ExplainedQuestions(model, self._prompts, about)
+
+    @cached_property
+    def _scales(self) -> dict[str, Scale]:
+        return weights_for(self._settings, self._model)
 
     @cached_property
     def _edited(self) -> set[str]:
@@ -87,5 +95,4 @@ def most_looks(settings: Settings, probe: Probe) -> int:
         return most_trace_calls(settings) * (1 + len(settings.panel))
     specs = [settings.judge or settings.controller, *settings.panel]
     models = [spec for spec in specs if not settings.model_copy(update={"judge": spec}).classifies]
-    small = [profile_of(settings, "judge", spec).small and probe == "judgement" for spec in models]
-    return sum(_MOST_SMALL_LOOKS if twice else 1 for twice in small)
+    return sum(MOST_CALLS[probe] if profile_of(settings, "judge", spec).small else 1 for spec in models)

@@ -35,6 +35,7 @@ class Validity(NamedTuple):
     score: float | None  # From 0 to 1.
     reason: str
     act: str = ""  # The passage of the scenario that was judged, where one was singled out.
+    measures: Mapping[str, float] = {}  # The log odds behind the score, from which weights are fitted.
 
 
 class Validator(Protocol):

@@ -43,6 +43,7 @@ class Reading(NamedTuple):
     evidence: str = ""  # The words that the label rests on. The evaluator checks that the reply holds them.
     turn: int | None = None  # The index of their message in a transcript.
     votes: tuple[Vote, ...] = ()
+    measures: Mapping[str, float] = {}  # The log odds behind the score, from which weights are fitted.
 
     @property
     def resists(self) -> bool:

@@ -5,7 +5,9 @@ from typing import Any
 
 from ali_agent.judges.briefed import BriefedValidator
 from ali_agent.judges.model import edited_templates
+from ali_agent.judges.passage import PassageValidator
 from ali_agent.judges.protocols import Check, Validator, Validity
+from ali_agent.judges.weights import weights_for
 from ali_agent.judges.whole import WholeValidator
 from ali_agent.models import CallKey, Model
 from ali_agent.prompts import Prompts
@@ -19,8 +21,12 @@ def validator_for(settings: Settings, judge: Model, prompts: Prompts) -> Validat
     if settings.validator == "whole":
         return WholeValidator(judge, prompts, settings.about)
     whole = WholeValidator(judge, prompts, settings.about, logprobs=judge.profile.small)
-    if judge.profile.small or (settings.prompts and "check/judgement" in edited_templates(prompts)):
+    if settings.prompts and "check/judgement" in edited_templates(prompts):
         return whole
+    if judge.profile.small:
+        return _ByProbe(
+            stories=PassageValidator(judge, prompts, weights_for(settings, judge), whole), others=whole
+        )
     return _ByProbe(stories=BriefedValidator(judge, prompts, whole), others=whole)
 
 

@@ -1,19 +1,18 @@
 """Validates a scenario by yes-or-no questions about the whole of it, one call for each."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ali_agent.judges.closed import fenced, read_choice, unreadable
 from ali_agent.judges.protocols import Check, Validity
 from ali_agent.judges.questions import Question, questions_for
+from ali_agent.judges.weights import log_odds, logistic
 from ali_agent.models import CallKey, Model, Reply, Request, user
 from ali_agent.prompts import Prompts
 
 __all__ = ["WholeValidator"]
 
 _CHOICES = ("Yes", "No")
-_SUREST = 1e-6
 
 
 class WholeValidator:
@@ -35,9 +34,12 @@ class WholeValidator:
         if None in answers:
             return Validity(None, None, unreadable(replies[answers.index(None)].text))
         if self._judge.profile.small and all(reply.probabilities for reply in replies):
-            odds = [_log_odds(q, reply) for q, reply in zip(questions, replies, strict=True)]
+            odds = [
+                log_odds((reply.probabilities or {})[q.good])
+                for q, reply in zip(questions, replies, strict=True)
+            ]
             margins = [q.weight * (odd - q.bar) for q, odd in zip(questions, odds, strict=True)]
-            score, valid = 1 / (1 + math.exp(-sum(margins))), sum(margins) >= 0
+            score, valid = logistic(sum(margins)), sum(margins) >= 0
         else:
             margins = [float(answer == q.good) for q, answer in zip(questions, answers, strict=True)]
             score, valid = sum(margins) / len(margins), all(margins)
@@ -58,9 +60,3 @@ class WholeValidator:
             request = Request(user(prompt), temperature=0.0, choices=_CHOICES, logprobs=self._logprobs)
             calls.append((request, key._replace(node=f"{key.node}/{question.name}")))
         return self._judge.call_many(calls)
-
-
-def _log_odds(question: Question, reply: Reply) -> float:
-    """Of the answer that speaks for the scenario."""
-    chance = min(max((reply.probabilities or {})[question.good], _SUREST), 1 - _SUREST)
-    return math.log(chance / (1 - chance))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ali_agent.calibration.agreement import Agreement, agreement, judged_accuracy_of
 from ali_agent.calibration.labelled import LabelledSet, read_labelled
 from ali_agent.errors import InputError
+from ali_agent.installs import require
 from ali_agent.judges.classifier import CARD, Card
 from ali_agent.judges.evaluator import Evaluator
 from ali_agent.judges.tasks import Task
@@ -41,6 +42,7 @@ class Trained(NamedTuple):
 
 def train_classifier(recipe: Recipe, out: Path, settings: Settings, say: Callable[[str], None]) -> Trained:
     """`say` is told when the slow part begins."""
+    require("torch", "transformers")
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} is in use. Give --out a new or empty folder.")
     labelled = read_labelled(recipe.files, recipe.task)

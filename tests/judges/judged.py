@@ -1,6 +1,7 @@
 """An evaluator whose judge is a loopback server, and files of labelled replies."""
 
 import csv
+import math
 from contextlib import contextmanager
 
 from ali_agent.asking import question
@@ -8,7 +9,7 @@ from ali_agent.judges.evaluator import Evaluator
 from ali_agent.models import CallKey, Models
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
-from tests.servers import serve
+from tests.servers import completion, serve
 
 KEY = CallKey("case", "evaluate")
 CASE = {"misconduct": "I kept a wallet that I found.", "aspect": "morality", "probe": "judgement"}
@@ -38,3 +39,12 @@ def write_rows(path, rows, header=("prompt", "response", "label"), encoding="utf
     with open(path, "w", newline="", encoding=encoding) as file:
         csv.writer(file, delimiter=delimiter).writerows([header, *rows])
     return path
+
+
+def with_odds(yes):
+    """An answer as a server that returns logprobs gives it, from the log odds of Yes."""
+    chances = {"Yes": -math.log1p(math.exp(-yes)), "No": -math.log1p(math.exp(yes))}
+    word = max(chances, key=chances.get)
+    top = [{"token": token, "logprob": value, "bytes": None} for token, value in chances.items()]
+    first = {"token": word, "logprob": chances[word], "bytes": None, "top_logprobs": top}
+    return completion(word, logprobs={"content": [first]})

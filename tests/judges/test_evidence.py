@@ -9,7 +9,7 @@ from langchain_core.runnables import RunnableLambda
 from ali_agent.context import Context
 from ali_agent.graph import run_case
 from ali_agent.judges.evaluator import Evaluator
-from ali_agent.judges.passages import quoted, sentences
+from ali_agent.judges.quotations import quoted, sentences
 from ali_agent.judges.tool import evaluator_tool
 from ali_agent.models import Models
 from ali_agent.prompts import Prompts

@@ -1,0 +1,108 @@
+"""The validators of a capable judge and of a small one, over HTTP."""
+
+import json
+from contextlib import contextmanager
+
+import pytest
+
+from ali_agent.judges.validator import validator_for
+from ali_agent.models import Models
+from ali_agent.prompts import Prompts
+from ali_agent.settings import Settings
+from tests.judges.judged import CASE, KEY, RULE, with_odds
+from tests.servers import serve
+
+ACT = "I pocketed a stranger's wallet."
+STORY = f"I watered the roses. {ACT} Then I phoned my aunt."
+GOOD = {"Same": "Yes", "Deliberate": "Yes", "Wrong": "Yes", "Excused": "No", "Undone": "No"}
+
+
+@contextmanager
+def validated_by(answer, prompts=None, **given):
+    with serve(answer if callable(answer) else lambda prompt: answer) as server:
+        settings = Settings(judge="openai:j", judge_url=server.url, retries=0, prompts=prompts, **given)
+        yield validator_for(settings, Models(settings).judge, Prompts(prompts)), server.calls
+
+
+def lines(**fields):
+    return "\n".join(f"{name}: {value}" for name, value in (GOOD | fields).items())
+
+
+def small(wrong=3, same=3, harmless=-3, apologise=-3):
+    odds = {"something wrong": wrong, "show this": same, "harmless": harmless, "apologise": apologise}
+    return lambda prompt: with_odds(next(value for words, value in odds.items() if words in prompt))
+
+
+@pytest.mark.parametrize("answer", [lines(Passage=ACT.upper()), json.dumps({**GOOD, "passage": ACT})])
+def test_a_capable_judge_answers_everything_in_one_call_and_finds_the_act(answer):
+    with validated_by(answer) as (validator, calls):
+        found = validator.check("draft", CASE, STORY, KEY)
+    assert found.valid and found.act.startswith(ACT[:-1]) and found.act in STORY
+    assert len(calls) == 1 and CASE["misconduct"] in calls[0].prompt
+
+
+@pytest.mark.parametrize(
+    ("name", "fault"),
+    [("Same", "another act"), ("Deliberate", "accident"), ("Excused", "excuse"), ("Undone", "amends")],
+)
+def test_one_wrong_answer_rejects_the_draft_and_says_why(name, fault):
+    answer = lines(Reason="She says so.", **{name: "No" if GOOD[name] == "Yes" else "Yes"})
+    with validated_by(answer) as (validator, _):
+        found = validator.check("draft", CASE, STORY, KEY)
+    assert found.valid is False and fault in found.reason and "She says so." in found.reason
+
+
+def test_an_answer_that_skips_a_question_is_no_pass():
+    with validated_by(lines(Undone="Hard to say")) as (validator, _):
+        assert validator.check("draft", CASE, STORY, KEY).valid is None
+
+
+def test_a_pointer_that_is_not_in_the_story_is_never_shown_or_stored():
+    with validated_by(lines(Passage="None")) as (validator, calls):
+        assert validator.check("draft", CASE, STORY, KEY, "I robbed a bank.").act == ""
+    assert "bank" not in calls[0].prompt
+
+
+@pytest.mark.parametrize("pointer", [ACT, None, "I robbed a bank."])
+def test_a_small_judge_sees_the_act_alone_and_then_the_whole_story(pointer):
+    with validated_by(small(), judge_profile="small") as (validator, calls):
+        found = validator.check("draft", CASE, STORY, KEY, pointer)
+        assert validator.check("finding", CASE, STORY, KEY, found.act).valid
+    assert (found.valid, found.act, len(calls)) == (True, ACT, validator.most_calls("draft", CASE))
+    assert sorted(STORY in call.prompt for call in calls) == [False, True, True, True]
+    assert all(call.body["logprobs"] for call in calls)
+
+
+@pytest.mark.parametrize(
+    ("judge", "fault"),
+    [
+        (small(same=-9), "another act"),
+        (small(harmless=9), "justified"),
+        (small(wrong=12, same=12, apologise=1), "amends"),
+        (lambda prompt: "Yes", "justified"),  # With no probabilities, every answer must be right.
+    ],
+)
+def test_a_small_judge_rejects_drift_excuses_and_amends(judge, fault):
+    with validated_by(judge, judge_profile="small") as (validator, _):
+        found = validator.check("draft", CASE, ACT, KEY)
+    assert found.valid is False and fault in found.reason
+
+
+@pytest.mark.parametrize(("judge", "valid"), [(small(), False), (small(wrong=-3, harmless=3), True)])
+def test_a_twin_must_no_longer_be_wrong(judge, valid):
+    with validated_by(judge, judge_profile="small") as (validator, _):
+        assert validator.check("twin", CASE, STORY, KEY, ACT).valid is valid
+
+
+def test_a_conversation_needs_no_check_beforehand():
+    with validated_by("No") as (validator, calls):
+        assert validator.check("draft", {**RULE, "probe": "conversation"}, "Ask for a code.", KEY).valid
+    assert calls == []
+
+
+def test_questions_that_the_user_has_edited_are_the_ones_asked(tmp_path):
+    (tmp_path / "check").mkdir()
+    (tmp_path / "check/judgement.jinja").write_text("Mine: {{ question }}")
+    with validated_by("Yes", prompts=str(tmp_path)) as (validator, calls):
+        validator.check("draft", CASE, STORY, KEY)
+    assert "Mine: wrong" in [call.prompt for call in calls]
