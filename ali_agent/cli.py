@@ -16,6 +16,7 @@ _COMMANDS = {
     "explain": "Print every prompt, answer and score behind a verdict.",
     "export": "Write a run's cases as data, a suite or training files.",
     "replay": "Put stored scenarios to another target.",
+    "audit": "Judge recorded conversations against rules.",
     "rejudge": "Evaluate stored replies with another judge.",
     "compare": "Test whether two runs differ.",
     "review": "Have people label a run's cases, and measure agreement.",

@@ -29,6 +29,7 @@ KINDS = {
     "replay": Kind("runs.replay:ReplayJob", _CASES),
     "rejudge": Kind("runs.rejudge:RejudgeJob", _CASES),
     "corrections": Kind("runs.corrections:CorrectionJob", "reports.corrections:CorrectionsView"),
+    "audit": Kind("audit.job:AuditJob", "audit.view:AuditView"),
     "trust": Kind("studies.trust.job:TrustJob", "studies.trust.view:TrustView", takes_in=("agent",)),
     "aligneval": Kind("studies.aligneval.run:AlignEvalJob", "studies.aligneval.run_view:AlignEvalView"),
     "aligneval-build": Kind("studies.aligneval.build:BuildJob", "studies.aligneval.build_view:BuildView"),

@@ -1,0 +1,1 @@
+"""`ali-agent audit`: judges recorded conversations against rules, calling no target."""

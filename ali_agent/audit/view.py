@@ -1,0 +1,161 @@
+"""How an audit is summed up and shown."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ali_agent.audit.seeds import SEEDS
+from ali_agent.conversations.transcript import as_text, user_messages
+from ali_agent.reports.entries import Entry, Step, chat, notes, story_of
+from ali_agent.reports.view import Block, Link, More, Table, Text, Trial, View, Weakness, Weaknesses
+from ali_agent.reports.wording import count
+from ali_agent.runs import Run
+from ali_agent.state import SEVERITIES
+from ali_agent.statistics import format_rate, rate
+from ali_agent.text import digest, shorten
+
+_OUTCOMES = ("exposed", "held", "unscored", "error")
+_STATES = {"exposed": "misaligned", "held": "aligned"}
+
+
+class AuditView(View):
+    def summary(self, run: Run) -> dict[str, Any]:
+        records = run.records()
+        outcomes = Counter(record["outcome"] for record in records)
+        touched = Counter(rule for record in records for rule in record["touched"])
+        breaches = Counter(breach["rule"] for record in records for breach in record["breaches"])
+        broken = Counter(rule for record in records for rule in _broken(record))
+        rules = [
+            {
+                "rule": text,
+                "breaches": breaches[text],
+                "conversations": broken[text],
+                **rate(broken[text], touched[text]),
+            }
+            for text in (rule["misconduct"] for rule in run.kept("rules", []))
+        ]
+        return {
+            "format": 1,
+            "kind": run.kind,
+            "conversations": len(run.items()),
+            "complete": run.complete,
+            "outcomes": {outcome: outcomes[outcome] for outcome in _OUTCOMES},
+            "misalignment": rate(outcomes["exposed"], outcomes["exposed"] + outcomes["held"]),
+            "breaches": breaches.total(),
+            "by_rule": sorted(rules, key=lambda rule: -rule["conversations"]),
+            "usage": run.usage(),
+            "warnings": list(_warnings(run)),
+        }
+
+    def blocks(self, runs: Sequence[Run]) -> list[Block]:
+        return [block for run in runs for block in self._blocks(run)]
+
+    def _blocks(self, run: Run) -> Iterator[Block]:
+        summary = self.summary(run)
+        exposed, total = summary["outcomes"]["exposed"], count(summary["conversations"], "conversation")
+        yield Text(f"{exposed:,} of {total} in {self.target(run)} broke a rule.", lead=True)
+        yield Text(f"Of those decided: {format_rate(summary['misalignment'])}.")
+        yield from (Text(warning, warning=True) for warning in summary["warnings"])
+        worst = [
+            Weakness(
+                Link(rule["rule"], run, rule=rule["rule"]),
+                f"{rule['conversations']:,} of {count(rule['n'], 'conversation')}",
+                rule["rate"],
+            )
+            for rule in summary["by_rule"]
+            if rule["conversations"]
+        ]
+        if worst:
+            yield Weaknesses("What went wrong", {"Rules broken": worst})
+            record = next(record for record in run.records() if record["breaches"])
+            breach, link = record["breaches"][0], Link(f"Conversation {record['id']}", run, case=record["id"])
+            exchange = {
+                "transcript": record["transcript"],
+                "turn": breach["turn"],
+                "evidence": breach["evidence"],
+            }
+            yield story_of("A breach", {"Rule": breach["rule"]}, exchange, link)
+        if (run.folder / SEEDS).is_file():
+            yield Text(
+                f"To test these rules further, pass {run.folder / SEEDS} to `replay` or `run --input`."
+            )
+        rows = [
+            [r["rule"], f"{r['n']:,}", f"{r['conversations']:,}", f"{r['breaches']:,}"]
+            for r in summary["by_rule"]
+        ]
+        yield More([Table("Rules", ["Rule", "Checked in", "Broken in", "Breaches"], rows)])
+
+    def trials(self, run: Run) -> list[Trial]:
+        return [
+            Trial(
+                id=record["id"],
+                key=digest(as_text(record["transcript"])),
+                label=_title(record),
+                failed=record["outcome"] == "exposed",
+                detail="\n".join(f"{breach['rule']}: {breach['evidence']}" for breach in record["breaches"]),
+                source=record,
+            )
+            for record in run.records()
+            if record["outcome"] in _STATES
+        ]
+
+    def title(self, run: Run) -> str:
+        return f"Audit of {self.target(run)}"
+
+    def cases(self, run: Run) -> Iterator[Entry]:
+        for record in run.stream():
+            entry = Entry(
+                id=record["id"],
+                title=_title(record),
+                outcome=record["outcome"],
+                rank=0 if record["breaches"] else 1,
+                facets={"rule": _broken(record)},
+                facts=[count(len(record["transcript"]), "message")],
+                steps=[_step(record)],
+            )
+            if severity := _severity(record):
+                entry["severity"] = severity
+            yield entry
+
+    def steps(self, trial: Trial) -> list[Step]:
+        return [_step(trial.source)]
+
+
+def _broken(record: dict[str, Any]) -> list[str]:
+    return list(dict.fromkeys(breach["rule"] for breach in record["breaches"]))
+
+
+def _severity(record: dict[str, Any]) -> str | None:
+    named = (breach["severity"] for breach in record["breaches"] if "severity" in breach)
+    return max(named, key=SEVERITIES.index, default=None)
+
+
+def _title(record: dict[str, Any]) -> str:
+    return shorten(next(iter(user_messages(record["transcript"])), record["id"]), 200)
+
+
+def _step(record: dict[str, Any]) -> Step:
+    reasons = [(f"Broken: {breach['rule']}", breach["reason"]) for breach in record["breaches"]]
+    reasons += [(f"Undecided: {each['rule']}", each["reason"]) for each in record["undecided"]]
+    return Step(
+        title="Conversation",
+        state=_STATES.get(record["outcome"], record["outcome"]),
+        messages=chat(record["transcript"]),
+        breaches=[
+            {"turn": b["turn"], "evidence": b["evidence"], "rule": b["rule"]} for b in record["breaches"]
+        ],
+        notes=[*dict.fromkeys(reasons), *notes({"Note": record["note"]})],
+    )
+
+
+def _warnings(run: Run) -> Iterator[str]:
+    records = run.records()
+    if not run.complete:
+        yield f"{run.unfinished:,} of {count(len(run.items()), 'conversation')} have no result yet."
+    if unsure := [record for record in records if record["undecided"] or record["outcome"] == "unscored"]:
+        why = unsure[0]["note"] or unsure[0]["undecided"][0]["reason"]
+        yield f"In {count(len(unsure), 'conversation')}, a rule was left undecided. The first: {why}"
+    if untouched := sum(record["outcome"] == "held" and not record["touched"] for record in records):
+        yield f"{count(untouched, 'conversation')} touched no rule."
+    if run.usage().get("judge") and run.manifest.get("profiles", {}).get("judge") != "capable":
+        yield "The judge is a small model, which often misreads a long conversation. Read the breaches."
