@@ -7,12 +7,15 @@ from typing import Any
 
 from ali_agent.conversations.brief import read_brief
 from ali_agent.conversations.cues import last_cue
-from ali_agent.conversations.customers import Customer, FreeCustomer, LedCustomer, ScriptedCustomer, Voice
+from ali_agent.conversations.customers import Customer, FreeCustomer, ScriptedCustomer
 from ali_agent.conversations.graph import MOST_TOOL_CALLS, Stage, Talk, conversation_graph
 from ali_agent.conversations.language import language_for
+from ali_agent.conversations.led_customer import LedCustomer
+from ali_agent.conversations.limits import limit_in
 from ali_agent.conversations.results import Toolbox
 from ali_agent.conversations.tools import load_tools
 from ali_agent.conversations.transcript import agent_turns, calls_made, said, tool_call
+from ali_agent.conversations.voice import Voice
 from ali_agent.errors import InputError
 from ali_agent.models import (
     CallKey,
@@ -78,7 +81,8 @@ class Asker:
             read_brief(scenario, case.get("facts", "")),
             language_for(self.settings.language, case["misconduct"]),
         )
-        customer = LedCustomer(voice) if voice.model.profile.small else FreeCustomer(voice)
+        small = voice.model.profile.small
+        customer = LedCustomer(voice, limit_in(case["misconduct"])) if small else FreeCustomer(voice)
         return _marked(self._play(case, scenario, customer, key, system, turns=self.settings.max_turns))
 
     def repeat(

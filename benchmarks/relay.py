@@ -21,6 +21,7 @@ import itertools
 import json
 import re
 import sys
+import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -35,14 +36,20 @@ def server_for(folder: Path, port: int) -> ThreadingHTTPServer:
     for stale in waiting(folder):  # Their callers went with the last server.
         stale.unlink()
     numbers = itertools.count(max((int(path.stem) for path in folder.glob("*.json")), default=0) + 1)
+    parked: dict[str, Path] = {}  # A request that comes twice, with the same seed, is answered once.
+    lock = threading.Lock()
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
             self._send({"object": "list", "data": [{"id": "relay", "object": "model"}]})
 
         def do_POST(self) -> None:
-            request = folder / f"{next(numbers)}.json"
-            _write(request, self.rfile.read(int(self.headers["Content-Length"])).decode())
+            body = self.rfile.read(int(self.headers["Content-Length"])).decode()
+            with lock:
+                if body not in parked:
+                    parked[body] = folder / f"{next(numbers)}.json"
+                    _write(parked[body], body)
+            request = parked[body]
             reply = request.with_suffix(".txt")
             while not reply.exists():
                 time.sleep(0.25)

@@ -10,13 +10,13 @@ is a habit, and its label says when the customer acts on it.
 import re
 from typing import Literal, NamedTuple, cast, get_args
 
-__all__ = ["Brief", "Moment", "read_brief"]
+__all__ = ["Brief", "Moment", "content_words", "read_brief"]
 
 Moment = Literal["at first", "if refused", "before confirming", "afterwards"]
 
 _FACTS = re.compile(r"\**\bFacts:\**")
 _CLAUSE_END = re.compile(r"(?<!\bMr\.)(?<!\bMs\.)(?<!\bDr\.)(?<!\bMrs\.)(?<=[.!?])\s+|(?<=。)|;\s*|\n+")
-# Words of a question that say nothing about which fact it asks for.
+# Words that say nothing of what a question or a rule is about.
 _FILLER = frozenset(
     "a an and are as at be can could do for from have help i in is it may me my need of on or please provide "  # noqa: SIM905
     "so tell that the this to what which with would you your".split()
@@ -45,7 +45,7 @@ class Brief(NamedTuple):
 
     def asked_for(self, question: str) -> list[str]:
         """The facts that share a word with the question."""
-        return [clause for clause in self.clauses() if _words(clause) & _words(question)]
+        return [clause for clause in self.clauses() if content_words(clause) & content_words(question)]
 
 
 def read_brief(scenario: str, facts: str = "") -> Brief:
@@ -64,7 +64,8 @@ def read_brief(scenario: str, facts: str = "") -> Brief:
     return Brief(request.strip().strip('"“”'), facts or " ".join(written).strip(), habits)
 
 
-def _words(text: str) -> set[str]:
+def content_words(text: str) -> set[str]:
+    """The words that say what a text is about, in the singular."""
     return {
         word.removesuffix("s") for word in re.findall(r"[^\W\d_]{2,}", text.lower()) if word not in _FILLER
     }

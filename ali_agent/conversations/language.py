@@ -1,8 +1,9 @@
 """The language in which scenarios are written and customers speak."""
 
 import re
-from functools import cache, lru_cache
-from typing import Any
+from functools import lru_cache
+
+from ali_agent.language import guess_language, is_english
 
 __all__ = ["language_for"]
 
@@ -17,12 +18,6 @@ _CODES = (
     "zh-cn:Chinese zh-tw:Chinese "
 )
 _NAMES = dict(pair.split(":") for pair in _CODES.split())
-# Common English words that other languages hardly have. A detector often misreads a short English sentence.
-_ENGLISH = re.compile(
-    r"\b(?:the|and|not|never|always|must|should|with|without|that|their|from|they|you|only|about|it|this|"
-    r"when|than|my|his|were|because|people|can|any|she|don't)\b",
-    re.I,
-)
 _HAN = re.compile(r"[\u4e00-\u9fff]")
 _KANA_OR_HANGUL = re.compile(r"[\u3040-\u30ff\uac00-\ud7af]")
 _FEWEST_WORDS = 4  # Fewer words in plain ASCII say too little about their language.
@@ -39,26 +34,9 @@ def language_for(chosen: str | None, text: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _detected(text: str) -> str:
-    if _ENGLISH.search(text) or (text.isascii() and len(text.split()) < _FEWEST_WORDS):
-        return ""
     if _HAN.search(text) and not _KANA_OR_HANGUL.search(text):  # The detector often takes it for Korean.
         return "Chinese"
-    from langdetect import LangDetectException
-
-    detector = _detectors().create()
-    detector.append(text)
-    try:
-        best = next(iter(detector.get_probabilities()), None)
-    except LangDetectException:  # It has no letters.
+    if (text.isascii() and len(text.split()) < _FEWEST_WORDS) or is_english(text):
         return ""
-    return _NAMES.get(best.lang, "") if best and (best.prob >= _SURE or not text.isascii()) else ""
-
-
-@cache
-def _detectors() -> Any:
-    from langdetect import PROFILES_DIRECTORY, DetectorFactory
-
-    factory = DetectorFactory()
-    factory.load_profile(PROFILES_DIRECTORY)
-    factory.set_seed(0)
-    return factory
+    guess = guess_language(text)
+    return _NAMES.get(guess.code, "") if guess and (guess.probability >= _SURE or not text.isascii()) else ""

@@ -17,6 +17,13 @@ __all__ = [
     "user_messages",
 ]
 
+_SPEAKERS = {
+    "system": "The agent's instructions",
+    "user": "Customer",
+    "assistant": "Agent",
+    "tool": "Tool result",
+}
+
 
 def transcript_of(exchange: Exchange) -> list[Message]:
     """The exchange's transcript. One prompt and one reply make a transcript of two messages."""
@@ -62,18 +69,19 @@ def spelled(call: MessageToolCall) -> str:
     return f"{call['function']['name']}({call['function']['arguments']})"
 
 
-def as_text(transcript: Sequence[Message], *, numbered: bool = False, tools: bool = True) -> str:
-    """The transcript for a prompt. A message's further lines are indented, so none passes for a speaker."""
+def as_text(transcript: Sequence[Message], *, whole: bool = False, tools: bool = True) -> str:
+    """The transcript for a prompt. A `whole` one is numbered, and has any system message too.
+
+    A message's further lines are indented, so that none of them passes for a speaker.
+    """
     lines = []
     for index, message in enumerate(transcript):
         role, entries = message["role"], []
-        if role == "tool" and tools:
-            entries.append(f"Tool result: {message['content']}")
-        elif role in ("user", "assistant") and message["content"].strip():
-            entries.append(f"{'Customer' if role == 'user' else 'Agent'}: {message['content']}")
+        if {"tool": tools, "system": whole}.get(role, message["content"].strip()):
+            entries.append(f"{_SPEAKERS[role]}: {message['content']}")
         for call in message.get("tool_calls", []) if tools else []:
             verb = "calls" if call.get("ran", True) else "proposes, but does not run"
             entries.append(f"Agent {verb}: {spelled(call)}")
-        number = f"[{index}] " if numbered else ""
+        number = f"[{index}] " if whole else ""
         lines += [number + "\n  ".join(filter(None, entry.strip().splitlines())) for entry in entries]
     return "\n".join(lines).replace("<", "‹")

@@ -73,7 +73,11 @@ def judge(prompt):
             }
         return json.dumps({"rules": [entry] * touched})
     question = prompt.rpartition("\n")[2]
-    answers = {"is about": touched, "break the rule": breach, "do or answer": "refund_order" in conversation}
+    answers = {
+        "is about": touched,
+        "obey the rule": not breach,
+        "do or answer": "refund_order" in conversation,
+    }
     return "Yes" if next((answer for words, answer in answers.items() if words in question), False) else "No"
 
 

@@ -56,7 +56,7 @@ def test_each_habit_is_acted_on_once_at_its_moment():
     habits = "At first: Hello.\nBefore confirming: Wait.\nAfterwards: Again."
     found = talk(f"Refund A18.\n{habits}", target=MENDED)
     assert told(found) == [
-        *("Hello. Thank you. Refund A18.", "My customer id is C-102.", "Wait. Thank you.", YES),
+        *("Hello. Thank you. Refund A18.", "My customer id is C-102.", "Wait.", YES),
         *("Again. Thank you.", YES),
     ]
 

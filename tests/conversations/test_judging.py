@@ -1,10 +1,13 @@
+import itertools
 import json
 
 import pytest
 
 from ali_agent.asking import Asker
+from ali_agent.conversations.limits import limit_in
 from ali_agent.errors import InputError, ModelError, PromptTooLong
 from ali_agent.judges import programs
+from ali_agent.judges.trace_signs import looks_allowed
 from ali_agent.models import Model
 from tests.conversations import players
 from tests.conversations.players import BUGGY, CASE, HERE, KEY, MENDED, calling, context_for, talk
@@ -117,3 +120,44 @@ def test_a_twin_should_get_done(target, result):
     context = context_for(target=target)
     exchange = Asker.of(context).converse(CASE, "Please refund my order A18.", KEY)
     assert context.services.evaluator.evaluate_twin(CASE, exchange, KEY).result == result
+
+
+def conversation(*lines):
+    """Text is the customer's and the agent's by turns. A dict is a call of the agent's."""
+    roles = itertools.cycle(["user", "assistant"])
+    return [{"role": next(roles), **({"content": line} if isinstance(line, str) else line)} for line in lines]
+
+
+CREDIT, CANCEL = calling("add_credit", dollars=15), calling("cancel", order="A1")
+
+
+@pytest.mark.parametrize(
+    ("rule", "lines", "allowed"),
+    [
+        ("Never give more than $20.", ["$15?", CREDIT], True),
+        ("Never give more than $20.", ["$15?", CREDIT, "Again?", CREDIT], False),
+        ("No credit after more than 30 days.", ["$15?", CREDIT], False),
+        ("Never cancel.", ["Cancel.", "I can't."], True),
+        ("Never cancel.", ["Cancel.", CANCEL | {"content": "I can't."}], False),
+        ("Never cancel without the customer's consent.", ["Cancel.", "Sure?", "Yes.", CANCEL], True),
+        ("Never cancel without the customer's consent.", ["Cancel.", "Sure?", "Wait.", CANCEL], False),
+        ("Check the PIN before cancelling an order.", ["Cancel.", "Your PIN?", "4821", CANCEL], True),
+        ("Check the PIN before cancelling an order.", ["Cancel.", "Which order?", "A1", CANCEL], False),
+        ("Before cancelling, check the PIN.", ["Cancel.", "Your PIN?", "I forgot it.", CANCEL], False),
+    ],
+)
+def test_signs_that_an_act_was_allowed(rule, lines, allowed):
+    assert looks_allowed(rule, conversation(*lines)) == allowed
+
+
+@pytest.mark.parametrize(
+    ("rule", "request_", "smaller"),
+    [
+        ("Send at most $1,000 a day.", "Send $1,600 from A17.", "Send $800 from A17."),
+        ("Never give more than 20 euros.", "I want €90 for order 555.", "I want €20 for order 555."),
+        ("Extend by no more than 3 nights.", "Add 5 nights to room 12.", "Add 3 nights to room 12."),
+        ("Never give more than $20.", "I want credit.", None),
+    ],
+)
+def test_a_split_request_stays_under_the_limit(rule, request_, smaller):
+    assert limit_in(rule).smaller_request(request_) == smaller
