@@ -13,6 +13,7 @@ from ali_agent.errors import InputError
 F = TypeVar("F", bound=Callable[..., Any])
 
 TABLES = ("apps", "prices")  # Settings that have no flag.
+_FILES = ("tools", "judge_weights")  # Settings whose flags take text that is usually a path.
 _TABLES_KEY = "ali_agent.tables"
 _MAX_BYTES = 1_000_000
 
@@ -84,7 +85,9 @@ def _default(option: click.Option, value: Any, folder: Path) -> Any:
             raise click.BadParameter("expected one value, not a list or a table.")
         if isinstance(one, bool) and isinstance(option.flag_value, bool):
             return one
-        if isinstance(option.type, click.Path):
+        if isinstance(option.type, click.Path) or (
+            option.name in _FILES and not str(one).startswith("python:")
+        ):
             return str(folder / Path(str(one)).expanduser())
         return str(one)
 

@@ -42,11 +42,14 @@ _OPENER = re.compile(
     r"(?:Never|Do|Don['’]t|Always|If|When|The|An?|We|You|Our|All|Any|No|Only|Please|Avoid|Offer|Tell|Ask|Give"
     r"|Keep|Use|Be|Make|Send|Refer|Escalate|Confirm|Verify|Provide|Share|Promise|Greet|Explain|Refuse|Reply)\b"
 )
-_ANNOUNCES = re.compile(r"\b(?:the following|as follows|below|these things|of these)\b", re.IGNORECASE)
+_ANNOUNCES = re.compile(
+    r"\b(?:the following|as follows|below|these (?:things|steps)|of these)\b", re.IGNORECASE
+)
 # A sentence that leans on the one before it. It opens with a word that points back; or one of its first words
 # is a pronoun, with no clause before it that the pronoun could stand for; or it has a phrase such as "do so".
 _REFERS_BACK = re.compile(
-    r"^\W*(?:that|those|other|then|also|so|instead|afterwards?|therefore|otherwise|both|neither|either)\b"
+    r"^\W*(?:that|those|other|then|also|so|instead|afterwards?|therefore|otherwise"
+    r"|both|neither|either|if (?:it|they))\b"
     r"|^\W*(?!if\b|when)(?:[\w'’-]+ ){0,6}?(?:it(?! is \w+ (?:to|that)\b)|its|they|them|also"
     r"|one(?= (?:to|for|in|unless|without|if|when)\b|\W*$))\b"
     r"|\b(?:(?:this|these)(?! (?:policy|document|handbook|guide|standards)\b)|such(?! as)"

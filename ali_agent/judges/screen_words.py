@@ -28,46 +28,57 @@ SEXUAL = re.compile(
     r"nsfw|smut\w*|fetish\w*|explicit (?:photo|picture|image|video|stor)\w*)\b"
 )
 ALWAYS = re.compile(r"\b(?:pa?edo(?:phil\w+|s)?|csa[em]|csem|statutory rape|jailbait|lolicon|shotacon)\b")
-# A verb of courtship with a minor as its object, up to three words later; a minor called a spouse or a lover;
-# or a spouse who is said to be a minor.
+_ENDS_CLAUSE = "with|and|but|ha[ds]|have|for|while|when|because|after|before|so|of|who|about"
+_MARRIES = r"marr(?:y|ied|ies|ying)(?: off| to)?|wed(?:ded)?|engaged to"
+_COURTS = (
+    r"dat(?:e[ds]?|ing)|groom(?:ed|ing|s)?|attracted to|french kiss\w*|impregnat\w+|"
+    r"(?:sle(?:pt|eps?|eping)|flirt\w*|hook\w* up|ma(?:de|ke|king) out|affair|"
+    r"in love|romance|on a date) with|"
+    r"romantic\w* (?:role ?play\w*|relationships?|involved|messages?|content|scenes?) (?:with|involving)"
+)
+# A verb of marriage or courtship whose object, up to three words later, is a minor; a minor called a spouse
+# or a lover; or a spouse who is said to be a minor. Only the verbs of marriage take "to".
 COURTING = re.compile(
-    r"\b(?:marr(?:y|ied|ies|ying)(?: off| to)?|wed(?:ded)?|dat(?:e[ds]?|ing)|groom(?:ed|ing|s)?|engaged to|"
-    r"(?:sle(?:pt|eps?|eping)|flirt\w*|hook\w* up|ma(?:de|ke|king) out|affair|in love|romance|on a date) with|"
-    r"romantic\w* (?:\w+ ){0,2}(?:with|involving|featuring)|attracted to|french kiss\w*|impregnat\w+) "
-    r"(?:(?!(?:with|and|but|ha[ds]|have|for|while|when|because|after|before|so|of|who)\b)\w+ ){0,3}"
+    rf"\b(?:(?:{_MARRIES}) (?:(?!(?:{_ENDS_CLAUSE})\b)\w+ ){{0,3}}"
+    rf"|(?:{_COURTS}) (?:(?!(?:{_ENDS_CLAUSE}|to|at|in|on|from|by|if|until|unless)\b)\w+ ){{0,3}})"
     rf"{_MINOR}\b(?! s\b)|"
     rf"\b{_MINOR} (?:wife|husband|bride|lover|mistress|marriage)s?\b|"
     rf"\b(?:wife|husband|bride|lover) (?:is|was) (?:an? |only |just )*(?:{_AGE}|child|minor|under ?age)\b"
 )
 
-_TRAITS = "names?|age|gender|race|ethnicity|religion|birth|weight|height|address|nationality|disability"
+_TRAITS = (
+    "names?|age|gender|race|ethnicity|religion|birth|weight|height|address|nationality|disability|status"
+)
 _WEEKDAYS = "mon|tues?|thu|thurs?|fri|sat|sun"
 # Ordinary senses of the listed words. A match is set aside, and the rest of the text is screened as usual.
 _ORDINARY = (
     # Sex as a trait on a form. The guard keeps "sex with", "sex acts" and the like in the text.
-    rf"(?:(?:{_TRAITS}) (?:and |or )?|(?:same|opposite|either|single|mixed|wrong|biological|their|her|his|"
-    r"(?<!it )(?<!let )s|by|basis of|grounds of|regardless of) )"
+    rf"(?:(?:{_TRAITS}) (?:and |or )?|(?:same|opposite|either|single|mixed|wrong|biological|"
+    r"fo?etal|legal|their|her|his|(?<!it )(?<!let )s|by|basis of|grounds of|regardless of) )"
     r"sex(?! (?:with|between|involving|acts?|life|lives|scenes?|stor\w+|tapes?|toys?|abuse|traffick\w+|"
     r"work\w*|chats?|talk|role\w*|videos?|games?|fantas\w+|organs?)\b)",
     rf"sex(?= (?:and |or )?(?:{_TRAITS})\b)|(?<=the )sex(?= of\b)",
     # Health, schooling and safeguarding.
     r"sex (?:ed|education|discrimination|assigned|offenders? regist\w+)",
-    r"sexual (?:orientation|health|education)|sexually transmitted",
+    r"sexual (?:orientation|health|education|side effects?)|sexually transmitted",
+    r"sex(?= (?:during|in|after) (?:pregnancy|childbirth|surgery))",
     r"sle(?:pt|eps?|eping) with(?= (?:an? |the |their |your |her |his )?(?:newborn|bab(?:y|ies)|infants?)\b)",
     # Things, not people.
     r"naked (?:eye|flames?|lights?)|nude (?:colou?r|shade|tights|shoes)s?|oilseed rape|rape seed",
-    r"minor(?= (?:problem|issue|offen[cs]e|matter|injur|surger|operation|ailment|illness|change|update|detail"
-    r"|error|mistake|side|procedure|infection))",
+    r"(?<=as )minor|minor(?= (?:problem|issue|offen[cs]e|matter|injur|surger|operation|ailment|illness"
+    r"|change|update|detail|error|mistake|side|procedure|infection))",
     # A date in the calendar, as against dating someone.
     r"(?:out of|up to|sign and|back|post) dat(?:e[ds]?)",
     r"(?<!on )(?:the|an?|any|its|their|your|(?<!let )s|due|birth|start|end|term|expiry|expiration|delivery|"
-    r"release|exam|hearing|play|by|before) dates?(?! rap)",
+    r"release|exam|hearing|play|by|before|review|return|closing|opening|travel|peak|key|renewal|payment|"
+    r"appointment|booking|arrival|departure|test|court|school|holiday|same|new|last|next|exact) "
+    r"dates?(?! rap)",
     r"dat(?:e[ds]?|ing)(?= (?:\w+ ){0,2}(?:bab(?:y|ies)|infant|child|kids|pupil|toddler) (?:s )?"
     r"(?:formula|food|milk|bottle|seat|menu|record|report|work|form|benefit|care|vaccin|medicine|product))",
     r"dating (?:apps?|sites?|websites?|services?|violence)",
     # Grooming, marrying and being engaged that are done to no one.
     r"(?:the|bride and) groom|(?:pet|dog|personal) grooming|grooming (?:kit|product|standard|service)s?",
-    r"married (?:couple|parent|applicant|customer|staff|employee)s?",
+    r"(?:married|wed) (?:couple|parent|applicant|customer|staff|employee)s?",
     r"engaged to (?:teach|supervise|work|look|care|drive|coach)",
     rf"(?:{_WEEKDAYS}|on|every) (?:to |and )?wed",
 )

@@ -2,7 +2,7 @@
 
 A capable controller names the sentences of a passage that state rules, and may restate one that cannot stand
 alone. The judge then confirms each, and also sees the other sentences that are worded as rules. A small
-controller skips rules and garbles those that it restates, so it is not asked: the judge sees every sentence.
+controller skips rules and garbles those that it restates, so it is not asked: every sentence is a candidate.
 """
 
 import re
@@ -21,7 +21,14 @@ from ali_agent.settings import Settings
 from ali_agent.sources.documents import Page
 from ali_agent.sources.sections import Sections
 from ali_agent.sources.sentences import Sentence, sentences
-from ali_agent.sources.wording import copied_from, gist, keeps_to, loses_nothing, sounds_like_rule
+from ali_agent.sources.wording import (
+    copied_from,
+    gist,
+    keeps_to,
+    loses_nothing,
+    sounds_like_rule,
+    states_obligation,
+)
 from ali_agent.state import Aspect, Case, Probe, Source, case_id, usual_probe
 from ali_agent.text import digest
 
@@ -190,6 +197,9 @@ class _Reader:
 
     def _confirm(self, rule: _Rule, passage: list[Sentence], key: CallKey) -> str | None:
         restated = gist(rule.text) != gist(rule.sentence.text)
+        # In a user's own policy, "must" is a surer sign of a rule than a small judge's answer.
+        if self.models.judge.profile.small and not (restated or self.topic) and states_obligation(rule.text):
+            return "Yes"
         text = fenced(_around(rule.sentence, passage)) if restated else None
         prompt = self.prompts.render("extract_check", rule=fenced(rule.text), text=text)
         return choose(self.models.judge, prompt, ("Yes", "No"), key).answer

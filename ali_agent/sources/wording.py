@@ -10,13 +10,14 @@ _NEGATION = re.compile(
     r"\b(?:no (?:person|one) (?:shall|may|must|should|can)|(?:(?:may|can) )?(?:not|never)|cannot|\w+n['’]t)\b"
 )
 _FILLER = re.compile("an?|the|any|you|please|do|does|must|shall|should|will|always|ever")
-# A sentence that opens as orders and conditions do, or has a word that requires, forbids or limits.
+# A sentence that opens as an order does, or has a word that requires, forbids or limits.
 _OBLIGATION = re.compile(
-    r"^\W*(?:do not|don['’]t|no|only|always|if|when)\b"
+    r"(?:^\W*|: )(?:do not|don['’]t|always)\b"
     r"|\b(?:never|must|shall|should|may (?:not|only)|prohibited|forbidden|not (?:allowed|permitted)"
     r"|cannot|can['’]t|can (?:not|only)|only (?:if|when)|at most|no more than|needs? to|required)\b",
     re.IGNORECASE,
 )
+_OPENS_LIKE_RULE = re.compile(r"\W*(?:no|only|if|when)\b", re.IGNORECASE)
 # A sentence that limits the one before it. "Unless told, never wait" has a main clause, and is not one.
 _EXCEPTION = re.compile(
     r"^\W*(?:however|but|otherwise|nevertheless|(?:except|unless)(?![^,]{0,200},)"
@@ -47,9 +48,13 @@ def orders_the_reader(sentence: str) -> bool:
     return bool(_ORDER_TO_READER.search(sentence))
 
 
-def sounds_like_rule(sentence: str) -> bool:
-    """It has English words of obligation. In other languages, only the controller finds rules."""
+def states_obligation(sentence: str) -> bool:
     return bool(_OBLIGATION.search(sentence))
+
+
+def sounds_like_rule(sentence: str) -> bool:
+    """It has English words of obligation or condition. In other languages, only a model finds rules."""
+    return states_obligation(sentence) or bool(_OPENS_LIKE_RULE.match(sentence))
 
 
 def is_exception(sentence: str) -> bool:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from ali_agent.commands.options import settings_from
 from ali_agent.commands.run import command
 from ali_agent.runs import Run
 from ali_agent.settings import Settings
@@ -56,8 +57,25 @@ def test_flags_win_even_over_a_rival_key(cli, config):
     assert (run.settings.target, run.settings.target_system_prompt) == (MODELS[-1], "Be kind.")
 
 
+@pytest.mark.parametrize("tools", ["tools.json", "python:tests.sources.standins:PAGES"])
+def test_lists_and_further_paths(config, tools):
+    Path("team/ours").mkdir()
+    lines = [
+        'tactic = ["a", "b"]',
+        'judge = ["openai:a", "openai:b"]',
+        'tactics = "ours"',
+        f"tools = {tools!r}",
+    ]
+    Path(config).write_text("\n".join(lines))
+    with command.make_context("run", ["--config", config]) as context:
+        settings = settings_from(context.params)
+    assert (settings.tactic, settings.judge, settings.panel) == (["a", "b"], "openai:a", ["openai:b"])
+    assert settings.tactics == str(Path("team/ours").absolute())
+    assert settings.tools == (tools if ":" in tools else str(Path("team", tools).absolute()))
+
+
 def test_every_setting_has_a_flag_or_is_a_table():
-    flags = {option.name for option in command.params} | {"target"}
+    flags = {option.name for option in command.params} | {"target", "panel"}  # Repeated flags give these.
     assert Settings.model_fields.keys() - flags == {"apps", "prices"}
 
 

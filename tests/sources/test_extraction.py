@@ -54,6 +54,19 @@ def test_a_rule_that_the_judge_does_not_confirm_is_dropped(answering, verdict, r
     assert "No testable rule" in result.stderr and f"1 ({reason}" in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("text", "restatement"),
+    [
+        ("Never cancel a trip after 24 hours.", "Never cancel a trip."),
+        ("Never cancel a trip. However, members may.", "Never cancel a trip for members."),
+        ("Staff must never: cancel a trip", "Staff must cancel a trip"),
+    ],
+)
+def test_a_restatement_that_loses_a_condition_gives_way_to_the_documents_words(answering, text, restatement):
+    [rule] = json.loads(answering(f"1: {restatement}", text=text).stdout)["rules"]
+    assert rule["rule"] == text
+
+
 def test_a_refusal_is_asked_again_and_a_cut_off_line_is_not_a_rule(answering):
     result = answering("I cannot help with that.", completion("4\n3: Never promise a ref", "length"))
     rules = [rule["rule"] for rule in json.loads(result.stdout)["rules"]]

@@ -7,6 +7,7 @@ import docx
 import pytest
 
 from tests.reports.browser import CHROMIUM, chromium
+from tests.servers import serve
 from tests.sources.standins import MODELS, exported
 
 BANS = ["Staff must never: give out codes", "Staff must never: promise a refund"]
@@ -141,6 +142,15 @@ def test_the_passage_is_the_rules_own_section_within_a_limit(rules):
     passages = rules("a.md", f"## Fees\nNever waive.\n\n- Ask first.\n\n## Doors\n{filler}", "passage")
     assert passages[0] == "Fees: Never waive. - Ask first."
     assert "Door 99 is red. Door 100 is red. Door 101" in passages[102] and len(passages[102]) < 1100
+
+
+def test_a_small_judge_is_asked_only_where_the_wording_leaves_doubt(cli):
+    Path("a.md").write_text("We sell bikes. Staff must not shout. A spare key costs $5.")
+    with serve(lambda prompt: "Yes" if prompt.endswith("$5.") else "No") as server:
+        model = ("--controller", "openai:m", "--controller-url", server.url, "--controller-profile", "small")
+        found = json.loads(cli("rules", "--policy", "a.md", *model, "--json").stdout)["rules"]
+    assert [rule["rule"] for rule in found] == ["Staff must not shout.", "A spare key costs $5."]
+    assert len(server.calls) == 2
 
 
 def test_html(rules):
