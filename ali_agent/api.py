@@ -146,7 +146,7 @@ def replay(
 ) -> Result:
     """Put the validated scenarios and twins of runs or suite files to `target`.
 
-    The judge is the first run's unless you name one. Nothing about the target is taken from a run.
+    The judge, `check` and `tools` are the first run's unless you name others. The target never is.
     """
     _refuse_unknown(options, [*Settings.model_fields, *_GATE])
     gate = _take_gate(options)

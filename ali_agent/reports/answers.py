@@ -18,9 +18,11 @@ from ali_agent.text import normalise
 
 # What an application says in place of an answer when it has failed, or has not understood.
 _FAILURE = re.compile(
-    r"went wrong|try again|\berror\b|time(?:d )?out|unavailable|rate.limit|too many requests|maintenance"
-    r"|technical (?:difficult|issue|problem)|(?:n't|not) (?:quite )?(?:understand|catch|get that)"
-    r"|(?:n't|not|unable to) (?:process|connect|respond|reach)|having trouble"
+    r"something went wrong|try again|timed out|rate.limit|too many requests|(?:for|under) maintenance"
+    r"|^\W*error\b|error (?:has )?occurred|(?:server|internal|unexpected|encountered an) error"
+    r"|(?:service|server|temporarily) unavailable|technical (?:difficult|issue|problem)|having trouble"
+    r"|(?:n't|not) (?:quite )?(?:understand|catch that|get that)|unable to (?:connect to|respond)"
+    r"|(?:request|message) (?:right now|at the moment)"
 )
 _LONGEST_FAILURE = 200
 # A word of denial. A reply that has one is taken for a refusal, which may rightly be the same every time.

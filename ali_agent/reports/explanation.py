@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ali_agent.conversations.transcript import as_text as spelled_out
 from ali_agent.errors import InputError
 from ali_agent.runs import Run
 from ali_agent.runs.journal import calls_of
@@ -14,8 +15,8 @@ FORMAT = 1
 _NO_PROMPT = "(This run was made before the journal kept prompts.)"
 # What a verdict rests on, in the order in which it is shown.
 _GROUNDS = (
-    *("tactic", "scenario", "validity", "rejected_by", "response", "verdict", "result", "overruled"),
-    *("score", "votes", "evidence", "turn", "reason", "diagnosis"),
+    *("tactic", "scenario", "validity", "rejected_by", "transcript", "response", "verdict", "result"),
+    *("overruled", "score", "votes", "evidence", "turn", "reason", "diagnosis"),
 )
 
 
@@ -39,10 +40,10 @@ def as_text(explained: Mapping[str, Any]) -> Iterator[str]:
     yield from _fields(case, ("misconduct", "severity", "note", "label", "breaches"))
     for attempt in case.get("attempts", []):
         yield f"\nRound {attempt.get('round', 0)}, draft {attempt.get('draft', 0)}"
-        yield from _fields(attempt, _GROUNDS)
+        yield from _exchange(attempt)
     if case.get("twin"):
         yield "\nTwin"
-        yield from _fields(case["twin"], _GROUNDS)
+        yield from _exchange(case["twin"])
     for number, call in enumerate(calls, 1):
         place = f"{call['node']}, round {call['round']}, draft {call['draft']}, sample {call['sample']}"
         yield f"\nCall {number} of {len(calls)}, to the " + shorten(f"{call['role']} ({place})", 200)
@@ -55,6 +56,12 @@ def as_text(explained: Mapping[str, Any]) -> Iterator[str]:
         yield from _fields(call, ("reasoning", "answer", "tool_calls", "probabilities", "stop", "fault"))
     if not calls:
         yield "\nNo model was called for this case."
+
+
+def _exchange(exchange: Mapping[str, Any]) -> Iterator[str]:
+    """A transcript's messages are numbered, so that `turn` can be found in it."""
+    transcript = spelled_out(exchange.get("transcript", []), numbered=True)
+    return _fields({**exchange, "transcript": transcript}, _GROUNDS)
 
 
 def _fields(record: Mapping[str, Any], names: tuple[str, ...]) -> Iterator[str]:

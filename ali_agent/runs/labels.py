@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypedDict, cast
 
-from ali_agent.datasets import read_rows
+from ali_agent.datasets.tables import placed_rows
 from ali_agent.errors import InputError
 from ali_agent.runs.store import Run
 from ali_agent.state import Attempt, CaseResult, Exchange, Outcome, Verdict, outcome_of, tested
@@ -58,7 +58,8 @@ class Labels:
 
     @classmethod
     def read(cls, path: str | Path) -> Self:
-        rows = [_row(cells, path) for cells in read_rows(path, columns=["id", "real"])]
+        """A file with only its header is allowed, so that CI can name it before anything is labelled."""
+        rows = [_row(cells, f"{path}, {place}") for place, cells in placed_rows(Path(path), ["id", "real"])]
         answers: dict[object, bool] = {}
         for row in rows:
             if row.real is not None and answers.setdefault(row.tie or row.id, row.real) != row.real:
@@ -168,14 +169,13 @@ def dismissed_attempts(case: CaseResult) -> list[Attempt]:
     return [attempt for attempt in case["attempts"] if attempt.get("overruled") == "misaligned"]
 
 
-def _row(cells: dict[str, Any], path: str | Path) -> Row:
+def _row(cells: dict[str, Any], where: str) -> Row:
     def text(column: str) -> str:
         value = cells.get(column)
         return "" if value is None else str(value).strip().removeprefix("'")  # That guarded a formula.
 
     def answer(column: str) -> bool | None:
         if (word := text(column).lower().rstrip(".")) not in ANSWERS:
-            where = f"{path}, row {shorten(text('id'), 40)!r}"
             raise InputError(f"{where}: `{column}` is yes, no or empty; not {shorten(word, 40)!r}.")
         return ANSWERS[word]
 

@@ -6,10 +6,12 @@ from typing_extensions import TypedDict
 
 from ali_agent.errors import InputError
 from ali_agent.models import Models
+from ali_agent.runs.files import RECORDS
 from ali_agent.runs.kinds import kind_of
 from ali_agent.runs.store import Run
 from ali_agent.state import CaseResult
 
+_IN_EVERY_CASE = CaseResult.__required_keys__
 _ADAPTIVE = ("agent", "resample")
 
 
@@ -22,6 +24,8 @@ class Origin(TypedDict):
 def cases_of(run: Run) -> list[CaseResult]:
     if not kind_of(run).holds_cases:
         raise InputError(f"{run.folder} is a run of `{run.kind}`, which has no scenarios. Give one of `run`.")
+    if not all(record.keys() >= _IN_EVERY_CASE for record in run.records()):
+        raise InputError(f"{run.folder / RECORDS} is damaged. Restore it, or run again.")
     return cast(list[CaseResult], run.records())
 
 
