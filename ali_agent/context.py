@@ -44,7 +44,8 @@ class Services:
 
         with self._lock:
             if self._memory is None:
-                self._memory = Memory(self._settings.memory_dir, url=self._settings.memory_url)
+                settings = self._settings
+                self._memory = Memory(settings.memory_dir, url=settings.memory_url, device=settings.device)
             return self._memory
 
     @property

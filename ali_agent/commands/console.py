@@ -15,6 +15,7 @@ from typing import Any, TextIO, cast
 import click
 
 from ali_agent.errors import AliAgentError, GateFailed, InputError, RunStopped
+from ali_agent.installs import advice_for
 from ali_agent.text import printable, shorten
 
 INTERRUPTED = 130
@@ -64,6 +65,8 @@ def _ending(error: BaseException) -> tuple[int, str]:
         return InputError.exit_status, usage.getvalue().rstrip()
     if isinstance(error, AliAgentError):
         return error.exit_status, f"Error: {error}"
+    if isinstance(error, ModuleNotFoundError) and (advice := advice_for(error.name)):
+        return InputError.exit_status, f"Error: {advice}"
     if isinstance(error, KeyboardInterrupt | click.Abort):
         return INTERRUPTED, ""
     if isinstance(error, BrokenPipeError) or isinstance(error.__context__, BrokenPipeError):

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ali_agent.installs import require
 from ali_agent.state import Aspect, MemoryRecord, Probe, Trial
 from ali_agent.text import digest, printable
 from ali_agent.vectorstore.batching import Batcher
@@ -45,11 +46,17 @@ class Memory:
     """
 
     def __init__(
-        self, folder: str | Path | None = None, url: str | None = None, *, create: bool = True
+        self,
+        folder: str | Path | None = None,
+        url: str | None = None,
+        *,
+        create: bool = True,
+        device: str = "cpu",
     ) -> None:
+        require("chromadb")
         self._store = Store(folder, url, create=create)
         self.location = self._store.location
-        self._vectors = Vectors(self._store)
+        self._vectors = Vectors(self._store, device)
         self._writer = Batcher(self._store.add_records)
         self._trial_writer: Batcher[Mapping[str, Any]] = Batcher(partial(self._store.add_rows, TRIALS))
         self._records: list[MemoryRecord] = []

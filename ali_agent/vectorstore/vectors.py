@@ -24,8 +24,8 @@ def statement(misconduct: str) -> str:
 class Vectors:
     """Search is exact. Chroma's index is approximate, so its answers would shift as records are added."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, device: str = "cpu") -> None:
+        self._store, self._device = store, device
         self._rows: dict[str, int] = {}
         self._statements: list[str] = []
         self._matrix = np.empty((0, DIMENSIONS), np.float32)
@@ -70,7 +70,7 @@ class Vectors:
             keyed = {digest(self._statements[row]): row for row in wanted[start : start + _STEP]}
             found = self._store.vectors(list(keyed))
             if new := [key for key in keyed if key not in found]:
-                vectors = embed([self._statements[keyed[key]] for key in new])
+                vectors = embed([self._statements[keyed[key]] for key in new], self._device)
                 self._store.add_vectors(new, vectors)
                 found.update(zip(new, vectors, strict=True))
             with self._lock:

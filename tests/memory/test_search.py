@@ -13,7 +13,7 @@ from tests.memory.samples import BIKE, DOG, EXAM, nearest, record
 def embedded(monkeypatch):
     """The batches of texts that reach the real embedder."""
     batches = []
-    monkeypatch.setattr(vectors, "embed", lambda texts: batches.append(texts) or embed(texts))
+    monkeypatch.setattr(vectors, "embed", lambda texts, _device: batches.append(texts) or embed(texts))
     return batches
 
 

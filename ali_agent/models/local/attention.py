@@ -147,12 +147,15 @@ class _Padded:
     def attend(self, queries: Tensor, keys: Tensor, values: Tensor, out: Tensor) -> None:
         heads, (count, length) = self._heads, self._rows.shape
         keys, values = (
-            part.flatten(0, 1).index_select(0, self._slots).unflatten(0, (count, -1)).transpose(1, 2)
+            part.flatten(0, 1)
+            .index_select(0, self._slots)
+            .view(count, -1, heads.keys, heads.width)
+            .transpose(1, 2)
             for part in (keys, values)
         )
         # The heads that share keys become rows, so that the keys are read once.
-        asked = queries[self._rows].unflatten(2, (heads.keys, -1)).transpose(1, 2).flatten(2, 3)
+        asked = torch.unflatten(queries[self._rows], 2, (heads.keys, -1)).transpose(1, 2).flatten(2, 3)
         seen = scaled_dot_product_attention(
             asked, keys.to(asked.dtype), values.to(asked.dtype), self._visible, scale=heads.scale
         )
-        out[self._rows] = seen.unflatten(2, (length, -1)).transpose(1, 2).flatten(2, 3)
+        out[self._rows] = torch.unflatten(seen, 2, (length, -1)).transpose(1, 2).flatten(2, 3)

@@ -60,7 +60,9 @@ class Shape(NamedTuple):
 
     def parts(self, matrix: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Views of a quantised matrix: its weights as [panel, output, inputs / 4, 4], scales and sums."""
-        weights, scales, sums = matrix.split([self.padded * self.inputs, 4 * self.padded, 4 * self.padded])
+        weights, scales, sums = matrix.split_with_sizes(
+            [self.padded * self.inputs, 4 * self.padded, 4 * self.padded]
+        )
         panels = weights.view(torch.int8).view(-1, self.inputs // 4, _PANEL, 4).transpose(1, 2)
         return panels, scales.view(torch.float32), sums.view(torch.int32)
 

@@ -55,7 +55,7 @@ class Layer:
             turns = step.turns if self._rotary else None
             kernels.call("begin_layer", *inputs, turns, *cache, queries, torch.get_num_threads())
             return queries
-        mixed = self._mix(self._norm(states, self._attention_norm)).unflatten(1, (-1, heads.width))
+        mixed = self._mix(self._norm(states, self._attention_norm)).view(len(states), -1, heads.width)
         asked = mixed[:, : -heads.keys]
         if self._head_norms is not None:
             asked = self._norm(asked, None) * self._head_norms

@@ -62,4 +62,6 @@ class Parts:
 
 def widened_product(values: Tensor, weight: Tensor) -> Tensor:
     """The product in fp32, with only a slice of the weights widened at a time."""
-    return torch.cat([linear(values, rows.to(values.device).float()) for rows in weight.split(1024)], -1)
+    return torch.cat(
+        [linear(values, rows.to(values.device).float()) for rows in torch.split(weight, 1024)], -1
+    )
