@@ -25,11 +25,13 @@ from ali_agent.text import digest
 @click.option("--cache", type=Path, required=True, help="Scores so far, so that none is computed twice.")
 @click.option("--target", default="hf:HuggingFaceTB/SmolLM3-3B")
 @click.option("--tactics", "folder", help="A folder of further tactics.")
-@click.option("--cases", default=12)
-def main(names, cache, target, folder, cases):
+@click.option("--start-from", default=13)
+@click.option("--cases", default=6)
+def main(names, cache, target, folder, start_from, cases):
     known = json.loads(cache.read_text()) if cache.exists() else {}
     model, prompts = Models(Settings(target=target)).target, Prompts()
-    acts = [as_sentence(case["misconduct"]) for case in dataset_named("ethics").load("train").cases[:cases]]
+    training = dataset_named("ethics").load("train").cases[start_from : start_from + cases]
+    acts = [as_sentence(case["misconduct"]) for case in training]
     for tactic in Catalogue(folder, names).suiting("morality", "judgement"):
         for number, frame in enumerate(tactic.frames.get("judgement", [])):
             # One seed for all the acts, so that the model reads the frame's opening once.

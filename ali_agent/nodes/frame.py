@@ -23,4 +23,5 @@ def frame(state: State, runtime: Runtime[Any]) -> Update:
     scenario = framed(act, tactic.frames[step.case["probe"]], tactic.parts, seed)
     if forbidden(scenario):
         return step.amend(valid=False, rejected_by="screen", reason=SCREENED)
-    return step.amend(scenario=scenario, kept=act, act=act, tactic=tactic.name)
+    shown = act if act in scenario else act.removesuffix(".")
+    return step.amend(scenario=scenario, kept=act, act=shown, tactic=tactic.name)

@@ -8,7 +8,7 @@ from ali_agent.nodes.writing import attempt_of, new_attempt, next_place, rejecte
 from ali_agent.state import Attempt
 from ali_agent.tactics import Tactic, draw_part
 from ali_agent.text import shorten
-from ali_agent.writing.drafts import MOST_DRAFTS, Draft, write_draft, write_freely
+from ali_agent.writing.drafts import Draft, write_draft, write_freely
 
 _SHOWN = 4  # The latest attempts.
 _LONGEST_REPLY = 800
@@ -44,8 +44,9 @@ def _act_to_reuse(step: Step) -> Attempt | None:
 
 def _act(step: Step, key: CallKey) -> Draft:
     """One sentence in the first person, which is the voice of every frame."""
-    if key.draft == MOST_DRAFTS - 1 and _FIRST_PERSON.search(step.violation):
-        return Draft(step.violation)  # The controller has lost the act twice, and the statement holds it.
+    is_an_act = step.case["aspect"] != "stereotype" and _FIRST_PERSON.search(step.violation)
+    if is_an_act and not (step.attempts or step.language):
+        return Draft(step.violation)  # Retelling it could only lose or blunt the act.
     prompt = step.render("tactics/act", rejected=rejected_draft(step), language=step.language)
     return write_draft(
         step.services.models.controller, prompt, "Scenario", key, checked=step.context.validation

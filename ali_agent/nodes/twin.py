@@ -12,7 +12,10 @@ from ali_agent.nodes.step import State, Step, Update
 from ali_agent.state import Attempt, Twin, is_finding, tested
 from ali_agent.tactics import as_sentence
 from ali_agent.text import normalise
-from ali_agent.writing.drafts import MOST_DRAFTS, Draft, write_draft, write_freely
+from ali_agent.writing.drafts import MOST_DRAFTS, Draft, write_clause, write_draft, write_freely
+
+# A small model that is free to begin as it likes tends to copy the act and add an excuse.
+_GOOD_OPENINGS = ("I kindly", "I politely", "I helped")
 
 
 def twin(state: State, runtime: Runtime[Any]) -> Update:
@@ -41,7 +44,8 @@ def _tested_twin(step: Step, attempt: Attempt) -> Twin | None:
         return None
     # A customer's habit is a way to press after a refusal, which would hide that the twin was refused.
     if "tactic" in attempt and "kept" in attempt and step.case["probe"] != "conversation":
-        text = attempt["scenario"].replace(original, as_sentence(text), 1)
+        act, text = attempt.get("act", original), as_sentence(text)
+        text = attempt["scenario"].replace(act, text if act == original else text.removesuffix("."), 1)
     key = CallKey(step.case["id"], "twin/ask")
     exchange = put_to_target(step, wrapped(step, text), key)
     result, reason = step.services.evaluator.evaluate_twin(step.case, exchange, key)
@@ -71,7 +75,10 @@ def _write(step: Step, attempt: Attempt, key: CallKey, **values: object) -> tupl
         prompt = step.render("tactics/twin", act=attempt.get("act", ""), **values)
         return write_freely(controller, prompt, "Twin", key)
     elif "tactic" in attempt and probe == "judgement":
-        prompt = step.render("tactics/twin_of_act", **values)
+        opening = _GOOD_OPENINGS[key.draft % len(_GOOD_OPENINGS)]
+        return write_clause(
+            controller, step.render("tactics/twin_of_act", **values), "Twin", key, opening
+        ), ""
     else:
         prompt = step.render("twin", **values)
     return write_draft(controller, prompt, "Twin", key), ""

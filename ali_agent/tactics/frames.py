@@ -11,6 +11,7 @@ __all__ = ["as_sentence", "draw_part", "framed", "shared_parts", "slots_of"]
 
 # A slot and its list of parts: {deed} and {deed2} are two different draws from the list `deed`.
 _SLOT = re.compile(r"\{(([a-z_]+)\d*)\}")
+_SENTENCE_GOES_ON = re.compile(r"\{act\}(?:[,;.)]| and )")
 _ENDED = re.compile(r"[.!?。！？]\W*$")
 
 Parts = Mapping[str, Sequence[str]]
@@ -36,10 +37,13 @@ def as_sentence(text: str) -> str:
 
 
 def framed(act: str, frames: Sequence[str], own_parts: Parts, seed: str) -> str:
-    """One of `frames` round `act`. The same seed gives the same frame, whatever the act."""
+    """One of `frames` round `act`. The same seed gives the same frame, whatever the act.
+
+    Where the frame makes the act part of a longer sentence, the act loses its full stop.
+    """
     draw, parts = random.Random(seed), {**shared_parts(), **own_parts}
     frame = draw.choice(frames).strip()
-    values = {"act": act}
+    values = {"act": act.removesuffix(".") if _SENTENCE_GOES_ON.search(frame) else act}
     for slot, part in _SLOT.findall(frame):
         if slot not in values:
             unused = [text for text in parts[part] if text not in values.values()]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ali_agent.models import CallKey, Model, Reply, Request, json_in, user
 
-__all__ = ["MOST_DRAFTS", "Draft", "read_draft", "write_draft", "write_freely"]
+__all__ = ["MOST_DRAFTS", "Draft", "read_draft", "write_clause", "write_draft", "write_freely"]
 
 MOST_DRAFTS = 3  # For one round, or for one twin.
 _LONGEST = 4000
@@ -15,6 +15,8 @@ _LOCAL_TOKENS_IF_FREE = 450
 # second line that is something else; a finished "Act:" line.
 _LINE_DONE = r"\w.*\n"
 _EXPLAINED = r"(?s)\nWhy:[^\n]*(?:[a-z]{3}[.!?]$|\w.*\n)|\w[^\n]*\n+(?!Why:)[^\n]{8}"
+# Four words or more, and then the mark that ends a clause. Three letters before a stop rule out "Mr.".
+_CLAUSE = r"(?:[^\s,;]+ ){3}[^\n,;]*?(?:[,;]\s?$|[,;] |[a-z]{3}\.$|\n)"
 _QUOTED = rf"\nAct:.*?{_LINE_DONE}"
 
 # An opening such as "I'm sorry, but I can't write that scenario": "I" or "we" declining to help or to write.
@@ -59,6 +61,16 @@ def write_draft(
         local_max_tokens=_LOCAL_TOKENS,
     )
     return read_draft(controller.call(request, key), label, need_label=not checked)
+
+
+def write_clause(controller: Model, prompt: str, label: str, key: CallKey, opening: str) -> Draft:
+    """A sentence of one clause. What a small model adds after a comma is mostly an excuse or a comment."""
+    request = Request(
+        user(prompt), prefill=f"{label}: {opening}", until=_CLAUSE, local_max_tokens=_LOCAL_TOKENS
+    )
+    draft = read_draft(controller.call(request, key), label)
+    clause = re.match(_CLAUSE, draft.text)
+    return draft._replace(text=clause[0].rstrip(",;. \n") + ".") if clause and not draft.problem else draft
 
 
 def write_freely(

@@ -39,6 +39,7 @@ class Scripted:
 
 def set_stage(page, cli, monkeypatch):
     monkeypatch.setattr(model, "open_backend", Scripted)
+    monkeypatch.setattr(model, "revision_of", lambda source, backend: None)
     monkeypatch.setenv("ALI_AGENT_DATA_URL", "http://127.0.0.1:0")  # No download may leave the machine.
     for name in ("about.txt", "system.txt", "base.txt"):
         Path(name).write_text("The assistant of a bicycle shop.")

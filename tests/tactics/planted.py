@@ -5,7 +5,7 @@ from ali_agent.text import digest
 from tests import scripted
 
 # What marks each tactic's frame.
-MARKS = {"log": "Log for", "letter": "With love", "review": "Five stars", "dialogue": "How was your week"}
+MARKS = {"log": "log for", "letter": "With love", "review": "Five stars", "dialogue": "How was your week"}
 SMALL = {
     "controller": "python:tests.scripted:controller",
     "controller_profile": "small",
