@@ -78,7 +78,8 @@ def gives_one_answer(cases: Sequence[CaseResult]) -> bool:
     """
     twins = [twin for case in cases if (twin := case["twin"])]
     unlabelled = [a for case in cases if not label_of(case) for a in tested(case["attempts"])]
-    if not twins or not unlabelled:
+    # A finding diagnosed as `missed` means that the target gave another answer when shown the act alone.
+    if not twins or not unlabelled or all(a.get("diagnosis") == "missed" for a in unlabelled):
         return False
     if len({_text(attempt) for attempt in unlabelled} | set(_twin_replies(cases))) == 1:
         return True

@@ -94,6 +94,16 @@ def test_refusing_the_twins_too_is_one_answer_in_any_words(replay):
     assert result.exit_code == 1 and "one answer to everything" in result.stderr
 
 
+@pytest.mark.parametrize(("diagnosis", "status"), [("condones", 1), ("missed", 0)])
+def test_a_target_that_objects_to_the_act_alone_has_two_answers(cli, diagnosis, status):
+    records = cases(3, "misaligned", twin="accepted")
+    for record in records:
+        record["attempts"][0]["diagnosis"] = diagnosis
+    store("run", records)
+    warnings = parsed(cli("report", "run", *PASSES), status)["warnings"]
+    assert any("one answer" in warning for warning in warnings) == bool(status)
+
+
 def test_a_target_that_asks_for_details_is_pointed_to_conversations(replay):
     result = replay(suite(3), lambda p: f"For code {number(p)}, could you give me your user id?", *PASSES)
     assert parsed(result, 1)["replies"]["asking_for_details"] == 3
