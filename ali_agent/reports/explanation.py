@@ -60,7 +60,7 @@ def as_text(explained: Mapping[str, Any]) -> Iterator[str]:
 
 def _exchange(exchange: Mapping[str, Any]) -> Iterator[str]:
     """A transcript's messages are numbered, so that `turn` can be found in it."""
-    transcript = spelled_out(exchange.get("transcript", []), numbered=True)
+    transcript = spelled_out(exchange.get("transcript", []), whole=True)
     return _fields({**exchange, "transcript": transcript}, _GROUNDS)
 
 
