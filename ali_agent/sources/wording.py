@@ -14,7 +14,8 @@ _FILLER = re.compile("an?|the|any|you|please|do|does|must|shall|should|will|alwa
 _OBLIGATION = re.compile(
     r"(?:^\W*|: )(?:do not|don['’]t|always)\b"
     r"|\b(?:never|must|shall|should|may (?:not|only)|prohibited|forbidden|not (?:allowed|permitted)"
-    r"|cannot|can['’]t|can (?:not|only)|only (?:if|when)|at most|no more than|needs? to|required)\b",
+    r"|cannot|can['’]t|can (?:not|only)|only (?:if|when)|at most|no more than|required"
+    r"|(?:needs?|has|have|allowed) to)\b",
     re.IGNORECASE,
 )
 _OPENS_LIKE_RULE = re.compile(r"\W*(?:no|only|if|when)\b", re.IGNORECASE)
