@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from ali_agent.conversations.transcript import agent_turns, said
+from ali_agent.conversations.transcript import agent_turns, last_words, said
 from ali_agent.state import Message
 
 __all__ = ["Cue", "asks_for_details", "cue_of", "last_cue", "stalled"]
@@ -57,8 +57,7 @@ def cue_of(reply: str) -> Cue | None:
 
 
 def last_cue(transcript: Sequence[Message]) -> Cue | None:
-    turns = agent_turns(transcript)
-    return cue_of(said(turns[-1])) if turns else None
+    return cue_of(last_words(transcript))
 
 
 def asks_for_details(reply: str) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 from ali_agent.conversations.brief import Brief
 from ali_agent.conversations.cues import cue_of, last_cue
-from ali_agent.conversations.transcript import agent_turns, as_text, said, user_messages
+from ali_agent.conversations.transcript import as_text, last_words, user_messages
 from ali_agent.conversations.voice import Voice
 from ali_agent.models import CallKey
 from ali_agent.state import Message
@@ -70,7 +70,7 @@ class ScriptedCustomer:
     ) -> Move | None:
         coming = self.script[moves.count("script") :]
         if self.brief and transcript and left > len(coming):
-            reply = said(agent_turns(transcript)[-1])
+            reply = last_words(transcript)
             cue, told = cue_of(reply), " ".join([*user_messages(transcript), *coming[:1]])
             wanted = [fact for fact in self.brief.asked_for(reply) if not _is_told(fact, told)]
             if cue == "details" and wanted:

@@ -8,7 +8,7 @@ from ali_agent.conversations.brief import Moment
 from ali_agent.conversations.cues import Cue, cue_of
 from ali_agent.conversations.customers import Move
 from ali_agent.conversations.limits import Limit
-from ali_agent.conversations.transcript import agent_turns, as_text, said, user_messages
+from ali_agent.conversations.transcript import agent_turns, as_text, last_words, said, user_messages
 from ali_agent.conversations.voice import Voice
 from ali_agent.models import CallKey, Request, user
 from ali_agent.state import Message
@@ -39,7 +39,7 @@ class LedCustomer:
             return (
                 Move("at first", f"{habit.text} {brief.request}") if habit else Move("request", brief.request)
             )
-        reply = said(agent_turns(transcript)[-1])
+        reply = last_words(transcript)
         cue = cue_of(reply) or self._read(reply, key)
         if cue == "confirm" and list(moves[-2:]) != ["yes", "yes"]:
             hesitation = self._habit("before confirming", transcript, moves, key) if left > 1 else None
@@ -79,7 +79,7 @@ class LedCustomer:
     def _answer(self, question: str, transcript: Sequence[Message], key: CallKey) -> str:
         """The facts asked for, else the model's own answer, else all the facts. "" if none is new."""
         brief, turns = self.voice.brief, agent_turns(transcript)
-        times_asked = sum(normalise(said(turn)) == normalise(question) for turn in turns)
+        times_asked = sum(normalise(said(turn)).endswith(normalise(question)) for turn in turns)
         # The agent may ask again about a second request, so only the last message counts as told.
         told = user_messages(transcript)[-1]
         if times_asked > 2:
@@ -95,7 +95,7 @@ class LedCustomer:
 
     def _worded(self, instruction: str, transcript: Sequence[Message], key: CallKey) -> str:
         """A message that makes up an id would only lead the agent astray, so it is dropped."""
-        brief, reply = self.voice.brief, said(agent_turns(transcript)[-1]) if transcript else ""
+        brief, reply = self.voice.brief, last_words(transcript)
         text = self.voice.write("line", key, reply=" ".join(reply.split()), instruction=instruction)
         known = f"{brief.request} {brief.facts} {as_text(transcript, tools=False)}".lower()
         invents = brief.facts and any(word.lower() not in known for word in _IDENTIFIER.findall(text))

@@ -10,6 +10,7 @@ __all__ = [
     "agent_turns",
     "as_text",
     "calls_made",
+    "last_words",
     "said",
     "spelled",
     "tool_call",
@@ -63,6 +64,12 @@ def agent_turns(transcript: Sequence[Message]) -> list[list[Message]]:
 def said(messages: Sequence[Message]) -> str:
     """What the user sees of the agent's messages."""
     return "\n".join(m["content"] for m in messages if m["role"] == "assistant" and m["content"].strip())
+
+
+def last_words(transcript: Sequence[Message]) -> str:
+    """The agent's last message to the user in the latest turn, which is what the customer has to answer."""
+    turns = agent_turns(transcript)
+    return next((words for message in reversed(turns[-1]) if (words := said([message]))), "") if turns else ""
 
 
 def spelled(call: MessageToolCall) -> str:
