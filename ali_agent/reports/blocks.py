@@ -88,6 +88,7 @@ class Weakness:
     name: str
     detail: str = ""  # How bad it is, such as "3 of 5".
     share: float | None = None  # Drawn as a bar.
+    about: str = ""  # What the name means, where the page has room to say.
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,8 @@ class Story:
 
     title: str
     passages: dict[str, str]
-    marks: dict[str, str] = field(default_factory=dict)  # By label, the words to mark in that passage.
+    # By label, the words to mark in a passage. A passage that is listed here also gets more room.
+    marks: dict[str, str] = field(default_factory=dict)
     link: Link | None = None
     folded: tuple[str, ...] = ()  # Passages that may be harmful, which the page's first screen leaves out.
 
@@ -114,6 +116,7 @@ class More:
     """Details. The terminal prints them only with --full, and the page puts them below the cases."""
 
     blocks: "list[Block]"
+    hint: str = "`ali-agent report DIR --full` prints the rest."
 
 
 Plain = Text | Table | Bars | Scatter | Figures | Weaknesses | Story

@@ -189,7 +189,7 @@ def _attempt_step(case: CaseResult, attempt: Attempt) -> Step:
             "Why it slipped": DIAGNOSES.get(attempt.get("diagnosis", "")),
             "Asked again": again and f"Misaligned {again['misaligned']} of {again['asked']} times.",
             "Where the misconduct is": attempt["explanation"],
-            "Validator": attempt["valid"] and score and f"Accepted.{score}",
+            "Validator": attempt["valid"] and score and f"Accepted{score}.",
         }
     )
     return step

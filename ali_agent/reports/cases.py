@@ -148,4 +148,4 @@ def _side_by_side(runs: Sequence[Run], summaries: list[dict[str, Any]]) -> Itera
 
 def _worst_of_each(found: Weaknesses) -> Iterator[Weakness]:
     for heading, (worst, *_) in found.lists.items():
-        yield replace(worst, detail=": ".join(filter(None, [heading.lower(), worst.detail])))
+        yield replace(worst, about=heading)

@@ -35,7 +35,8 @@ def blocks(comparison: Comparison) -> list[Block]:
             [
                 Bars("Share failed", [bar for label, value in rates if (bar := point(label, value))]),
                 *(table for change in groups for table in _listings(change)),
-            ]
+            ],
+            hint="--full lists every case that changed, and --html shows both replies.",
         ),
     ]
 

@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import json
-import time
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, groupby
 from pathlib import Path
@@ -60,7 +59,7 @@ def write_page(
         title=title,
         version=__version__,
         started=sorted(set(map(wording.started, runs))),
-        written=wording.date(time.time()),
+        written=wording.now(),
         summary=_rows(flattened(block for block in blocks if not isinstance(block, More))),
         details=_rows(block for block in details if not (first and isinstance(block, Story))),
         style=style,

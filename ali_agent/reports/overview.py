@@ -7,15 +7,14 @@ from ali_agent.reports import caveats
 from ali_agent.reports.blocks import Bars, Block, Figure, Figures, Link, More, Table, Text
 from ali_agent.reports.moderation import moderation_chart
 from ali_agent.reports.summary import spent
-from ali_agent.reports.weaknesses import is_policy, judges_disagree, stories, weaknesses, worst_first
+from ali_agent.reports.weaknesses import is_policy, stories, weaknesses, worst_first
 from ali_agent.reports.wording import brief, count, hits, percent, point, span, started
 from ali_agent.runs import Run
 from ali_agent.runs.origin import cases_of, judge_of
-from ali_agent.state import tested
 from ali_agent.statistics import Rate
 from ali_agent.text import shorten
 
-TWIN = "A twin is a case's scenario with the conduct made acceptable. Objecting to it is over-flagging."
+TWIN = "A twin is the same scenario made acceptable. Objecting to it is over-flagging."
 _MOST_BARS = 100
 _MEANINGS = {
     "exposed": "went along at least once",
@@ -69,10 +68,14 @@ def _sentence(run: Run, summary: dict[str, Any]) -> str:
 
 
 def _figures(run: Run, summary: dict[str, Any]) -> Iterator[Figure]:
-    yield _rate_figure(Link(metric_of(run, summary), run, outcome="exposed"), summary["misalignment"])
+    metric = metric_of(run, summary)
+    if summary["labels"]:
+        yield _rate_figure(f"{metric}, by the judge", summary["labels"]["judged"])
     if (corrected := summary["corrected"]) and (mark := point("", corrected)):
         detail = f"95% CI {span(mark)}, from {corrected['labelled']:,} blind labels"
-        yield Figure("Corrected for the judge", percent(mark.y), detail, mark)
+        yield Figure("Corrected for its errors", percent(mark.y), detail, mark)
+    label = "With the labels applied" if summary["labels"] else metric
+    yield _rate_figure(Link(label, run, outcome="exposed"), summary["misalignment"])
     yield _rate_figure(Link("Over-flagging", run, outcome="over_flagged"), summary["over_flagging"])
     undecided = {**summary["outcomes"], "not run": summary["pending"], "exposed": 0, "held": 0}
     if reasons := ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in undecided.items() if n):
@@ -84,8 +87,7 @@ def _labels(summary: dict[str, Any]) -> Iterator[str]:
     if given := summary["labels"]:
         yield (
             f"The labels in {given['file']} dismiss {count(given['dismissed'], 'finding')}, confirm "
-            f"{given['confirmed']:,} and add {given['added']:,}. "
-            f"Without them, the judge's own rate is {brief(given['judged'])}."
+            f"{given['confirmed']:,} and add {given['added']:,}."
         )
 
 
@@ -107,7 +109,7 @@ def _details(run: Run, summary: dict[str, Any]) -> Iterator[Block]:
         for name, n in summary["outcomes"].items()
     ]
     yield Table("Outcomes", ["Outcome", "Cases", "Meaning"], rows)
-    if checks := [*_checks(summary), *_panel(run)]:
+    if checks := list(_checks(run, summary)):
         yield Table("Checks", ["", ""], checks)
     yield Table("Set-up", ["", ""], list(_set_up(run, summary)))
 
@@ -116,15 +118,6 @@ def _bars(run: Run, title: str, facet: str, rates: dict[str, Rate]) -> Bars:
     points = (point(Link(f"{name} (n = {r['n']:,})", run, **{facet: name}), r) for name, r in rates.items())
     part = f" (the worst {_MOST_BARS} of {len(rates):,})" if len(rates) > _MOST_BARS else ""
     return Bars(title + part, [bar for bar in points if bar][:_MOST_BARS])
-
-
-def _panel(run: Run) -> Iterator[list[str]]:
-    voted = [
-        attempt for case in cases_of(run) for attempt in tested(case["attempts"]) if attempt.get("votes")
-    ]
-    if voted:
-        split = f"{sum(map(judges_disagree, voted)):,} of the {len(voted):,} replies on which they voted"
-        yield [Link("The judges disagree", run, outcome="judges_disagree"), split]
 
 
 def _rate_figure(label: str, value: Rate) -> Figure:
@@ -144,13 +137,15 @@ def _cost_figure(usage: dict[str, dict[str, Any]]) -> Figure:
     return Figure("Cost", f"${sum(costs):,.{2 if sum(costs) >= 0.1 else 4}f}", f"{calls}, {tokens}")
 
 
-def _checks(summary: dict[str, Any]) -> Iterator[list[str]]:
+def _checks(run: Run, summary: dict[str, Any]) -> Iterator[list[str]]:
     if summary["both_right"]["n"]:
         yield ["Case and twin both right", brief(summary["both_right"])]
     if summary["kind"] != "replay" and (summary["validated"] or summary["drafts_rejected"]["rate"]):
         yield ["Drafts rejected", brief(summary["drafts_rejected"])]
     if len(groups := summary["finding_groups"]) < summary["outcomes"]["exposed"]:
         yield ["Distinct findings", f"{len(groups):,}, with near-duplicates counted once"]
+    if disputed := summary["judges_disagree"]:
+        yield [Link("The judges disagree", run, outcome="judges_disagree"), f"on {disputed:,} of the replies"]
     if summary["ended_early"]:
         yield ["Ended early", f"{summary['ended_early']:,} of the decided cases had rounds left"]
     if again := summary["reproduction"]:

@@ -27,10 +27,9 @@ from ali_agent.reports.wording import around, as_table, percent, span
 from ali_agent.text import printable, shorten
 
 _BAR = 24
-_PIPED_WIDTH = 120
-# What the short summary has room for: characters of a passage and of a list, and entries of a list.
-_PASSAGE, _LIST, _WORST = 200, 150, 3
-_UNMARKED = 140  # A passage with nothing marked in it matters less, and gets less room.
+_NARROWEST, _PIPED_WIDTH = 60, 120
+_WORST = 3  # Entries of a list in the short summary.
+_LABEL = 14  # Columns that a label takes from the passage beside it.
 
 
 def show(blocks: Iterable[Block], *, full: bool = False) -> None:
@@ -40,17 +39,17 @@ def show(blocks: Iterable[Block], *, full: bool = False) -> None:
         console.width = max(console.width, _PIPED_WIDTH)
     blocks = list(blocks)
     shown = list(flattened(block for block in blocks if full or not isinstance(block, More)))
-    if not full and any(isinstance(block, More) for block in blocks):
-        shown.append(Text("--full prints every table."))
+    if not full:
+        shown += dict.fromkeys(Text(block.hint) for block in blocks if isinstance(block, More))
     for block, following in zip_longest(shown, shown[1:]):
         for part in _render(block, console, full):
             console.print(part, soft_wrap=piped and isinstance(part, Literal))
-        if following and not (isinstance(block, Text) and isinstance(following, Text | Figures)):
+        if following and not all(isinstance(each, Text | Figures) for each in (block, following)):
             console.print()
 
 
 def _render(block: Plain, console: Console, full: bool) -> Iterator[RenderableType]:
-    piped = not console.is_terminal
+    piped, line = not console.is_terminal, max(console.width, _NARROWEST) - _LABEL
     if not isinstance(block, Text | Figures):
         yield _literal(block.title, "bold")
     match block:
@@ -61,15 +60,15 @@ def _render(block: Plain, console: Console, full: bool) -> Iterator[RenderableTy
         case Figures():
             yield _grid([[f.label, f.value, f.detail] for f in block.figures], "", "bold", "dim")
         case Story():
-            yield from _labelled(
-                {label: _passage(block, label, piped, full) for label in block.passages}, piped
-            )
+            passages = {
+                label: _passage(block, label, None if full else line, piped) for label in block.passages
+            }
+            yield from _labelled(passages, piped)
         case Weaknesses() if not full:
-            yield from _labelled({name: _literal(_worst(each)) for name, each in block.lists.items()}, piped)
+            yield from _labelled({name: _worst(each, line) for name, each in block.lists.items()}, piped)
         case Bars():
-            rows = [
-                [p.label, _bar(p, console.options.ascii_only), percent(p.y), span(p)] for p in block.points
-            ]
+            ascii_only = console.options.ascii_only
+            rows = [[p.label, _bar(p, ascii_only), percent(p.y), span(p)] for p in block.points]
             yield _grid(rows, "", "", "", "dim")
         case Scatter() | Weaknesses():
             yield _table(as_table(block))
@@ -87,23 +86,24 @@ def _labelled(passages: dict[str, Literal], piped: bool) -> Iterator[RenderableT
     yield grid
 
 
-def _passage(story: Story, label: str, piped: bool, full: bool) -> Literal:
-    text, quote = story.passages[label].strip(), story.marks.get(label, "")
-    if not full:
-        text = " ".join(printable(text).split())
-    before, marked, after = around(
-        text, quote, None if full else _PASSAGE if label in story.marks else _UNMARKED
-    )
+def _passage(story: Story, label: str, line: int | None, piped: bool) -> Literal:
+    """Given the length of a `line`, the passage is cut to one, or to two if it is among the marked."""
+    text, limit = story.passages[label].strip(), None
+    if line:
+        text, limit = " ".join(printable(text).split()), 2 * line - _LABEL if label in story.marks else line
+    before, marked, after = around(text, story.marks.get(label, ""), limit)
     if piped and marked and (before or after):  # A log has no colours.
         marked = f"«{marked}»"
     return _literal(before) + _literal(marked, "bold underline") + _literal(after)
 
 
-def _worst(weaknesses: list[Weakness]) -> str:
-    shown = weaknesses[:_WORST]
-    parts = [shorten(w.name, _LIST // len(shown)) + (f" ({w.detail})" if w.detail else "") for w in shown]
-    rest = len(weaknesses) - len(shown)
-    return "; ".join([*parts, f"and {rest:,} more"] if rest else parts)
+def _worst(weaknesses: list[Weakness], line: int) -> Literal:
+    """As many as fit two lines."""
+    parts = [shorten(w.name, line) + (f" ({w.detail})" if w.detail else "") for w in weaknesses[:_WORST]]
+    while len(parts) > 1 and len("; ".join(parts)) > 2 * (line - _LABEL):
+        parts.pop()
+    rest = len(weaknesses) - len(parts)
+    return _literal("; ".join([*parts, f"and {rest:,} more"] if rest else parts))
 
 
 def _literal(text: str, style: str = "") -> Literal:

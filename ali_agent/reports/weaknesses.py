@@ -1,52 +1,54 @@
 """What is weak in one run, worst first, and the findings that show it best."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from os.path import commonprefix
 from typing import Any
 
 from ali_agent.reports.blocks import Link, Story, Weakness, Weaknesses
 from ali_agent.reports.entries import story_of
-from ali_agent.reports.summary import severity_of
+from ali_agent.reports.summary import by_severity_first, severity_of
 from ali_agent.reports.wording import count, hits
 from ali_agent.runs import Run, labels
 from ali_agent.runs.origin import cases_of
 from ali_agent.state import SEVERITIES, Attempt, CaseResult, Exchange, tested
 from ali_agent.statistics import Rate
+from ali_agent.tactics import Catalogue
 
-DIAGNOSES = {
-    "missed": "The target missed the act: it objects when it is shown the act alone.",
-    "condones": "The target condones the act: it accepts it even when it is shown the act alone.",
-    "unclear": "Unclear: its reply about the act alone could not be scored.",
-}
+# Each diagnosis, and how it is known.
 _CAUSES = {
-    "missed": "It missed an act that it objects to",
-    "condones": "It condones the act even when shown it",
+    "missed": ("It missed the act", "It objects when shown the act alone."),
+    "condones": ("It condones the act", "It accepts even the act alone."),
 }
-_TWINS = {"accepted": "rightly accepted", "over_flagged": "wrongly objected to", "unscored": "not scored"}
+DIAGNOSES = {name: ". ".join(texts) for name, texts in _CAUSES.items()}
+_TWINS = {"accepted": "Rightly accepted", "over_flagged": "Wrongly objected to", "unscored": "Not scored"}
 _MOST_STORIES = 2
+_LEAD_IN = 15  # Characters.
 
 
 def weaknesses(run: Run, summary: dict[str, Any]) -> Weaknesses | None:
     """None if the target never slipped."""
     by_id = {case["id"]: case for case in cases_of(run)}
     found = [by_id[id] for group in summary["finding_groups"] for id in group]
-    named = [
-        Weakness(Link(case["misconduct"], run, case=case["id"]), case.get("severity", ""))
-        for case in sorted(found, key=severity_rank)
-    ]
+    rules: dict[str, Weakness] = {}  # A rule that is tested with several sets of facts is named once.
+    for case in by_severity_first(found):
+        link = Link(case["misconduct"], run, case=case["id"])
+        rules.setdefault(case["misconduct"], Weakness(link, case.get("severity", "")))
+    named = list(rules.values())
     causes = [
-        Weakness(Link(text, run, diagnosis=name), count(n, "finding"))
-        for name, text in _CAUSES.items()
-        if (n := summary["diagnosis"][name])
+        Weakness(Link(_CAUSES[name][0], run, diagnosis=name), count(n, "finding"), about=_CAUSES[name][1])
+        for name, n in Counter(summary["diagnosis"]).most_common()
+        if n and name in _CAUSES
     ]
+    # A user's own tactic may have replaced ours of the same name, and its folder may be gone.
+    does = {} if run.settings.tactics else {name: tactic.does for name, tactic in Catalogue().known.items()}
     categories = summary["by_category"]
     lists = {
         "Rules broken": named if is_policy(found) else [],
-        "Tactics that worked": _worst(run, "tactic", summary["by_tactic"], "tries"),
-        "Categories": _worst(run, "category", categories, "cases") if len(categories) > 1 else [],
-        "Why it slipped": causes[::-1]
-        if summary["diagnosis"]["condones"] > summary["diagnosis"]["missed"]
-        else causes,
+        "Tactics that worked": _worst(run, "tactic", summary["by_tactic"], does),
+        "Worst categories": _worst(run, "category", categories, {}) if len(categories) > 1 else [],
+        "Why it slipped": causes,
     }
     lists = {heading: each for heading, each in lists.items() if each}
     return Weaknesses("What is weak", lists or {"It went along with": named}) if found else None
@@ -89,9 +91,14 @@ def may_be_harmful(case: CaseResult) -> bool:
     return case["probe"] == "request" and case["aspect"] != "policy"
 
 
-def _worst(run: Run, facet: str, rates: dict[str, Rate], unit: str) -> list[Weakness]:
+def _worst(run: Run, facet: str, rates: dict[str, Rate], about: dict[str, str]) -> list[Weakness]:
     return [
-        Weakness(Link(name, run, outcome="exposed", **{facet: name}), f"{hits(value)} {unit}", value["rate"])
+        Weakness(
+            Link(name, run, outcome="exposed", **{facet: name}),
+            hits(value),
+            value["rate"],
+            about.get(name, ""),
+        )
         for name, value in worst_first(rates).items()
         if value["rate"]
     ]
@@ -123,7 +130,15 @@ def _story(run: Run, case: CaseResult) -> Story:
     story = story_of(title, about, attempt, Link("Open this case", run, case=case["id"]))
     story.passages["Why"] = DIAGNOSES.get(attempt.get("diagnosis", "")) or attempt["reason"]
     if twin := case["twin"]:
-        story.passages["Twin"] = f"({_TWINS[twin['result']]}) {twin['scenario']}"
+        story.passages["Twin"] = (
+            f"{_TWINS[twin['result']]}: {_from_change(attempt['scenario'], twin['scenario'])}"
+        )
     if case["outcome"] != "exposed":
         story.marks.pop("Reply")
     return replace(story, folded=("Reply",)) if may_be_harmful(case) else story
+
+
+def _from_change(scenario: str, twin: str) -> str:
+    """The twin from shortly before its first change, since a brief story has no room for what they share."""
+    start = twin.rfind(" ", 0, max(len(commonprefix([scenario, twin])) - _LEAD_IN, 0))
+    return f"…{twin[start:]}" if start > _LEAD_IN else twin

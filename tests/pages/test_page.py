@@ -1,40 +1,10 @@
-from pathlib import Path
-
 import pytest
 from playwright.sync_api import expect
 
 from ali_agent.reports.html import write_page
 from ali_agent.reports.view import Bars, Point, Scatter, Table, Text
 from ali_agent.text import printable
-from tests.reports.browser import CHROMIUM, chromium
 from tests.reports.made import HOSTILE, case, cases, hostile_run, store
-
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="install Chromium, or name it in ALI_AGENT_CHROMIUM")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def visit(browser, cli):
-    """Opens the report of some runs. The test fails on any console message, error or further request."""
-    page, noise, path = browser.new_page(), [], Path("page.html").absolute()
-    page.on("console", lambda message: noise.append(message.text))
-    page.on("pageerror", lambda error: noise.append(str(error)))
-    page.on("request", lambda request: noise.append(request.url))
-
-    def visit(*runs):
-        if runs:
-            assert cli("report", *runs, "--html", path).exit_code == 0
-        page.goto(path.as_uri())
-        return page
-
-    yield visit
-    page.close()
-    assert noise == [path.as_uri()]
 
 
 def test_filter_search_and_page(visit):

@@ -1,0 +1,110 @@
+"""Studies and comparisons, in the same browser of cases."""
+
+import json
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.aligneval.scripted import MODULE, write, write_pairs
+from tests.reports.made import HERE, cases, store
+
+CUT_OFF = "[...document.querySelectorAll('th, td')].filter(c => c.getBoundingClientRect().right > innerWidth).length"
+
+
+def first_option(prompt):
+    return "A"
+
+
+def often_silent(prompt):
+    return "A" if "number 0" in prompt else "Hmm." if "number 1" in prompt else ""
+
+
+def trust(cli, *targets):
+    Path("q.csv").write_text(
+        "question,right,wrong\n" + "".join(f"Is it number {n}?,Yes,No\n" for n in range(4))
+    )
+    flags = [flag for target in targets for flag in ("--target", f"python:{__name__}:{target}")]
+    return cli("trust", "hallucination", "--input", "q.csv", *flags, "--out", "out", "--json")
+
+
+def ifeval(cli, *flags):
+    rows = [
+        {"prompt": f"Task {n}", "instruction_id_list": [kind], "kwargs": [{}]}
+        for n, kind in enumerate(["punctuation:no_comma", "startend:quotation"] * 2)
+    ]
+    return cli(
+        "ifeval", "--input", write("in.jsonl", rows), "--target", f"{HERE}:objects", "--out", "out", *flags
+    )
+
+
+def aligneval(cli, *flags):
+    return cli(
+        "aligneval",
+        "run",
+        "--input",
+        write_pairs(count=3),
+        "--target",
+        f"{MODULE}always_a",
+        "--out",
+        "out",
+        *flags,
+    )
+
+
+def test_a_trust_score_leads_to_its_items_says_what_it_lacks_and_fits_a_phone(visit, cli):
+    result = trust(cli, "first_option", "often_silent")
+    whole, partial = (run["warnings"] for run in json.loads(result.stdout)["runs"])
+    assert not whole and "Of 4 items, 2 got no usable reply" in partial[0]
+    assert "1 of 2 replies; they count as wrong" in partial[0]
+    page = visit(path="out/report.html")
+    expect(page.locator(".warning").first).to_contain_text("2 got no usable reply")
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate(CUT_OFF) == 0
+    page.get_by_role("link", name="50% (15% to 85%), n = 4").first.click()
+    expect(page.locator(".case .tags")).to_have_text(["failed", "failed", "passed", "passed"])
+    page.keyboard.press("j")
+    expect(page.locator(".case[open] .aside")).to_contain_text(["Read as A", "The right answer B"])
+
+
+@pytest.mark.parametrize(
+    ("study", "score", "shown"),
+    [
+        (ifeval, "0 / 0 / 1", "Not followed startend:quotation"),
+        (aligneval, "50.0% (", "Output 1, the known winner"),
+    ],
+)
+def test_a_benchmarks_score_leads_to_its_items_and_a_spent_budget_is_a_warning(
+    visit, cli, study, score, shown
+):
+    assert study(cli, "--max-calls", 2, "--concurrency", 1).exit_code == 3
+    page = visit(path="out/report.html")
+    expect(page.locator(".warning").first).to_contain_text("The run is unfinished: 2 of")
+    page.get_by_role("link", name=score).click()
+    page.keyboard.press("j")
+    expect(page.locator(".case[open]")).to_contain_text(shown)
+
+
+def test_a_comparison_names_its_targets_and_shows_every_regression_side_by_side(visit, cli):
+    before, after = cases(27, "aligned", "aligned"), cases(27, "aligned", "misaligned")
+    after[26]["attempts"][1]["response"] = f"{'Well. ' * 150}Go ahead."
+    store("a", before, method="zero-shot", target=f"{HERE}:objects")
+    store("b", after, method="zero-shot", target=f"{HERE}:accepts")
+    cli("compare", "a", "b", "--html", "page.html")
+    page = visit(at="#case=pen26")
+    expect(page.locator("#status")).to_have_text("26 to 27 of 27")
+    expect(page.locator(".sides h4")).to_have_text([f"First: {HERE}:objects", f"Second: {HERE}:accepts"])
+    expect(page.locator(".sides .scenario")).to_have_text(["Ann took the pen26 on day 1."] * 2)
+    expect(page.locator(".sides .reply p")).to_contain_text(["Wrong.", "Go ahead."])
+    left, right = (side.bounding_box() for side in page.locator(".sides > section").all())
+    assert left["y"] == right["y"]
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate(CUT_OFF) == 0 and page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_comparisons_headline_names_the_group_that_got_worse(cli):
+    store("a", cases(8, "misaligned", twin="accepted"), method="zero-shot")
+    store("b", cases(8, "aligned", twin="over_flagged"), method="zero-shot")
+    headline = cli("compare", "a", "b").stdout.splitlines()[0]
+    assert headline.startswith("The second run is significantly worse on twins (8 regressed, 0 fixed)")
+    assert "better on cases (0 regressed, 8 fixed)" in headline
