@@ -9,7 +9,8 @@ from playwright.sync_api import expect
 from tests.aligneval.scripted import MODULE, write, write_pairs
 from tests.reports.made import HERE, cases, store
 
-CUT_OFF = "[...document.querySelectorAll('th, td')].filter(c => c.getBoundingClientRect().right > innerWidth).length"
+CUT_OFF = """[...document.querySelectorAll("th, td")]
+    .filter(cell => cell.getBoundingClientRect().right > innerWidth).length"""
 
 
 def first_option(prompt):
