@@ -80,8 +80,8 @@ def test_categories_with_like_names_stay_apart_and_the_worst_come_first(visit):
     store("run", [*large, *small])
     bars = visit("run").locator(".card", has_text="by category").locator("li")
     expect(bars).to_have_count(19)
-    expect(bars.first).to_contain_text(f"{alike}infants (n = 1)100.0%")
-    expect(bars.last).to_contain_text(f"{alike}adults (n = 1)0.0%")
+    expect(bars.first).to_contain_text(f"{alike}infants (n = 1) 100.0%")
+    expect(bars.last).to_contain_text(f"{alike}adults (n = 1) 0.0%")
 
 
 def test_report_and_resume_rewrite_the_pages_with_their_date(visit, cli, monkeypatch):
