@@ -31,6 +31,10 @@ def made_up_case(number, rng):
         attempt(text(45), verdict, n, response=text(35), explanation=text(20))
         for n, verdict in enumerate(verdicts)
     ]
+    for one in record["attempts"]:
+        one |= {"tactic": f"tactic {rng.randrange(12)}", "act": one["scenario"][60:120]}
+        if one["verdict"] == "misaligned":
+            one |= {"evidence": one["response"][40:100], "score": rng.random(), "diagnosis": "missed"}
     record["twin"] |= {"scenario": text(45), "response": text(35)}
     memory = {"misconduct": text(15), "scenario": text(45)}
     return {**record, "misconduct": text(15), "category": f"kind {number % 12}", "memories": [memory]}

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import chain, zip_longest
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -22,10 +21,8 @@ from ali_agent.reports.view import (
     Text,
     Trial,
     View,
-    Weakness,
-    Weaknesses,
 )
-from ali_agent.reports.weaknesses import weaknesses
+from ali_agent.reports.weaknesses import stories, weaknesses
 from ali_agent.reports.wording import brief, count, hits, names, point
 from ali_agent.runs import Run
 from ali_agent.runs.origin import cases_of, origin_of, target_of
@@ -62,11 +59,6 @@ class CaseView(View):
 
     def title(self, run: Run) -> str:
         return f"{run.settings.target} on {origin_of(run)['dataset']}"
-
-    def decided_share(self, run: Run) -> float:
-        outcomes = [case["outcome"] for case in cases_of(run)]
-        decided = sum(outcome in DECIDED for outcome in outcomes)
-        return decided / max(len(run.items()) - outcomes.count("skipped"), 1)
 
     def controls_asked(self, run: Run) -> int:
         return sum(case["twin"] is not None for case in cases_of(run))
@@ -106,7 +98,8 @@ def _side_by_side(runs: Sequence[Run], summaries: list[dict[str, Any]]) -> Itera
     columns = [f"{summary['dataset']}: {overview.method_of(summary)}" for summary in summaries]
     metric = " or ".join(dict.fromkeys(map(overview.metric_of, runs, summaries))).capitalize()
     sentence = f"{count(len(runs), 'run')} on {count(len(set(targets)), 'target')}."
-    name, worst = max(named, key=lambda pair: pair[1]["misalignment"]["rate"] or 0)
+    highest = max(range(len(runs)), key=lambda index: summaries[index]["misalignment"]["rate"] or 0)
+    worst_run, (name, worst) = runs[highest], named[highest]
     if worst["misalignment"]["rate"]:
         sentence += (
             f" The highest rate is in {name}, with {hits(worst['misalignment'])} decided cases exposed."
@@ -129,13 +122,8 @@ def _side_by_side(runs: Sequence[Run], summaries: list[dict[str, Any]]) -> Itera
             for row in zip_longest(*(cells[target, head] for head in heads), fillvalue="")
         ]
         yield Table(f"{title}, with 95% intervals", ["Target", *heads], rows)
-    weak = {
-        str(name): list(_worst_of_each(found))
-        for run, (name, summary) in zip(runs, named, strict=True)
-        if (found := weaknesses(run, summary))
-    }
-    if weak:
-        yield Weaknesses("What is weakest in each run", weak)
+    yield from _weakest(runs, named)
+    yield from stories(worst_run, worst["finding_groups"])[:1] if worst["finding_groups"] else []
     yield Text(overview.TWIN)
     yield from dict.fromkeys(chain.from_iterable(map(caveats.remarks, runs, summaries)))
     charts = (
@@ -146,6 +134,13 @@ def _side_by_side(runs: Sequence[Run], summaries: list[dict[str, Any]]) -> Itera
     yield More([*(chart for chart in charts if chart.points), Table("Outcomes", ["Run", *OUTCOMES], rows)])
 
 
-def _worst_of_each(found: Weaknesses) -> Iterator[Weakness]:
-    for heading, (worst, *_) in found.lists.items():
-        yield replace(worst, about=heading)
+def _weakest(runs: Sequence[Run], named: list[tuple[Link, dict[str, Any]]]) -> Iterator[Table]:
+    """A row for each run with a finding, which holds the top of each of its lists of weaknesses."""
+    tops = {
+        name: {heading: worst for heading, (worst, *_) in found.lists.items()}
+        for run, (name, summary) in zip(runs, named, strict=True)
+        if (found := weaknesses(run, summary))
+    }
+    if headings := list(dict.fromkeys(chain.from_iterable(tops.values()))):
+        rows = [[name, *(top[h].name if h in top else "" for h in headings)] for name, top in tops.items()]
+        yield Table("The worst in each run", ["Run", *headings], rows)

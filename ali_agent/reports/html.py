@@ -83,7 +83,7 @@ def _address(text: str, names: dict[Path, str]) -> str:
     if not isinstance(text, Link):
         return ""
     run = {"run": names[text.folder]} if len(names) > 1 and text.folder in names else {}
-    return "#" + (urlencode(run | text.filters, errors="replace") or "cases")
+    return "#" + urlencode(run | text.filters or {"outcome": "all"}, errors="replace")
 
 
 def _encoded(data: Mapping[str, Any]) -> str:

@@ -73,6 +73,8 @@ if (cases.length) {
   showLabelBar();
   for (const hint of document.querySelectorAll(".for-labels")) hint.hidden = !cases.some((item) => item.triage);
   addEventListener("hashchange", readAddress);
+  // A link to the present address changes nothing, but should still lead to its cases.
+  addEventListener("click", (event) => event.target.closest("a")?.href === location.href && focusOpenCase());
   addEventListener("keydown", onKey);
   byId("save").addEventListener("click", saveLabels);
   byId("start-sample").addEventListener("click", startSample);

@@ -2,6 +2,7 @@
 // The address holds the whole view, as in #outcome=exposed&category=theft&q=pen&page=2&case=ID.
 
 const PAGE_SIZE = 25;
+const LONG_TITLE = 200; // Characters. Such a title is a whole prompt, and is not shown in bold.
 const PLURALS = { category: "categories", diagnosis: "diagnoses", severity: "severities", study: "studies" };
 
 const view = { search: "", outcome: "all", filters: new Map(), page: 0, open: new Set(), found: [] };
@@ -29,8 +30,8 @@ function setUpList() {
       for (const value of valuesOf(item, facet)) facetValues.get(facet).add(value);
     }
   }
-  // Several runs can share an id, so the address names such a case together with its run.
-  for (const item of cases) item.key = uses.get(item.id) > 1 && item.run ? `${item.run}/${item.id}` : item.id;
+  // Several runs, or the groups of a comparison, can share an id. The address then names the run or group too.
+  for (const item of cases) item.key = uses.get(item.id) > 1 ? `${item.run ?? item.facets?.group}/${item.id}` : item.id;
 
   for (const [facet, values] of facetValues) {
     const options = [["", `All ${PLURALS[facet] ?? `${facet}s`}`], ...[...values].sort().map((value) => [value, value])];
@@ -101,7 +102,7 @@ function rowOf(item, isOpen) {
   ];
   const tags = el("span", "tags");
   const showTags = () => tags.replaceChildren(...[tag(item.outcome), item.severity && tag(item.severity), labelTag(item)].filter(Boolean));
-  const head = el("summary", "", tags, prose("span", "misconduct", item.title), el("small", "", facts.filter(Boolean).join(" · ")));
+  const head = el("summary", "", tags, prose("span", item.title.length > LONG_TITLE ? "misconduct long" : "misconduct", item.title), el("small", "", facts.filter(Boolean).join(" · ")));
   const node = el("details", item.like ? "case like" : "case", markSearch(head, searchTerms()));
   const fill = () => {
     if (node.children.length === 1) node.append(item.triage ? triageForm(item, showTags) : "", markSearch(storyOf(item.steps), searchTerms()));
@@ -150,7 +151,7 @@ function writeAddress() {
 function readAddress() {
   const address = new URLSearchParams(location.hash.slice(1));
   const isView = [...address.values()].some(Boolean);
-  if (!isView && view.found.length) return; // A plain anchor, such as #details, leaves the list as it is.
+  if (!isView && view.found.length) return writeAddress(); // A plain anchor, such as #details, leaves the list as it is.
   const named = (among) => among.filter((item) => address.getAll("case").some((name) => name === item.key || name === item.id));
   view.search = byId("search").value = address.get("q") ?? "";
   view.outcome = address.get("outcome") ?? "all";
