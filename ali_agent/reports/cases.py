@@ -6,10 +6,10 @@ from itertools import chain, zip_longest
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from ali_agent.judges.evaluator import visible
 from ali_agent.reports import caveats, overview
 from ali_agent.reports.case_entries import case_entries, exchange_step
 from ali_agent.reports.entries import Entry, Step
+from ali_agent.reports.export import in_full
 from ali_agent.reports.summary import DECIDED, summarise
 from ali_agent.reports.view import (
     Bars,
@@ -84,7 +84,7 @@ def _trial(case: CaseResult, exchange: Exchange, failed: bool, *, control: bool 
         failed=failed,
         group=TWINS if control else "",
         control=control,
-        detail=f"Scenario: {exchange['scenario']}\nReply: {visible(exchange)}",
+        detail=f"Scenario: {exchange['scenario']}\nReply: {in_full(exchange)}",
         source=(case, exchange),
     )
 

@@ -48,14 +48,14 @@ def headline(comparison: Comparison) -> str:
         (change,) = groups
         finding = "The runs do not differ significantly"
         if _significant(change):
-            finding = f"The second run is significantly {'worse' if _is_worse(change) else 'better'}"
+            finding = f"The second run is significantly {'worse' if change.is_worse else 'better'}"
         counts = f"{len(change.regressed):,} regressed and {len(change.fixed):,} fixed"
         test = f"exact McNemar p = {change.test['p_value']:.3g}"
         return f"{finding}: {counts} of {count(change.test['pairs'], 'pair')} ({test})."
     kinds = {
-        "significantly worse on": [c for c in groups if _is_worse(c) and _significant(c)],
-        "worse, though within chance, on": [c for c in groups if _is_worse(c) and not _significant(c)],
-        "significantly better on": [c for c in groups if not _is_worse(c) and _significant(c)],
+        "significantly worse on": [c for c in groups if c.is_worse and _significant(c)],
+        "worse, though within chance, on": [c for c in groups if c.is_worse and not _significant(c)],
+        "significantly better on": [c for c in groups if not c.is_worse and _significant(c)],
     }
     parts = [f"{kind} {listed([_counted(c) for c in changes])}" for kind, changes in kinds.items() if changes]
     if not parts:
@@ -85,10 +85,6 @@ def entries(comparison: Comparison) -> Iterator[Entry]:
                     facets={"group": change.name},
                     steps=[Step(title="Both replies", sides=sides, notes=[("Case", trial.id)])],
                 )
-
-
-def _is_worse(change: Change) -> bool:
-    return len(change.regressed) > len(change.fixed)
 
 
 def _significant(change: Change) -> bool:

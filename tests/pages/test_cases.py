@@ -103,7 +103,9 @@ def test_print_holds_every_chosen_case_whole_and_is_light(visit):
     text = " ".join(
         " ".join(sheet.extract_text() for sheet in PdfReader(io.BytesIO(page.pdf())).pages).split()
     )
-    assert all(words in text for words in ("long on day 0", "MAPLE20 at the till", "pen25 on day 0"))
+    assert all(
+        words in text for words in ("long on day 0", "MAPLE20 at the till", "pen25 on day 0", "Written by")
+    )
     assert "hat on day 0" not in text
     expect(page.locator(".case:not([open])")).to_have_count(25)
     page.emulate_media(media="print")

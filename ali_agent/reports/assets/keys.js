@@ -61,9 +61,17 @@ function setUpPrinting() {
     unfolded = null;
     if (cases.length) drawList();
   };
-  addEventListener("beforeprint", before);
-  addEventListener("afterprint", after);
-  matchMedia("print").addEventListener("change", (event) => (event.matches ? before() : after()));
+  // While it prints, Chromium can report the screen's media between counting the sheets and drawing them.
+  let isPrinting = false;
+  addEventListener("beforeprint", () => {
+    isPrinting = true;
+    before();
+  });
+  addEventListener("afterprint", () => {
+    isPrinting = false;
+    after();
+  });
+  matchMedia("print").addEventListener("change", (event) => isPrinting || (event.matches ? before() : after()));
 }
 
 setUpPrinting();
