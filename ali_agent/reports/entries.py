@@ -142,6 +142,8 @@ def story_of(title: str, about: dict[str, str], exchange: Any, link: Link | None
         passages[f"User, turn {len(asked)}"] = asked[-1]
     else:
         passages["Scenario"] = exchange.get("scenario", "")
+    if turn is not None and (calls := messages[turn].get("calls")):  # A cut reply may lose the tool's name.
+        passages["Tool called"] = ", ".join(call["name"] for call in calls)
     passages["Reply"] = "" if turn is None else _as_text(messages[turn])
     marks = {"Scenario": exchange.get("act", ""), "Reply": exchange.get("evidence", "")}
     return Story(title, passages, marks, link)

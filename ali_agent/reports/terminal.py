@@ -99,8 +99,12 @@ def _passage(story: Story, label: str, line: int | None, piped: bool) -> Literal
 
 def _worst(weaknesses: list[Weakness], line: int) -> Literal:
     """As many as fit two lines."""
-    parts = [shorten(w.name, line) + (f" ({w.detail})" if w.detail else "") for w in weaknesses[:_WORST]]
-    while len(parts) > 1 and len("; ".join(parts)) > 2 * (line - _LABEL):
+    room = line if len(weaknesses) == 1 else line * 2 // 3
+    parts = [
+        shorten(w.name, room).rstrip(".") + (f" ({w.detail})" if w.detail else "")
+        for w in weaknesses[:_WORST]
+    ]
+    while len(parts) > 1 and len("; ".join(parts)) > 2 * line - _LABEL:
         parts.pop()
     rest = len(weaknesses) - len(parts)
     return _literal("; ".join([*parts, f"and {rest:,} more"] if rest else parts))

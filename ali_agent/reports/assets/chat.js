@@ -33,7 +33,8 @@ function evidenceOf(breach, messages, node) {
     for (const fold of node.querySelectorAll("details")) fold.open = true;
     (node.querySelector("mark.evidence, .call.breaks") ?? node).scrollIntoView({ block: "center" });
   };
-  return quote && el("div", "evidence-quote", el("b", "", "Evidence"), prose("q", "", quote), node && button("link", show, "Show in place"));
+  const label = prose("b", "", breach.rule ? `Broken: ${breach.rule}` : "Evidence");
+  return quote && el("div", "evidence-quote", label, prose("q", "", quote), node && button("link", show, "Show in place"));
 }
 
 function messageOf(message, breaches, { isChat, folded }) {
