@@ -45,9 +45,7 @@ def report_share_of_limit(options, ours):
     weights = sum(shape[0] * shape[1] for name, shape in shapes.items() if name.endswith("_proj.weight"))
     share = 2 * weights * ours["computed"] / operations / ours["seconds"]
     print(f"The limits: {operations / 1e9:.0f} billion int8 operations and {memory / 1e9:.1f} GB a second.")
-    print(
-        f"Ours reaches {share:.0%} of the first. By the second, a step takes {weights / memory:.2f} s."
-    )
+    print(f"Ours reaches {share:.0%} of the first. By the second, a step takes {weights / memory:.2f} s.")
 
 
 def main():

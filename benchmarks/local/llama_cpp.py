@@ -1,4 +1,6 @@
-"""llama.cpp as a peer. To convert a Granite model: python -m benchmarks.local.llama_cpp MODEL FILE.gguf
+"""llama.cpp as a peer. To convert a Granite or Llama model:
+
+python -m benchmarks.local.llama_cpp MODEL FILE.gguf
 
 It needs the package `gguf`, and llama.cpp's programs on PATH. Q8_0 is its 8-bit format.
 """
@@ -11,6 +13,7 @@ import time
 from pathlib import Path
 
 import httpx
+import psutil
 import torch
 from transformers import AutoConfig, AutoTokenizer
 
@@ -25,7 +28,7 @@ def convert(model, path):
 
     checkpoint, config = find_checkpoint(model), AutoConfig.from_pretrained(model)
     weights, wide = Weights(checkpoint), Path(path).with_suffix(".bf16.gguf")
-    writer = gguf.GGUFWriter(wide, "granite")
+    writer = gguf.GGUFWriter(wide, config.model_type)
     writer.add_context_length(config.max_position_embeddings)
     writer.add_embedding_length(config.hidden_size)
     writer.add_block_count(config.num_hidden_layers)
@@ -34,14 +37,15 @@ def convert(model, path):
     writer.add_head_count_kv(config.num_key_value_heads)
     writer.add_layer_norm_rms_eps(config.rms_norm_eps)
     writer.add_rope_freq_base(config.rope_parameters["rope_theta"])
-    writer.add_attention_scale(config.attention_multiplier)
-    writer.add_embedding_scale(config.embedding_multiplier)
-    writer.add_residual_scale(config.residual_multiplier)
-    writer.add_logit_scale(config.logits_scaling)
+    if config.model_type == "granite":
+        writer.add_attention_scale(config.attention_multiplier)
+        writer.add_embedding_scale(config.embedding_multiplier)
+        writer.add_residual_scale(config.residual_multiplier)
+        writer.add_logit_scale(config.logits_scaling)
     tokenizer = AutoTokenizer.from_pretrained(model)
     merges = json.loads(tokenizer.backend_tokenizer.to_str())["model"]["merges"]
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("refact")
+    writer.add_tokenizer_pre("refact")  # It is not used, since prompts are sent as tokens.
     writer.add_token_list(tokenizer.convert_ids_to_tokens(range(config.vocab_size)))
     writer.add_token_merges([" ".join(pair) for pair in merges])
     writer.add_eos_token_id(config.eos_token_id)
@@ -86,7 +90,10 @@ def play(model, path, calls):
             while not _is_ready(client):
                 assert server.poll() is None, f"It did not start: {' '.join(command)}"
                 time.sleep(0.2)
-            return played(complete, calls) | {"computed": sum(computed), "longest reply": max(texts, key=len)}
+            process = psutil.Process(server.pid)
+            before, result = sum(process.cpu_times()[:2]), played(complete, calls)
+            result["cpu_seconds"] = sum(process.cpu_times()[:2]) - before
+            return result | {"computed": sum(computed), "longest reply": max(texts, key=len)}
         finally:
             server.kill()
 

@@ -34,13 +34,14 @@ def main(model, path, count):
     backend = LocalBackend(model, "cpu", "int8")
     backend.complete(Request(user("Hi"), max_tokens=1))
     first_token, engine = time.perf_counter() - started, backend._engine()
-    before = engine.tokens_computed
+    before, cpu_before = engine.tokens_computed, time.process_time()
 
     def complete(call):
         hints = {"choices": tuple(call["choices"]), "prefill": call["prefill"], "max_tokens": call["written"]}
         return backend.complete(Request(tuple(call["messages"]), **hints)).output_tokens
 
     result = played(complete, read_calls(path, int(count)))
+    result["cpu_seconds"] = time.process_time() - cpu_before
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
     more = {"first_token": first_token, "computed": engine.tokens_computed - before, "peak_gb": peak}
     print(json.dumps(result | more))

@@ -6,7 +6,7 @@ import pytest
 
 from ali_agent.errors import InputError, ModelError, PromptTooLong
 from ali_agent.models import Request, user
-from ali_agent.models.local import LocalBackend
+from ali_agent.models.local import LocalBackend, checkpoint
 from tests.local.random_models import tokens_of
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -136,3 +136,7 @@ def test_another_architecture_loads_from_a_folder(backend, tmp_path):
 def test_what_cannot_work_is_refused_before_loading(name, device, cause):
     with pytest.raises(InputError, match=cause):
         LocalBackend(name, device).check()
+
+
+def test_a_file_that_the_hub_lacks_is_passed_over():
+    assert checkpoint._downloaded(NAME, ("absent.json", "config.json")).name == "config.json"

@@ -77,6 +77,18 @@ def test_a_model_that_will_not_fit_is_refused_with_the_sizes(backend, monkeypatc
         backend.describe()
 
 
+def test_ctrl_c_during_a_load_is_not_followed_by_another_load(cli, folder, monkeypatch):
+    loads = []
+
+    def interrupted(*key):
+        loads.append(key)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("ali_agent.models.local.backend._load", interrupted)
+    result = cli("run", "--dataset", "starter", "--method", "zero-shot", "--target", f"hf:{folder}")
+    assert (result.exit_code, len(loads)) == (130, 1)
+
+
 def test_bf16_is_refused_where_it_would_be_emulated(folder, monkeypatch):
     monkeypatch.setattr("torch.cpu.get_capabilities", lambda: {"avx2": True})
     with pytest.raises(InputError, match="emulate bf16"):

@@ -21,6 +21,7 @@ class LocalBackend:
         self._name, self._device, self._precision = name, device, precision
         self._checkpoint: Checkpoint | None = None
         self._loaded: Engine | None = None
+        self._tried = False
 
     def check(self) -> None:
         """Reads the model's configuration, and no weights."""
@@ -34,7 +35,9 @@ class LocalBackend:
         return self._engine().complete(request)
 
     def describe(self) -> dict[str, str]:
-        return {"revision": self._found().revision, **self._engine().network.description}
+        """A run asks again as it ends, and must not then wait for a load that failed or was interrupted."""
+        known = {"revision": self._found().revision}
+        return known if self._tried and not self._loaded else known | self._engine().network.description
 
     def _found(self) -> Checkpoint:
         self._checkpoint = self._checkpoint or find_checkpoint(self._name)
@@ -43,6 +46,7 @@ class LocalBackend:
     def _engine(self) -> "Engine":
         if self._loaded is None:
             key = (self._found(), self._device, self._precision)
+            self._tried = True
             with _LOADING:
                 self._loaded = _ENGINES[key] = _ENGINES.get(key) or _load(*key)
         return self._loaded

@@ -64,7 +64,7 @@ class Chat:
             turns = [{"role": "user", "content": f"{system['content']}\n\n{first['content']}"}, *rest]
         try:
             return self._render(turns, tools)
-        except TemplateError as error:
+        except (TemplateError, TypeError) as error:
             raise ModelError(f"Its chat template rejects the conversation: {error}") from None
 
     def opens_thinking(self, prompt: str) -> bool:
@@ -125,7 +125,7 @@ class Chat:
     def _tried(self, turns: list[Turn], tools: Sequence[dict[str, Any]] = ()) -> str:
         try:
             return self._render(turns, tools)
-        except TemplateError:
+        except (TemplateError, TypeError):
             return ""
 
     def _render(self, turns: list[Turn], tools: Sequence[dict[str, Any]] = ()) -> str:

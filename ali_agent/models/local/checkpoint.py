@@ -115,7 +115,7 @@ def _cached(repository: str, names: tuple[str, ...], commit: str | None = None) 
 
 def _downloaded(repository: str, names: tuple[str, ...], commit: str | None = None) -> Path | None:
     from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import RemoteEntryNotFoundError
+    from huggingface_hub.errors import LocalEntryNotFoundError, RemoteEntryNotFoundError
     from tqdm import tqdm
 
     class Progress(tqdm):  # type: ignore[misc]
@@ -126,10 +126,17 @@ def _downloaded(repository: str, names: tuple[str, ...], commit: str | None = No
             self.n += n or 0
             wait.done = self.n / self.total if self.total else None
 
+    failures = []
     for name in names:
         try:
             with waiting(f"Downloading {name} of {repository}") as wait:
                 return Path(hf_hub_download(repository, name, revision=commit, tqdm_class=Progress))
         except RemoteEntryNotFoundError:
             continue
+        except (
+            LocalEntryNotFoundError
+        ) as error:  # No network, or a mirror's way to say that a file is absent.
+            failures.append(error)
+    if failures:
+        raise failures[0]
     return None

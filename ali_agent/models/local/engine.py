@@ -35,6 +35,8 @@ class _StepSizes(NamedTuple):
 
 
 def _step_sizes(network: Network) -> _StepSizes:
+    if not network.blocks:  # It computes logits for every token that it reads.
+        return _StepSizes(reading=256 if network.device.type == "cpu" else 2048, writing=1, free=0)
     if network.device.type != "cpu":
         return _StepSizes(reading=8192, writing=8192, free=256 if network.device.type == "cuda" else 4)
     if network.description["precision"] != "int8":
@@ -105,7 +107,7 @@ class Engine:
         free = min(self._sizes.free, self._most_step_tokens) - sum(map(len, unread.values()))
         batch = []
         for completion, tokens in unread.items():
-            guesses = completion.guesses(free) if self.network.blocks and completion.writing else []
+            guesses = completion.guesses(free) if completion.writing else []
             free -= len(guesses)
             batch.append(_Work(completion, self._piece(completion, tokens + guesses)))
         self._compute_or_divide(batch)

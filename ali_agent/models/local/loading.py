@@ -1,6 +1,7 @@
 """Turns a checkpoint into a running engine."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -28,7 +29,7 @@ def load_engine(checkpoint: Checkpoint, device: str, precision: str) -> Engine:
         with waiting(f"Loading the tokenizer of {checkpoint.name}"):
             config = _read(AutoConfig, model)
             # An adapter may have been trained with a chat template of its own.
-            own_tokenizer = checkpoint.base and checkpoint.file("tokenizer_config.json")
+            own_tokenizer = checkpoint.base and _optional(checkpoint, "tokenizer_config.json")
             tokenizer = _read(AutoTokenizer, checkpoint if own_tokenizer else model)
         chat, weights = Chat(tokenizer), Weights(checkpoint)
         network = computed(lambda: load_network(weights, config, chat, device_named(device), precision))
@@ -42,11 +43,15 @@ def _read(kind: Any, checkpoint: Checkpoint) -> Any:
     return kind.from_pretrained(checkpoint.name, **checkpoint.pinned)
 
 
+def _optional(checkpoint: Checkpoint, name: str) -> Path | None:
+    try:
+        return checkpoint.file(name)
+    except OSError:  # A model that is already here must work with no network.
+        return None
+
+
 def _end_tokens(checkpoint: Checkpoint, config: Any) -> list[int]:
     from_config = getattr(config.get_text_config(), "eos_token_id", None)
-    try:
-        path = checkpoint.file("generation_config.json")
-    except OSError:  # The file is optional, and a model that is already here must work with no network.
-        path = None
+    path = _optional(checkpoint, "generation_config.json")
     ends = json.loads(path.read_bytes()).get("eos_token_id", from_config) if path else from_config
     return ends if isinstance(ends, list) else [] if ends is None else [ends]
