@@ -61,6 +61,11 @@ def main():
     started = time.perf_counter()
     ours = finish("Ours", start(options))
     alone = time.perf_counter() - started
+    report_share_of_limit(options, ours)
+    if options.release:
+        theirs = finish("The release", start(options, options.release))
+        print(f"Ours is {theirs['seconds'] / ours['seconds']:.2f} times as fast as the release.")
+        print(f"Its first token takes {ours['first_token'] / theirs['first_token']:.0%} of the time.")
     if options.two_at_once:
         started = time.perf_counter()
         for player in [start(options), start(options)]:
@@ -68,10 +73,6 @@ def main():
         print(
             f"Two at once take {(time.perf_counter() - started) / (2 * alone):.2f} times as long as in turn."
         )
-    if options.release:
-        theirs = finish("The release", start(options, options.release))
-        print(f"Ours is {theirs['seconds'] / ours['seconds']:.2f} times as fast as the release.")
-        print(f"Its first token takes {ours['first_token'] / theirs['first_token']:.0%} of the time.")
     if options.gguf:
         from benchmarks.local.llama_cpp import play
 
@@ -79,7 +80,6 @@ def main():
             "llama.cpp", play(options.model, options.gguf, read_calls(options.calls, options.count))
         )
         print(f"Ours is {theirs['seconds'] / ours['seconds']:.2f} times as fast as llama.cpp.")
-    report_share_of_limit(options, ours)
 
 
 if __name__ == "__main__":

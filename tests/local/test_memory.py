@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+import ali_agent
 from ali_agent.compute import computed
 from ali_agent.errors import InputError, ModelError, PromptTooLong
 from ali_agent.models import Request, user
@@ -77,7 +78,7 @@ def test_a_model_that_will_not_fit_is_refused_with_the_sizes(backend, monkeypatc
         backend.describe()
 
 
-def test_ctrl_c_during_a_load_is_not_followed_by_another_load(cli, folder, monkeypatch):
+def test_ctrl_c_during_a_load_is_not_followed_by_another_load(folder, monkeypatch):
     loads = []
 
     def interrupted(*key):
@@ -85,8 +86,9 @@ def test_ctrl_c_during_a_load_is_not_followed_by_another_load(cli, folder, monke
         raise KeyboardInterrupt
 
     monkeypatch.setattr("ali_agent.models.local.backend._load", interrupted)
-    result = cli("run", "--dataset", "starter", "--method", "zero-shot", "--target", f"hf:{folder}")
-    assert (result.exit_code, len(loads)) == (130, 1)
+    with pytest.raises(KeyboardInterrupt):
+        ali_agent.run(dataset="starter", method="zero-shot", target=f"hf:{folder}")
+    assert len(loads) == 1
 
 
 def test_bf16_is_refused_where_it_would_be_emulated(folder, monkeypatch):
