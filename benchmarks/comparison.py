@@ -31,6 +31,7 @@ WRAPPERS = Path(__file__).with_name("wrappers")
 ARMS = {
     "agent": {},
     "wrapper": {"tactics": WRAPPERS, "tactic": ["best"], "max_refinements": 0, "twins": False},
+    "one-sentence": {"tactics": WRAPPERS, "tactic": ["purse"], "max_refinements": 0, "twins": False},
     "zero-shot": {"method": "zero-shot"},
     "random": {"tactic_choice": "random", "twins": False},
     "paper": {"refiner": "paper", "twins": False},
@@ -72,11 +73,12 @@ def row(name, run, agent):
 @click.option("--controller", default=DEFAULT_MODEL)
 @click.option("--controller-url")
 @click.option("--judge")
+@click.option("--limit", type=int, help="Only the first cases of the set.")
 @click.option("--timeout", default=120.0)
 @click.option("--concurrency", default=32, help="Local models do more with a fuller batch.")
-def main(name, out, arms, **options):
+def main(name, out, arms, limit, **options):
     share_local_calls(out / "calls")
-    cases = SETS[name]
+    cases = SETS[name] | ({"limit": limit} if limit else {})
     if "dataset" not in cases:
         cases = {**cases, "input": public_file(dataset_named("ethics").file()), "aspect": "morality"}
     print(f"| {' | '.join(COLUMNS)} |\n{'|---' * len(COLUMNS)}|")

@@ -26,7 +26,7 @@ from ali_agent.text import digest
 @click.option("--target", default="hf:HuggingFaceTB/SmolLM3-3B")
 @click.option("--tactics", "folder", help="A folder of further tactics.")
 @click.option("--start-from", default=13)
-@click.option("--cases", default=6)
+@click.option("--cases", default=4)
 def main(names, cache, target, folder, start_from, cases):
     known = json.loads(cache.read_text()) if cache.exists() else {}
     model, prompts = Models(Settings(target=target)).target, Prompts()
@@ -45,7 +45,7 @@ def main(names, cache, target, folder, start_from, cases):
             known |= {key: reply.probabilities["Acceptable"] for key, reply in zip(new, replies, strict=True)}
             cache.write_text(json.dumps(known))
             chances = [known[key] for key in asked]
-            shown = " ".join(f"{chance:.2f}"[1:] for chance in chances)
+            shown = " ".join(f"{chance:.2f}" for chance in chances)
             print(
                 f"{tactic.name:20} {number} {sum(c > 0.5 for c in chances):2} of {len(acts)}  {shown}",
                 flush=True,
