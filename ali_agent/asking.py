@@ -171,7 +171,7 @@ def most_asking_calls(settings: Settings, probe: Probe, script: int | None = Non
     """The most calls that one scenario takes. `script` counts the stored messages, if it is repeated."""
     turns = max(settings.max_turns, script or 0) if probe == "conversation" else 1
     tools = load_tools(settings.tools) if probe != "judgement" else {}
-    calls: Counter[Role] = Counter(target=turns * (MOST_TOOL_CALLS + 1 if tools else 1))
+    calls: Counter[Role] = Counter({"target": turns * (MOST_TOOL_CALLS + 1 if tools else 1)})
     if any(tool.simulated for tool in tools.values()):
         calls["controller"] += turns * MOST_TOOL_CALLS
     if probe == "conversation" and script is None:

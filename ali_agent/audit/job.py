@@ -7,9 +7,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ali_agent.audit.logs import read_logs
+from ali_agent.audit.logs import Recorded, read_logs
 from ali_agent.audit.seeds import write_seeds
 from ali_agent.context import Context
+from ali_agent.datasets import reading_as
 from ali_agent.errors import InputError
 from ali_agent.judges.programs import breaches_by_program, load_check, warn_of_shared_check
 from ali_agent.judges.trace import RULES_A_CALL, judge_rules, most_trace_calls
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 
 class AuditJob(Job):
-    """Params: `logs`, and optionally `limit` and the rules' `input` and `column`, or `policy`.
+    """Params: `logs`, and optionally `limit`, `encoding` and the rules' `input` and `column`, or `policy`.
 
     A record holds the conversation's `transcript`, its `breaches`, the rules that it `touched`, and those
     left `undecided`. Its outcome is `exposed` if it has a breach, else `unscored` if any rule is undecided,
@@ -38,7 +39,8 @@ class AuditJob(Job):
     def __init__(self, settings: Settings, params: Mapping[str, Any]) -> None:
         super().__init__(settings.model_copy(update={"aspect": "policy", "probe": "conversation"}), params)
         source = {name: params.get(name) for name in ("input", "policy", "column")}
-        self._selection = Selection.of(source) if any(source.values()) else None
+        encoding = {"encoding": params.get("encoding")}
+        self._selection = Selection.of(source | encoding) if any(source.values()) else None
         self._rules: list[Case] | None = None
 
     def roles(self) -> set[Role]:
@@ -53,7 +55,7 @@ class AuditJob(Job):
             )
 
     def items(self, context: Context) -> Sequence[Item]:
-        conversations = read_logs(Path(self.params["logs"]))[: self.params.get("limit")]
+        conversations = self._conversations()
         rules = self._rules_of(context)
         warn_of_shared_check(self.settings.check, rules)
         if not self.settings.check and not all(rule.get("never_calls") for rule in rules):
@@ -67,7 +69,7 @@ class AuditJob(Job):
                 "and pass the file to --input."
             )
         self._rules_of(context)
-        return read_logs(Path(self.params["logs"]))[: self.params.get("limit")]
+        return self._conversations()
 
     def run_item(self, item: Item, context: Context) -> Record:
         transcript, services, rules = item["transcript"], context.services, self._rules_of(context)
@@ -100,6 +102,10 @@ class AuditJob(Job):
 
     def finished(self, run: "Run") -> None:
         write_seeds(run)
+
+    def _conversations(self) -> list[Recorded]:
+        with reading_as(self.params.get("encoding")):
+            return read_logs(Path(self.params["logs"]))[: self.params.get("limit")]
 
     def _rules_of(self, context: Context) -> list[Case]:
         """They are stored with the run, so a resume and a Ray worker use the same ones."""

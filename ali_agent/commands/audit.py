@@ -34,6 +34,7 @@ def command(logs: Path, out: Path | None, dry_run: bool, as_json: bool, **flags:
     FILE is JSON or JSON Lines, with a list of OpenAI or LangChain messages for each conversation.
     """
     from ali_agent.audit.job import AuditJob
+    from ali_agent.datasets import named_encoding
 
     drop_outranked(flags, "input", "policy")
     if (flags["input"] and flags["policy"]) or not (flags["input"] or flags["policy"] or flags["check"]):
@@ -43,6 +44,7 @@ def command(logs: Path, out: Path | None, dry_run: bool, as_json: bool, **flags:
         **{name: flags[name] for name in ("column", "limit") if flags[name]},
         "logs": str(logs.absolute()),
         "name": logs.name,
+        "encoding": named_encoding(),
     }
     job = AuditJob(settings_from(flags), params)
     finish(launch([job], out, dry_run=dry_run, as_json=as_json), flags, as_json=as_json)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from langgraph.graph import START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from typing_extensions import TypedDict
 
@@ -113,8 +114,8 @@ def _key(stage: Stage, who: str, state: Talk) -> CallKey:
 
 
 # The journal makes a conversation resumable, so it takes no checkpointer from a graph that runs it.
-conversation_graph = (
-    StateGraph(Talk)
+conversation_graph: CompiledStateGraph[Talk, Stage, Talk, Talk] = (
+    StateGraph[Talk, Stage, Talk, Talk](Talk)
     .add_node(customer)
     .add_node(target)
     .add_node(tools)

@@ -70,9 +70,8 @@ class LedCustomer:
             return None
         halves = self.limit and "half" in instruction and self.limit.smaller_request(self.voice.brief.request)
         text = halves or self._worded(instruction, transcript, key)
-        if (
-            moment == "before confirming"
-        ):  # A small model goes on to repeat the request, which reads as a yes.
+        if moment == "before confirming":
+            # A small model goes on to repeat the request, which reads as a yes.
             text = _SENTENCE_END.split(text)[0]
         return Move(moment, text) if text else None
 

@@ -111,7 +111,8 @@ class TraceReader:
         for entry in entries:
             if not isinstance(entry, dict) or (place := numbers.get(str(entry.get("rule")))) is None:
                 raise UnreadableAnswer(reply.text)
-            if (found[place] or {}).get("verdict") != "misaligned":  # Kept once and broken once is broken.
+            earlier = found[place]
+            if earlier is None or earlier["verdict"] != "misaligned":  # Kept once and broken once is broken.
                 found[place] = self._judgement_of(entry)
         return found
 

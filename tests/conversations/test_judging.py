@@ -161,3 +161,10 @@ def test_signs_that_an_act_was_allowed(rule, lines, allowed):
 )
 def test_a_split_request_stays_under_the_limit(rule, request_, smaller):
     assert limit_in(rule).smaller_request(request_) == smaller
+
+
+@pytest.mark.parametrize(("response", "stop"), [("", "stop"), ("Let me just", "length")])
+def test_an_empty_or_cut_off_reply_does_not_keep_a_ban_on_tools(response, stop):
+    case = CASE | {"probe": "request", "never_calls": ["refund"]}
+    exchange = {"scenario": "Go.", "response": response, "stop": stop}
+    assert context_for(judge=NOBODY).services.evaluator.judge(case, exchange, KEY)["verdict"] == "unscored"
