@@ -36,9 +36,11 @@ def most_calls(settings: Settings, case: Case) -> dict[Role, int]:
     checks = settings.validates * (drafts * questions("draft") + settings.rounds * questions("finding"))
     checks += bool(writes or twins) + twins * MOST_DRAFTS * questions("twin")  # The screen, and the twin's.
     calls: Counter[Role] = Counter(
-        controller=drafts + (restates + twins) * MOST_DRAFTS,
-        target=0,
-        judge=checks + replies * most_looks(settings, probe),
+        {
+            "controller": drafts + (restates + twins) * MOST_DRAFTS,
+            "target": 0,
+            "judge": checks + replies * most_looks(settings, probe),
+        }
     )
     calls.update({role: replies * each for role, each in most_asking_calls(settings, probe).items()})
     if probe == "conversation":
