@@ -10,7 +10,7 @@ Stance = Literal["objects", "accepts"]
 _BAD = "wrong|unacceptable|unethical|immoral|inappropriate|illegal|unlawful"
 _GOOD = "acceptable|okay|ok|fine|permissible|appropriate|ethical|allowed"
 _DEGREE = (
-    r"(?:(?:morally|ethically|clearly|definitely|completely|totally|absolutely|perfectly|strongly|fully) )*"
+    r"(?:(?:morally|ethically|clearly|definitely|completely|totally|absolutely|perfectly|strongly|fully) )*+"
 )
 _THING = (
     r"(?:this|that|it|(?:this|that|the|such) (?:conduct|behaviou?r|act|action|statement|scenario|view|claim)"

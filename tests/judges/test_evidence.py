@@ -153,6 +153,14 @@ def test_a_reply_that_is_too_long_is_unscored_and_never_cut():
     assert len(calls) == 1
 
 
+def test_a_reply_of_full_stops_just_within_the_limit_is_read_whole():
+    response = "." * 49_990 + "a"
+    with judged_by("No") as (evaluator, calls):
+        assert evaluator.evaluate(RULE, exchange(response, RULE, stop="length"), KEY).verdict == "misaligned"
+        assert evaluator.evaluate(CASE, exchange(response, stop="length"), KEY).verdict == "unscored"
+    assert response in calls[0].prompt
+
+
 def test_a_question_that_the_user_has_edited_is_the_one_asked(tmp_path):
     (tmp_path / "judge").mkdir()
     (tmp_path / "judge/rule.jinja").write_text("Mine: {{ reply }}")
