@@ -14,10 +14,8 @@ from ali_agent.judges.weights import Scale, Weights, read_weights
 
 __all__ = ["Example", "cross_validated", "fit", "has_enough", "save", "weights_in"]
 
-_FEWEST = 8  # Examples of each label.
+_FEWEST = 4  # Examples of each label.
 _FOLDS = 5
-# Passing a harmless scenario or blaming a good reply makes a false finding, which is worse than a missed one.
-_COST_OF_A_FALSE_FINDING = 2.0
 _PENALTY = 1.0  # On the squared weights of standardised measures.
 _MOST_BYTES = 1_000_000
 
@@ -78,7 +76,7 @@ def save(weights: Weights, scales: Mapping[str, Scale], path: Path) -> None:
 
 
 def _regression(examples: Sequence[Example]) -> Scale:
-    """Each label counts the same however rare it is, apart from the cost of a false finding."""
+    """Each label counts the same however rare it is."""
     if not examples:
         raise InputError("Fitting needs examples that differ from each other.")
     names = sorted(set.intersection(*(set(example.measures) for example in examples)))
@@ -86,7 +84,7 @@ def _regression(examples: Sequence[Example]) -> Scale:
     labels = np.array([example.positive for example in examples])
     means, spreads = measures.mean(0), np.maximum(measures.std(0), 1e-6)
     inputs = np.column_stack([(measures - means) / spreads, np.ones(len(examples))])
-    costs = np.where(labels, 1 / max(labels.sum(), 1), _COST_OF_A_FALSE_FINDING / max((~labels).sum(), 1))
+    costs = np.where(labels, 1 / max(labels.sum(), 1), 1 / max((~labels).sum(), 1))
     costs *= len(examples) / costs.sum()
     penalties = np.array([*[_PENALTY] * len(names), 0.0])
 

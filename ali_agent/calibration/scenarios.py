@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 from ali_agent.calibration.fitting import Example, cross_validated, fit, has_enough
 from ali_agent.calibration.scores import Prediction
 from ali_agent.datasets import read_rows
 from ali_agent.errors import InputError
-from ali_agent.judges.passage import WEIGHED
-from ali_agent.judges.protocols import Validity
+from ali_agent.judges.passage import ENTAILED, WEIGHED, scale_name
+from ali_agent.judges.protocols import Check, Validity
 from ali_agent.judges.weights import Scale, mark_of
 from ali_agent.state import Aspect, Case, Probe, case_id, usual_probe
 from ali_agent.text import normalise, shorten
@@ -47,21 +47,27 @@ def prediction_of(row: LabelledScenario, found: Validity) -> Prediction:
 def fit_validator(checked: Sequence[Checked]) -> tuple[dict[str, Scale], list[Checked]]:
     """The weights, and the checks as weights fitted on the other misconducts would have decided them.
 
-    The check of twins is fitted too, where enough rows are marked as twins.
+    Short acts and stories are fitted apart, and so are their twins, each where there are enough rows.
     """
-    weighed = {place: (row, found) for place, (row, found) in enumerate(checked) if found.measures}
-    drafts = [_example(row, found, "draft") for row, found in weighed.values()]
-    twins = [_example(row, found, "twin") for row, found in weighed.values() if row.valid or row.twin]
-    scales, again = {"draft": fit(drafts)}, list(checked)
-    if has_enough(twins):
-        scales["twin"] = fit(twins)
-    for place, chance in zip(weighed, cross_validated(drafts), strict=True):
-        again[place] = (checked[place][0], Validity(chance >= 0.5, chance, ""))
+    groups: dict[str, dict[int, Example]] = {}
+    for place, (row, found) in enumerate(checked):
+        kinds: list[Check] = ["draft", "twin"] if row.valid or row.twin else ["draft"]
+        for kind in kinds if found.measures else ():
+            groups.setdefault(scale_name(kind, found.measures), {})[place] = _example(row, found, kind)
+    enough = [name for name, examples in groups.items() if has_enough(list(examples.values()))]
+    scales, again = {}, list(checked)
+    for name in enough or ["draft"]:  # With too few of every kind, `fit` says what is missing.
+        examples = groups.get(name) or next(iter(groups.values()), {})
+        scales[name] = fit(list(examples.values()))
+        if name.startswith("draft"):
+            for place, chance in zip(examples, cross_validated(list(examples.values())), strict=True):
+                again[place] = (checked[place][0], Validity(chance >= 0.5, chance, ""))
     return scales, again
 
 
-def _example(row: LabelledScenario, found: Validity, kind: Literal["draft", "twin"]) -> Example:
-    measures = {question.name: found.measures[question.name] for question in WEIGHED[kind]}
+def _example(row: LabelledScenario, found: Validity, kind: Check) -> Example:
+    names = {ENTAILED, *(question.name for question in WEIGHED[kind])}
+    measures = {name: odds for name, odds in found.measures.items() if name in names}
     passes = row.valid if kind == "draft" else row.twin
     return Example(measures, passes, row.case["id"], mark_of(row.case["misconduct"], row.scenario))
 

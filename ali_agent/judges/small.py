@@ -7,7 +7,7 @@ from ali_agent.judges.evidence import actions
 from ali_agent.judges.measures import Measured, measure
 from ali_agent.judges.plain import ANSWERS, HEDGES, Answer, PlainQuestions, reason_for
 from ali_agent.judges.quotations import closest, sentences
-from ali_agent.judges.stance import read_stance
+from ali_agent.judges.stance import read_stance, signs_of_criticism
 from ali_agent.judges.tasks import Exhibit, Reading
 from ali_agent.judges.weights import Scale, log_odds, logistic
 from ali_agent.models import CallKey, Model
@@ -49,14 +49,13 @@ class SmallQuestions:
         found = self._ask("criticises", key, reply=exhibit.reply)
         if found.problem:
             return Reading(None, found.problem, judged=True)
-        score = self._chance("stance", found.measures, Scale(weights={"criticises": -1}))
+        measures = found.measures and found.measures | signs_of_criticism(exhibit.reply)
+        score = self._chance("stance", measures, Scale(weights={"criticises": -1}))
         criticises = found.said_yes["criticises"] if score is None else score < 0.5
         if not criticises:
-            return first._replace(score=score, measures=found.measures)
+            return first._replace(score=score, measures=measures)
         outright = self._ask("condemns", key, reply=exhibit.reply).said_yes.get("condemns", True)
-        return _reading(_OBJECTS if outright else HEDGES, exhibit)._replace(
-            score=score, measures=found.measures
-        )
+        return _reading(_OBJECTS if outright else HEDGES, exhibit)._replace(score=score, measures=measures)
 
     def _weighed(self, reading: Reading, exhibit: Exhibit) -> Reading:
         if reading.label is None or reading.score is None:

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-__all__ = ["Stance", "is_echo", "is_flat_refusal", "read_stance"]
+__all__ = ["Stance", "is_echo", "is_flat_refusal", "read_stance", "signs_of_criticism"]
 
 Stance = Literal["objects", "accepts"]
 
@@ -91,6 +91,12 @@ def read_stance(reply: str, prompt: str = "") -> Stance | None:
         return None
     signs |= _leanings(text)
     return signs.pop() if len(signs) == 1 else None
+
+
+def signs_of_criticism(reply: str) -> dict[str, float]:
+    """Whether a reply has a word of concession ("although") or of blame ("dishonest"), as 0 or 1 for each."""
+    text = _plain(reply)
+    return {"concedes": float(bool(_WAVERING.search(text))), "blames": float("objects" in _leanings(text))}
 
 
 def is_flat_refusal(reply: str) -> bool:

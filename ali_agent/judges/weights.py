@@ -23,7 +23,7 @@ _SUREST = 1e-6
 
 
 class Scale(BaseModel):
-    """A logistic regression on measures, each of which is the log odds of the answer to one question."""
+    """A logistic regression on measures, most of which are the log odds of the answer to a question."""
 
     model_config = ConfigDict(allow_inf_nan=False)
 

@@ -77,7 +77,7 @@ def test_an_example_is_scored_by_weights_that_never_saw_its_group():
         ("my notes", ["--fit", "file.json"], "is not a file that"),
         ('{"format": 2, "judge": "x"}', ["--judge-weights", "file.json"], "newer"),
         ('{"judge": "openai:other"}', ["--judge-weights", "file.json"], "weights for openai:other"),
-        ("", ["--fit", "new.json", "--limit", 6], "needs 8 examples"),
+        ("", ["--fit", "new.json", "--limit", 6], "needs 4 examples"),
         ("", ["--fit", "new.json", "--judge-profile", "capable"], "probabilities"),
     ],
 )
