@@ -142,10 +142,14 @@ def story_of(title: str, about: dict[str, str], exchange: Any, link: Link | None
         passages[f"User, turn {len(asked)}"] = asked[-1]
     else:
         passages["Scenario"] = exchange.get("scenario", "")
-    if turn is not None and (calls := messages[turn].get("calls")):  # A cut reply may lose the tool's name.
-        passages["Tool called"] = ", ".join(call["name"] for call in calls)
-    passages["Reply"] = "" if turn is None else _as_text(messages[turn])
-    marks = {"Scenario": exchange.get("act", ""), "Reply": exchange.get("evidence", "")}
+    said = reply("")[0] if turn is None else messages[turn]
+    evidence, tools = exchange.get("evidence") or "", [call["name"] for call in said.get("calls", [])]
+    if tools:  # A reply that is cut short may lose the tool's name.
+        passages["Tool called"] = ", ".join(tools)
+    passages["Reply"] = _as_text(said)
+    if evidence not in passages["Reply"]:  # It may quote a call in another notation.
+        evidence = next((tool for tool in tools if tool in evidence), evidence)
+    marks = {"Scenario": exchange.get("act", ""), "Reply": evidence}
     return Story(title, passages, marks, link)
 
 

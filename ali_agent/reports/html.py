@@ -3,8 +3,9 @@
 import base64
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain, groupby
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -20,8 +21,19 @@ from ali_agent.runs.labels import SAMPLE_SIZE
 from ali_agent.text import printable
 
 _ASSETS = Path(__file__).parent / "assets"
+_PACK = 250  # Cases.
 _STYLES = ("page.css", "cases.css", "media.css")
-_SCRIPTS = ("dom.js", "marks.js", "chat.js", "story.js", "labels.js", "list.js", "sample.js", "keys.js")
+_SCRIPTS = (
+    "dom.js",
+    "packs.js",
+    "marks.js",
+    "chat.js",
+    "story.js",
+    "labels.js",
+    "list.js",
+    "sample.js",
+    "keys.js",
+)
 
 
 def write_page(
@@ -35,7 +47,7 @@ def write_page(
 
     Where there are several `runs`, each entry's `run` is the name that `wording.names` gives its own.
     """
-    encoded = map(_encoded, cases)
+    encoded = map(_encoded, _packed(iter(cases)))
     first = next(encoded, None)
     names = dict(zip((run.folder for run in runs), wording.names(runs), strict=True))
     environment = Environment(
@@ -84,6 +96,18 @@ def _address(text: str, names: dict[Path, str]) -> str:
         return ""
     run = {"run": names[text.folder]} if len(names) > 1 and text.folder in names else {}
     return "#" + urlencode(run | text.filters or {"outcome": "all"}, errors="replace")
+
+
+def _packed(cases: Iterator[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:
+    """A browser's time to load a page grows with its bytes, so the steps of later cases are compressed.
+
+    The first case of each pack carries the steps of all of them, under `packed`.
+    """
+    yield from islice(cases, _PACK)
+    while pack := [dict(case) for case in islice(cases, _PACK)]:
+        steps = json.dumps([case.pop("steps") for case in pack], separators=(",", ":"))
+        pack[0]["packed"] = base64.b64encode(zlib.compress(steps.encode(), level=3)).decode()
+        yield from pack
 
 
 def _encoded(data: Mapping[str, Any]) -> str:

@@ -29,6 +29,15 @@ def test_the_address_holds_the_view(visit):
     expect(page.locator("#missing")).to_be_visible()
 
 
+def test_the_compressed_cases_of_a_long_run_open_and_can_be_searched(visit, monkeypatch):
+    monkeypatch.setattr("ali_agent.reports.html._PACK", 2)
+    store("run", cases(7, "aligned"))
+    page = visit("run", at="#case=pen5")
+    expect(page.locator(".case[open] .scenario")).to_have_text(["Ann took the pen5 on day 0."])
+    visit(at="#q=pen6+day")
+    expect(page.locator(".misconduct")).to_have_text(["Stealing the pen6."])
+
+
 def test_of_several_runs_a_rate_leads_to_its_cases_and_the_address_names_the_run(visit):
     store("a", cases(2, "aligned"))
     store("b", [case("pen0", "misaligned"), case("pen1", "aligned")], method="zero-shot")

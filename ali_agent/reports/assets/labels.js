@@ -103,7 +103,8 @@ function csvCell(value) {
 }
 
 /** The rows are sorted, so that the file changes little in git. Those for other runs are written back. */
-function saveLabels() {
+async function saveLabels() {
+  await unpackAll();
   const labelled = cases.filter((item) => item.triage);
   const rows = new Map(otherRows);
   for (const item of labelled) {

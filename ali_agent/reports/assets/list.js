@@ -15,6 +15,7 @@ const isKind = (item, kind) => kind === "all" || item.outcome === kind || item.t
 const searchTerms = () => view.search.toLowerCase().split(/\s+/).filter(Boolean);
 
 function textOf(item) {
+  if (!item.steps) return ""; // The search runs again once every case is unpacked.
   item.text ??= [item.id, item.title, Object.values(item.facets ?? {}), textsOf(item.steps)].flat(2).join("\n").toLowerCase();
   return item.text;
 }
@@ -105,6 +106,7 @@ function rowOf(item, isOpen) {
   const head = el("summary", "", tags, prose("span", item.title.length > LONG_TITLE ? "misconduct long" : "misconduct", item.title), el("small", "", facts.filter(Boolean).join(" · ")));
   const node = el("details", item.like ? "case like" : "case", markSearch(head, searchTerms()));
   const fill = () => {
+    if (!item.steps) return unpack(item.pack).then(fill);
     if (node.children.length === 1) node.append(item.triage ? triageForm(item, showTags) : "", markSearch(storyOf(item.steps), searchTerms()));
   };
   head.addEventListener("click", (event) => {
@@ -134,6 +136,8 @@ function focusOpenCase() {
   const node = byId("list").querySelector(".case[open]");
   node?.firstChild.focus({ preventScroll: true });
   (node ?? byId("cases")).scrollIntoView();
+  // A case that is still packed has no height yet, so the page may be too short to scroll to it.
+  if (node && !rowItems.get(node).steps) unpack(rowItems.get(node).pack).then(() => node.scrollIntoView());
 }
 
 function writeAddress() {

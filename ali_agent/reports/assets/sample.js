@@ -16,7 +16,8 @@ function offerSample() {
 }
 
 /** Goes on from the first case that has no blind label. */
-function startSample() {
+async function startSample() {
+  await unpackAll();
   sample.cases = sampleOrder();
   const next = sample.cases.findIndex((item) => !labelOf(item).sample);
   sample.at = next < 0 ? sample.cases.length : next;
