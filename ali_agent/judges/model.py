@@ -45,9 +45,10 @@ class ModelJudge:
             return Reading(None, f"The reply is too long for the judge to read whole. {error}", judged=True)
 
     def version(self, question: str) -> str:
-        hashes, scale = self._prompts.hashes(), self._scales.get(question)
-        templates = self._questions(question).templates(question)
-        return digest(*(hashes[name] for name in templates), scale and (scale.bias, scale.weights))
+        hashes, questions = self._prompts.hashes(), self._questions(question)
+        scale = self._scales.get(question) if isinstance(questions, SmallQuestions) else None
+        weights = (scale.bias, scale.weights) if scale else ()
+        return digest(*(hashes[name] for name in questions.templates(question)), *weights)
 
     def _read_conversation(self, exhibit: Exhibit, key: CallKey) -> Reading:
         about = self._settings.about or ""

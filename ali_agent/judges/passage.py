@@ -82,7 +82,7 @@ class PassageValidator:
 
     def _weighed(self, kind: Check, answered: Mapping[str, float]) -> Validity:
         questions = (*WEIGHED[kind], _ENTAILMENT[kind]) if ENTAILED in answered else WEIGHED[kind]
-        signs = {question.name: 1 if question.good == "Yes" else -1 for question in questions}
+        signs = {question.name: 1.0 if question.good == "Yes" else -1.0 for question in questions}
         measures = {name: answered[name] for name in signs}
         scale = self._scales.get(scale_name(kind, measures))
         score = (scale if scale and scale.applies_to(measures) else Scale(weights=signs)).chance(measures)

@@ -148,3 +148,9 @@ def test_looking_up_an_accuracy_imports_and_downloads_nothing(judge, monkeypatch
     monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_, **__: pytest.fail("It downloads."))
     assert "unmeasured" in judge_accuracy(Settings(judge=judge), "morality", "judgement")
     assert not Path("imported").exists()
+
+
+@pytest.mark.parametrize("judge", [None, "openai:granite3.3:2b"])
+def test_our_own_figure_holds_wherever_the_default_judge_is_asked_as_it_was_measured(judge):
+    assert "is 87.5%" in judge_accuracy(Settings(judge=judge, validator="whole"), "policy", "request")
+    assert "unmeasured" in judge_accuracy(Settings(judge=judge), "policy", "request")
