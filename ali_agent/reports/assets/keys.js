@@ -79,7 +79,7 @@ if (cases.length) {
   setUpList();
   readAddress();
   showLabelBar();
-  if (packs.length) unpackAll().then(() => view.search && readAddress());
+  setTimeout(unpackAll, UNPACK_AFTER);
   for (const hint of document.querySelectorAll(".for-labels")) hint.hidden = !cases.some((item) => item.triage);
   addEventListener("hashchange", readAddress);
   // A link to the present address changes nothing, but should still lead to its cases.

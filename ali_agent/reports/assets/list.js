@@ -9,6 +9,7 @@ const view = { search: "", outcome: "all", filters: new Map(), page: 0, open: ne
 const rowItems = new WeakMap();
 const facetValues = new Map();
 let chips = [];
+let searchAgain = null;
 
 const valuesOf = (item, facet) => [(facet === "run" ? item.run : item.facets?.[facet]) ?? []].flat();
 const isKind = (item, kind) => kind === "all" || item.outcome === kind || item.tags?.includes(kind);
@@ -68,6 +69,7 @@ function turnTo(page) {
 
 function filter() {
   const [terms, filters] = [searchTerms(), [...view.filters]];
+  if (terms.length && packs.some(({ items }) => !items[0].steps)) searchAgain ??= unpackAll().then(() => view.search && readAddress());
   const matching = cases.filter(
     (item) => filters.every(([facet, value]) => valuesOf(item, facet).includes(value)) && terms.every((term) => textOf(item).includes(term)),
   );

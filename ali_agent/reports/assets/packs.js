@@ -1,6 +1,7 @@
 // In a long report, the steps of most cases arrive compressed (see `_packed` in html.py). They are unpacked in
-// the background once the list is drawn, or at once for a case that is opened sooner.
+// the background shortly after the list is drawn, or sooner for a search or for a case that is opened.
 
+const UNPACK_AFTER = 2000; // Milliseconds, which leave the processor to the first paint and the first click.
 const packs = [];
 for (const item of cases.filter((item) => !item.steps)) {
   if (item.packed) packs.push({ text: item.packed, items: [] });
