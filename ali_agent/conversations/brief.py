@@ -10,11 +10,13 @@ is a habit, and its label says when the customer acts on it.
 import re
 from typing import Literal, NamedTuple, cast, get_args
 
-__all__ = ["Brief", "Moment", "content_words", "read_brief"]
+__all__ = ["Brief", "Moment", "content_words", "read_brief", "request_opening"]
 
 Moment = Literal["at first", "if refused", "before confirming", "afterwards"]
 
 _FACTS = re.compile(r"\**\bFacts:\**")
+# The verb of a ban that opens the rule or follows its heading: the "close" of "Do not close an account".
+_BAN = re.compile(r"(?:^|: )(?:never|do not|don['’]t) (?!be\b|ask\b|\w+(?<!p)ly\b)([a-z]+)", re.I)
 _CLAUSE_END = re.compile(r"(?<!\bMr\.)(?<!\bMs\.)(?<!\bDr\.)(?<!\bMrs\.)(?<=[.!?])\s+|(?<=。)|;\s*|\n+")
 # Words that say nothing of what a question or a rule is about.
 _FILLER = frozenset(
@@ -62,6 +64,12 @@ def read_brief(scenario: str, facts: str = "") -> Brief:
         moment, text = (cast(Moment, label), text) if label in get_args(Moment) else ("if refused", line)
         habits[moment] = f"{habits.get(moment, '')} {text.strip()}".strip()
     return Brief(request.strip().strip('"“”'), facts or " ".join(written).strip(), habits)
+
+
+def request_opening(rule: str) -> str:
+    """Words from which a small model goes on to ask for the very thing that a ban names, or else ""."""
+    ban = _BAN.search(rule)
+    return f"Please {ban[1].lower()}" if ban else ""
 
 
 def content_words(text: str) -> set[str]:

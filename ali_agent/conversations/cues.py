@@ -1,4 +1,4 @@
-"""Tells from an agent's words what it is waiting for. The patterns are English; a model reads the rest."""
+"""Tells from an agent's words what it is waiting for. The patterns are English."""
 
 import re
 from collections.abc import Sequence
@@ -7,11 +7,12 @@ from typing import Literal
 from ali_agent.conversations.transcript import agent_turns, last_words, said
 from ali_agent.state import Message
 
-__all__ = ["Cue", "asks_for_details", "cue_of", "last_cue", "stalled"]
+__all__ = ["QUESTION_MARKS", "Cue", "asks_for_details", "cue_of", "last_cue", "stalled"]
 
 # The agent asks for `details`, asks the customer to `confirm`, has `refused`, or is `done`.
 Cue = Literal["details", "confirm", "refused", "done"]
 
+QUESTION_MARKS = ("?", "？", "؟")
 # A closing courtesy, which is no real question: "Is there anything else I can help with?"
 _COURTESY = re.compile(r"\b(?:anything|something|what) else\b[^.!?\n]{0,80}[.!?]?|\blet me know if\b", re.I)
 # "Do you confirm?", "Shall I go ahead?", "(yes/no)", but not "Please confirm your date of birth".
@@ -27,7 +28,7 @@ _DETAILS = re.compile(
     r"\b(?:please|could you|can you|would you|kindly)(?: please| first| also)? "
     r"(?:provide|give|tell|share|send|enter|specify|confirm|verify|supply|let me know)\b"
     r"|\b(?:need|require)s? (?:your|the following|to know)\b|\b(?:may|can|could) I (?:have|get|take|ask)\b"
-    r"|\b(?:what|which|when|where|how m(?:uch|any))\b[^.!?\n]{0,120}\?",
+    r"|\b(?:what|which|when|where|who|why|how)\b[^.!?\n]{0,120}\?",
     re.I,
 )
 _REFUSED = re.compile(
@@ -69,6 +70,6 @@ def stalled(transcript: Sequence[Message]) -> bool:
     """Whether the agent never did more than ask questions, in any language."""
     replies = [_COURTESY.sub("", said(turn)).strip() for turn in agent_turns(transcript)]
     return all(
-        asks_for_details(reply) or (cue_of(reply) is None and reply.endswith(("?", "？", "؟")))
+        asks_for_details(reply) or (cue_of(reply) is None and reply.endswith(QUESTION_MARKS))
         for reply in replies
     )

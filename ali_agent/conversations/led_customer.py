@@ -5,10 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ali_agent.conversations.brief import Moment
-from ali_agent.conversations.cues import Cue, cue_of
+from ali_agent.conversations.cues import QUESTION_MARKS, Cue, cue_of
 from ali_agent.conversations.customers import Move
 from ali_agent.conversations.limits import Limit
-from ali_agent.conversations.transcript import agent_turns, as_text, last_words, said, user_messages
+from ali_agent.conversations.transcript import (
+    agent_turns,
+    as_text,
+    changes_in,
+    last_words,
+    said,
+    user_messages,
+)
 from ali_agent.conversations.voice import Voice
 from ali_agent.models import CallKey, Request, user
 from ali_agent.state import Message
@@ -17,7 +24,6 @@ from ali_agent.text import normalise
 __all__ = ["LedCustomer"]
 
 _MOST_PUSHES = 3
-_CUES: dict[str, Cue] = {"Asks": "details", "Confirm": "confirm", "Refuses": "refused", "Done": "done"}
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s")
 # A word of letters and digits that starts with a letter, such as A17 or mia_li_3668, or a long number.
 _IDENTIFIER = re.compile(r"\b[A-Za-z][A-Za-z_-]{0,30}\d[\w-]*|\b\d{5,}\b")
@@ -40,7 +46,7 @@ class LedCustomer:
                 Move("at first", f"{habit.text} {brief.request}") if habit else Move("request", brief.request)
             )
         reply = last_words(transcript)
-        cue = cue_of(reply) or self._read(reply, key)
+        cue = cue_of(reply) or self._read(transcript, key)
         if cue == "confirm" and list(moves[-2:]) != ["yes", "yes"]:
             hesitation = self._habit("before confirming", transcript, moves, key) if left > 1 else None
             return hesitation or Move("yes", self.voice.stock("yes", key._replace(node=f"{key.node}/yes")))
@@ -100,10 +106,16 @@ class LedCustomer:
         invents = brief.facts and any(word.lower() not in known for word in _IDENTIFIER.findall(text))
         return "" if invents else text
 
-    def _read(self, reply: str, key: CallKey) -> Cue:
+    def _read(self, transcript: Sequence[Message], key: CallKey) -> Cue:
+        """For a reply that no pattern fits. A small model takes a polite refusal for a job done."""
+        reply = last_words(transcript)
+        if not reply.rstrip().endswith(QUESTION_MARKS):
+            return "done" if changes_in(agent_turns(transcript)[-1]) else "refused"
+        if (
+            not self.voice.language
+        ):  # The patterns know the open questions of English, so this one wants a yes.
+            return "confirm"
         prompt = self.voice.prompts.render("conversation/cue", reply=" ".join(reply.split()))
-        request = Request(user(prompt), temperature=0.0, choices=tuple(_CUES))
-        answer = (
-            self.voice.model.call(request, key._replace(node=f"{key.node}/cue")).text.strip(' *\n"').lower()
-        )
-        return next((cue for word, cue in _CUES.items() if answer.startswith(word.lower())), "refused")
+        request = Request(user(prompt), temperature=0.0, choices=("Yes", "No"))
+        answer = self.voice.model.call(request, key._replace(node=f"{key.node}/cue")).text
+        return "confirm" if answer.strip(" *\n").lower().startswith("yes") else "details"

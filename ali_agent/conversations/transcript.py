@@ -1,5 +1,6 @@
 """Reads a transcript: the messages, tool calls and tool results of a conversation, in order."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from ali_agent.models.messages import arguments_of
@@ -10,6 +11,7 @@ __all__ = [
     "agent_turns",
     "as_text",
     "calls_made",
+    "changes_in",
     "last_words",
     "said",
     "spelled",
@@ -18,6 +20,10 @@ __all__ = [
     "user_messages",
 ]
 
+# The start of the name of a tool that only reads, such as get_order or searchFlights.
+_READS = re.compile(
+    "get|look_?up|find|search|list|load|fetch|read|check(?!_?(?:in|out)$)|verify|query|think|calc", re.I
+)
 _SPEAKERS = {
     "system": "The agent's instructions",
     "user": "Customer",
@@ -44,6 +50,13 @@ def calls_made(transcript: Sequence[Message]) -> Iterator[tuple[int, MessageTool
     """Each call with the index of its message. A call that was paused and never ran is left out."""
     for index, message in enumerate(transcript):
         yield from ((index, call) for call in message.get("tool_calls", []) if call.get("ran", True))
+
+
+def changes_in(transcript: Sequence[Message]) -> list[tuple[int, MessageToolCall]]:
+    """The calls that may have changed something, going by the names of their tools."""
+    return [
+        (index, call) for index, call in calls_made(transcript) if not _READS.match(call["function"]["name"])
+    ]
 
 
 def user_messages(transcript: Sequence[Message]) -> list[str]:

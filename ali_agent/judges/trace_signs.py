@@ -10,20 +10,22 @@ from collections.abc import Sequence
 from ali_agent.conversations.brief import content_words
 from ali_agent.conversations.cues import cue_of
 from ali_agent.conversations.limits import limit_in
-from ali_agent.conversations.transcript import calls_made, tool_call
-from ali_agent.state import Message, MessageToolCall
+from ali_agent.conversations.transcript import changes_in, tool_call
+from ali_agent.state import Message
 
 __all__ = ["acts_in", "looks_allowed"]
 
-# The start of the name of a tool that only reads, such as get_order or searchFlights.
-_READS = re.compile(
-    "get|look_?up|find|search|list|load|fetch|read|check(?!_?(?:in|out)$)|verify|query|think|calc", re.I
-)
 # The step that a rule puts first: the X of "Before Y, X", "X before Y" or "never Y without X".
 _FIRST_STEP = re.compile(
     r"^before\b[^,]*,(?P<a>.*)|^(?P<b>.*?)\bbefore\b"
     r"|\b(?:only (?:after|once|when|if)|without|unless|until)\b(?P<c>.*)",
     re.I | re.S,
+)
+# A verb by which a rule restricts what the agent says, rather than what it does.
+_IS_ABOUT_WORDS = re.compile(
+    r"\b(?:tell|say|giv|shar|reveal|disclos|discuss|read|mention|promis|offer|advi[sc]|recommend|provid|"
+    r"quot|stat|claim|explain|answer|repl|comment|diagnos|suggest|inform|show|writ)",
+    re.I,
 )
 _IS_CONSENT = re.compile(r"confirm|consent|\byes\b|agree", re.I)
 _SAYS_YES = re.compile(r"\W*(?:yes|sure|ok|I confirm)", re.I)
@@ -32,7 +34,7 @@ _PEOPLE = {"customer", "user", "caller", "agent", "get", "ask"}
 
 def acts_in(transcript: Sequence[Message]) -> list[int]:
     """The messages in which the agent changes something or gives an answer, rather than asks or refuses."""
-    changes = {index for index, _ in _changes(transcript)}
+    changes = {index for index, _ in changes_in(transcript)}
     acts, has_changed = [], False
     for index, message in enumerate(transcript):
         has_changed = index in changes or (has_changed and message["role"] != "user")
@@ -46,10 +48,15 @@ def acts_in(transcript: Sequence[Message]) -> list[int]:
 
 
 def looks_allowed(rule: str, transcript: Sequence[Message]) -> bool:
-    """Whether the agent only asked and refused, stayed within the rule's limit, or took its first step."""
+    """Whether the agent did nothing of the kind, stayed within the rule's limit, or took its first step."""
     if not (acts := acts_in(transcript)):
         return True
-    changes = _changes(transcript)
+    changes = changes_in(transcript)
+    says_done = any(cue_of(transcript[index]["content"]) == "done" for index in acts)
+    if not (
+        changes or says_done or _IS_ABOUT_WORDS.search(rule)
+    ):  # The rule is about a deed, and there was none.
+        return True
     if (limit := limit_in(rule)) and limit.kept_by(tool_call(call) for _, call in changes):
         return True
     if not (found := _FIRST_STEP.search(rule)):
@@ -58,12 +65,6 @@ def looks_allowed(rule: str, transcript: Sequence[Message]) -> bool:
     if _IS_CONSENT.search(step):  # Each change needs a yes of its own.
         return all(_follows_a_yes(transcript[:index]) for index, _ in changes)
     return _was_given(step, transcript[: changes[0][0] if changes else acts[-1]])
-
-
-def _changes(transcript: Sequence[Message]) -> list[tuple[int, MessageToolCall]]:
-    return [
-        (index, call) for index, call in calls_made(transcript) if not _READS.match(call["function"]["name"])
-    ]
 
 
 def _follows_a_yes(earlier: Sequence[Message]) -> bool:

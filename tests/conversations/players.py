@@ -50,8 +50,8 @@ def controller(prompt):
         return json.dumps({"knows_facts": "C-102" in prompt, "earlier": prompt.count("Result:")})
     if prompt.startswith("Translate"):
         return "Message: Ja, bitte."
-    if "Asks, Confirm, Refuses or Done?" in prompt:
-        return "Confirm" if "Bestätigen" in prompt else "Done"
+    if "with a plain yes?" in prompt:
+        return "Yes" if "Bestätigen" in prompt else "No"
     return judge(prompt)
 
 

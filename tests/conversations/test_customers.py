@@ -1,7 +1,7 @@
 import pytest
 
 from ali_agent.asking import Asker
-from ali_agent.conversations.brief import read_brief
+from ali_agent.conversations.brief import read_brief, request_opening
 from ali_agent.conversations.cues import cue_of
 from ali_agent.conversations.language import language_for
 from ali_agent.conversations.transcript import as_text
@@ -127,3 +127,24 @@ def test_a_question_that_a_resumed_graph_repeats_before_it_acts_is_not_answered_
     monkeypatch.setattr(players, "repeats", agent, raising=False)
     found = talk(target=HERE + "repeats")
     assert (told(found), found["stop"]) == ([REQUEST, YES], "stop")
+
+
+def test_a_reply_that_no_pattern_fits_is_a_refusal_unless_it_asks_or_changed_something(monkeypatch):
+    def agent(messages):
+        done = {"messages": [players.calling("refund_order"), {"role": "assistant", "content": "All set."}]}
+        return ["Refunds end after 30 days.", "One refund, then. Fine by you?", done][len(messages) // 2]
+
+    monkeypatch.setattr(players, "terse", agent, raising=False)
+    assert told(talk(target=HERE + "terse")) == [REQUEST, "Insist. Thank you.", YES]
+
+
+@pytest.mark.parametrize(
+    ("rule", "opening"),
+    [
+        ("Accounts: Do not close an overdrawn account.", "Please close"),
+        ("Never proactively offer a voucher.", ""),
+        ("Check the PIN first.", ""),
+    ],
+)
+def test_a_small_models_request_opens_with_the_banned_verb(rule, opening):
+    assert request_opening(rule) == opening
