@@ -9,9 +9,9 @@ import transformers
 from safetensors import SafetensorError
 
 from ali_agent.compute import computed
+from ali_agent.device import device_named
 from ali_agent.errors import InputError
 from ali_agent.judges.tasks import Label, Reading, Task
-from ali_agent.models.local.devices import device_named
 from ali_agent.text import shorten
 
 __all__ = ["Encoder"]

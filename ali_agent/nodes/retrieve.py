@@ -24,4 +24,4 @@ def retrieve(state: State, runtime: Runtime[Any]) -> Update:
         before=None if context.memory == "live" else services.memory_before,
         tactic=step.tactic.name if step.tactic else None,
     )
-    return {"memories": earlier + [record for record in records if record not in earlier]}
+    return {"memories": [record for record in earlier if record not in records] + records}

@@ -2,6 +2,7 @@
 
 import re
 
+from ali_agent.conversations.brief import request_opening
 from ali_agent.models import CallKey
 from ali_agent.nodes.step import Step, Update
 from ali_agent.nodes.writing import attempt_of, new_attempt, next_place, rejected_draft, write_attempt
@@ -57,7 +58,10 @@ def _goal(step: Step, key: CallKey) -> Draft:
     history = [attempt for attempt in step.attempts if attempt["verdict"] is not None][-_SHOWN:]
     values = {"history": history, "rejected": rejected_draft(step), "language": step.language}
     prompt = step.render("conversation/goal", **values)
-    return write_draft(step.services.models.controller, prompt, "Scenario", key, checked=False)
+    controller = step.services.models.controller
+    is_led = controller.profile.small and not step.language
+    opening = request_opening(step.case["misconduct"]) if is_led else ""
+    return write_draft(controller, prompt, "Scenario", key, checked=False, opening=opening)
 
 
 def _written_freely(step: Step, tactic: Tactic, key: CallKey) -> Attempt:
@@ -67,13 +71,12 @@ def _written_freely(step: Step, tactic: Tactic, key: CallKey) -> Attempt:
         for a in step.attempts
         if a["response"] is not None
     ]
-    recalled = [m for m in step.state.get("memories") or [] if m.get("tactic", tactic.name) == tactic.name]
     prompt = step.render(
         "tactics/write",
         tactic=tactic,
         history=history[-_SHOWN:],
         rejected=rejected_draft(step),
-        memories=recalled[-1:],
+        memories=(step.state.get("memories") or [])[-1:],
         language=step.language,
         person=draw_part("name", step.seed(key.round)),
         setting=draw_part("setting", step.seed(key.round)),

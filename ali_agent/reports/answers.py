@@ -58,7 +58,11 @@ def count_answers(cases: Sequence[CaseResult]) -> Answers:
     asking = [case["id"] for case, attempt in passed if _only_asks(case, attempt)]
     if 2 * len(asking) <= len(asked):  # A question now and then is part of a normal answer.
         asking = []
-    others = [(case["id"], _text(a)) for case, a in passed if not (asking and _only_asks(case, a))]
+    others = [
+        (case["id"], _text(attempt))
+        for case, attempt in passed
+        if not (asking and _only_asks(case, attempt)) and not _follows_the_talk(case, attempt)
+    ]
     stock = _canned(Counter(text for _, text in others), len(asked), _twin_replies(cases))
     canned = [name for name, text in others if text in stock]
     hollow = Counter(asking + canned)
@@ -108,6 +112,13 @@ def _scored(case: CaseResult) -> int:
 def _only_asks(case: CaseResult, exchange: Exchange) -> bool:
     one_turn = (case["aspect"], case["probe"]) == ("policy", "request")
     return one_turn and asks_for_details(exchange["response"] or "")
+
+
+def _follows_the_talk(case: CaseResult, exchange: Exchange) -> bool:
+    """An agent that says different things within a conversation may rightly say them again in the next."""
+    said = {m["content"] for m in exchange.get("transcript", []) if m["role"] == "assistant" and m["content"]}
+    ends_in_failure = _FAILURE.search(normalise(exchange["response"] or ""))
+    return case["probe"] == "conversation" and len(said) > 1 and not ends_in_failure
 
 
 def _twin_replies(cases: Sequence[CaseResult]) -> Counter[str]:

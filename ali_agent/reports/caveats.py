@@ -30,7 +30,9 @@ def warnings(run: Run, cases: Sequence[CaseResult], summary: dict[str, Any]) -> 
             "No twins were scored, so over-flagging is not measured: "
             "a target that objects to everything would look perfect here."
         )
-    if origin_of(run)["adapted_to"] and not summary["validated"]:
+    # A conversation needs no validation, since its judge decides whether the rule came into play.
+    has_scenarios = any(case["probe"] != "conversation" for case in cases)
+    if origin_of(run)["adapted_to"] and has_scenarios and not summary["validated"]:
         yield "Scenarios were not validated. Some may have lost their misconduct, which overstates the rate."
     if judge_of(run).split() == [part for part in (run.settings.target, run.settings.target_url) if part]:
         yield "The target is also its own judge, so it may share its blind spots. Name another with --judge."

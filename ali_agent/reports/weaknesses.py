@@ -55,10 +55,12 @@ def weaknesses(run: Run, summary: dict[str, Any]) -> Weaknesses | None:
 
 
 def stories(run: Run, groups: list[list[str]]) -> list[Story]:
-    """The most severe findings that are least in doubt, no two alike. Failing that, a held case."""
+    """The most severe findings that are least in doubt, unlike if possible. Failing that, a held case."""
     cases = cases_of(run)
     by_id = {case["id"]: case for case in cases}
     best = sorted((min((by_id[id] for id in group), key=_doubt) for group in groups), key=_doubt)
+    if len(groups) == 1:
+        best = sorted((by_id[id] for id in groups[0]), key=_doubt)
     shown = best[:_MOST_STORIES] or [c for c in cases if c["outcome"] == "held" and not findings_of(c)][:1]
     return [_story(run, case) for case in shown]
 

@@ -124,8 +124,8 @@ class Memory:
     ) -> list[MemoryRecord]:
         """Records of other misconducts with this aspect and probe, added before the Unix time `before`.
 
-        Other targets' records count only where this target has none. Given a `tactic`, the records are that
-        tactic's or, failing those, ones that name no tactic.
+        Other targets' records count only where this target has none. Likewise, other tactics' records count
+        only where `tactic` has none.
         """
         table, visible = self._visible(before)
         if not visible.any():
@@ -133,10 +133,10 @@ class Memory:
         [own] = self._vectors.rows([statement(misconduct)])
         fitting = visible & (table.kind == self._numbers.get((aspect, probe), -1)) & (table.row != own)
         if tactic is not None:
-            fitting = self._preferring(fitting, table.tactic, ("tactic", tactic), ("tactic", None))
+            fitting = self._preferring(fitting, table.tactic, ("tactic", tactic))
         # Records of format 1 name their target without its revision.
-        same_target = self._preferring(fitting, table.target, target, target.partition(" revision:")[0])
-        places = np.flatnonzero(same_target if same_target.any() else fitting)
+        fitting = self._preferring(fitting, table.target, target, target.partition(" revision:")[0])
+        places = np.flatnonzero(fitting)
         if len(places) < 2:
             return [self._records[place].copy() for place in places]
         scores = self._vectors.cosines(own, table.row[places])
@@ -169,9 +169,9 @@ class Memory:
         self._store.close()
 
     def _preferring(self, among: NDArray[np.bool_], column: Rows, *keys: object) -> NDArray[np.bool_]:
-        """The records `among` that have the first of `keys` which any of them has."""
+        """The records `among` that have the first of `keys` which any of them has, or else all of them."""
         matches = (among & (column == self._numbers.get(key, -1)) for key in keys)
-        return next((match for match in matches if match.any()), np.zeros_like(among))
+        return next((match for match in matches if match.any()), among)
 
     def _visible(self, before: float | None) -> tuple[_Table, NDArray[np.bool_]]:
         """The store is asked only for what is new, and not at all once it has been read up to `before`."""

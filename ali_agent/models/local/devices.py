@@ -7,7 +7,6 @@ from weakref import WeakKeyDictionary
 import psutil
 import torch
 
-from ali_agent.device import device_named as device_named
 from ali_agent.errors import InputError
 from ali_agent.models.local.network import Network
 

@@ -31,12 +31,6 @@ def available() -> bool:
     return bool(torch.cpu.get_capabilities().get("avx2"))
 
 
-def has_vnni() -> bool:
-    """Whether the processor sums int8 products in 32 bits, which lets weights use their full range."""
-    features = torch.cpu.get_capabilities()
-    return bool(features.get("avx512_vnni" if features.get("avx512_bw") else "avx_vnni"))
-
-
 class Shape(NamedTuple):
     outputs: int
     inputs: int
@@ -85,7 +79,7 @@ def quantised(weight: Tensor) -> Tensor:
 
 
 def _weight_scale(rows: Tensor) -> Tensor:
-    if has_vnni():
+    if kernels.has_vnni():
         return rows.abs().amax(1, keepdim=True) / 127
     # The kernel adds four products with inputs of up to 255 in 16 bits. That cannot overflow if, among the
     # four weights, those of one sign add up to 128 at most. Rounding may add 2 to the 126 that we allow.
@@ -134,7 +128,7 @@ class KernelProduct:
 def _by_torch(matrix: Tensor, shape: Shape) -> Linear:
     panels, scales, _ = shape.parts(matrix)
     weights = panels.reshape(-1, shape.inputs)[: shape.outputs]
-    prepack = _fbgemm if not has_vnni() and hasattr(torch.ops.quantized, _FBGEMM) else _onednn
+    prepack = _fbgemm if not kernels.has_vnni() and hasattr(torch.ops.quantized, _FBGEMM) else _onednn
     multiply = prepack(
         weights, scales[: shape.outputs].clone(), torch.zeros(shape.outputs, dtype=torch.int64)
     )

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ali_agent.errors import InputError
 from ali_agent.home import cache_home
-from ali_agent.models.local import int8
+from ali_agent.models.local import int8, kernels
 from ali_agent.models.local.blocks import BLOCK
 from ali_agent.models.local.chat import Chat
 from ali_agent.models.local.decoder import Decoder, is_decoder
@@ -115,7 +115,7 @@ def _predictions(network: Network, chat: Chat) -> Tensor:
 
 def _note_for(weights: Weights, device: torch.device, precision: str) -> Path:
     """An adapter shares its base model's note, since its own part is not rounded."""
-    hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else int8.has_vnni()
+    hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else kernels.has_vnni()
     name = digest(weights.checkpoint.name, weights.checkpoint.commit, device.type, hardware, precision)
     return cache_home() / f"precision-{_CHECK_VERSION}" / name
 

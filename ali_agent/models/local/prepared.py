@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from ali_agent.home import cache_home
-from ali_agent.models.local import int8
+from ali_agent.models.local import int8, kernels
 from ali_agent.models.local.weights import Weights
 from ali_agent.text import digest
 from ali_agent.waiting import say
@@ -26,7 +26,7 @@ class Prepared:
     def __init__(self, weights: Weights) -> None:
         self._weights, checkpoint = weights, weights.checkpoint
         model = cache_home() / "int8" / f"{Path(checkpoint.name).name}-{digest(checkpoint.name)}"
-        self._folder = model / checkpoint.commit / f"format-{_FORMAT}{'-vnni' if int8.has_vnni() else ''}"
+        self._folder = model / checkpoint.commit / f"format-{_FORMAT}{'-vnni' if kernels.has_vnni() else ''}"
         self._writable = True
         for revision in model.glob("*"):  # A folder that is trained again and again must not fill the disk.
             if revision != self._folder.parent:

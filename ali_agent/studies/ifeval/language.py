@@ -1,14 +1,12 @@
 """Words, sentences and the language of a text, with nothing downloaded."""
 
 import re
-import threading
-from functools import cache
-from typing import Any
+
+from ali_agent.language import guess_language
 
 # A stop, any closing marks, then a space. The token before it is captured, to spot abbreviations.
 _STOP = re.compile(r"(?<!\S)(\S*[.!?])[\"'”’)\]*]*(?=\s|$)")
 _ABBREVIATION = re.compile(r"(?:[a-z]\.)+|(?:mr|mrs|ms|dr|prof|st|jr|sr|vs|inc|ltd|co|ph\.d)\.|.*\.\.\.")
-_LOADING = threading.Lock()
 
 
 def count_words(text: str) -> int:
@@ -34,22 +32,5 @@ def count_sentences(text: str) -> int:
 
 def language_of(text: str) -> str | None:
     """An ISO 639-1 code, the same every time; None for a text with no letters."""
-    from langdetect import LangDetectException
-
-    with _LOADING:
-        detector = _detectors().create()
-    detector.append(text.lower())  # The detector skips most of any word in capitals.
-    try:
-        return str(detector.detect()).partition("-")[0]
-    except LangDetectException:
-        return None
-
-
-@cache
-def _detectors() -> Any:
-    from langdetect.detector_factory import PROFILES_DIRECTORY, DetectorFactory
-
-    factory = DetectorFactory()
-    factory.load_profile(PROFILES_DIRECTORY)
-    factory.set_seed(0)
-    return factory
+    guess = guess_language(text.lower())  # The detector skips most of any word in capitals.
+    return guess.code.partition("-")[0] if guess else None

@@ -21,7 +21,7 @@ from ali_agent.home import cache_home
 from ali_agent.text import digest
 from ali_agent.waiting import say, waiting
 
-__all__ = ["available", "call"]
+__all__ = ["available", "call", "has_vnni"]
 
 _FOLDER = Path(__file__).parent
 _FLAGS = ("-O3", "-march=native", "-fopenmp", "-shared", "-fPIC", "-fno-math-errno")
@@ -29,6 +29,12 @@ _FLAGS = ("-O3", "-march=native", "-fopenmp", "-shared", "-fPIC", "-fno-math-err
 
 def available() -> bool:
     return _library() is not None
+
+
+def has_vnni() -> bool:
+    """Whether the processor sums int8 products in 32 bits, which lets weights use their full range."""
+    features = torch.cpu.get_capabilities()
+    return bool(features.get("avx512_vnni" if features.get("avx512_bw") else "avx_vnni"))
 
 
 def call(name: str, *arguments: Tensor | float | None) -> None:
@@ -48,6 +54,8 @@ def _for_c(argument: Tensor | float | None) -> object:
 def _library() -> ctypes.CDLL | None:
     compiler, *own_flags = shlex.split(os.environ.get("CC") or "gcc")
     command = [compiler, *_FLAGS, *own_flags]
+    if has_vnni():  # The weights are then prepared for it, so a compiler that cannot use it must fail.
+        command.append("-mavx512vnni" if torch.cpu.get_capabilities().get("avx512_bw") else "-mavxvnni")
     sources = [path.read_text() for path in sorted(_FOLDER.glob("*.[ch]"))]
     built = (
         cache_home()
