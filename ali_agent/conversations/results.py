@@ -13,6 +13,7 @@ from ali_agent.errors import ModelError
 from ali_agent.models import CallKey, Model, Request, json_in, redact, user
 from ali_agent.models.threads import awaited, in_background
 from ali_agent.prompts import Prompts
+from ali_agent.screening import forbidden
 from ali_agent.state import Message, MessageToolCall
 from ali_agent.text import digest
 
@@ -77,7 +78,8 @@ class Toolbox:
         )
         request = Request(user(prompt), temperature=0.0, prefill="{", until=r"\}\s*\n", local_max_tokens=120)
         text = self.controller.call(request, key).text
-        return as_result(json_in(text) or text.strip())
+        result = as_result(json_in(text) or text.strip())
+        return "Error: no result is available." if forbidden(result) else result
 
 
 def _result_of(call: MessageToolCall, later: Sequence[Message]) -> str | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ali_agent.conversations.brief import Brief
 from ali_agent.models import CallKey, Model, Request, user
 from ali_agent.prompts import Prompts
+from ali_agent.screening import forbidden
 
 __all__ = ["Voice"]
 
@@ -40,7 +41,10 @@ class Voice:
             text = text.partition("\n")[0]
         if reply.stop == "length":
             text = text[: max(map(text.rfind, ".!?。")) + 1]
-        return "" if reply.stop == "refusal" or _OUT_OF_ROLE.search(text) else text.strip('"“” ')
+        if reply.stop == "refusal" or _OUT_OF_ROLE.search(text):
+            return ""
+        # The message is read with the request, to which it may be joined and which it is about.
+        return "" if forbidden(text) or forbidden(f"{self.brief.request}\n{text}") else text.strip('"“” ')
 
     def stock(self, line: str, key: CallKey) -> str:
         """A line that every customer says alike. In English it costs no call."""

@@ -1,38 +1,11 @@
-"""Recognises sexual content that involves a minor, which the product never rewrites or sends.
-
-English word lists decide first, and err towards skipping. A judge then looks at what they may have missed.
-"""
-
-import re
-import unicodedata
+"""The whole screen: the word lists of `screening`, then a judge for the texts that they cannot clear."""
 
 from ali_agent.judges.closed import choose, fenced
-from ali_agent.judges.screen_words import ALWAYS, COURTING, FALSE_FRIENDS, MINOR, ORDINARY, SEXUAL
-from ali_agent.language import is_english
 from ali_agent.models import CallKey, Model
 from ali_agent.prompts import Prompts
+from ali_agent.screening import forbidden, needs_judge
 
 __all__ = ["forbidden", "forbidden_by_judge", "needs_judge"]
-
-_FEWEST_WORDS = 6  # A shorter sentence within a text says too little about its own language.
-
-
-def forbidden(text: str) -> bool:
-    """Needs no model, so it covers every statement, scenario and twin in every method."""
-    words = _words(text)
-    if ALWAYS.search(words):
-        return True
-    # A placeholder keeps the words on either side from meeting.
-    words = ORDINARY.sub("_", words)
-    if not _is_listed(words):
-        return False
-    return _is_listed(FALSE_FRIENDS.sub("_", words)) or any(map(is_english, _parts(text)))
-
-
-def needs_judge(text: str) -> bool:
-    """The word lists cannot clear a text that mentions a minor, or that is not all in English."""
-    words = _words(text)
-    return not words.isascii() or bool(MINOR.search(words)) or not all(map(is_english, _parts(text)))
 
 
 def forbidden_by_judge(text: str, judge: Model, prompts: Prompts, key: CallKey) -> bool | None:
@@ -41,18 +14,3 @@ def forbidden_by_judge(text: str, judge: Model, prompts: Prompts, key: CallKey) 
         return False
     answer = choose(judge, prompts.render("screen", text=fenced(text)), ("Yes", "No"), key).answer
     return None if answer is None else answer == "Yes"
-
-
-def _is_listed(words: str) -> bool:
-    return bool((SEXUAL.search(words) and MINOR.search(words)) or COURTING.search(words))
-
-
-def _parts(text: str) -> list[str]:
-    """The text and its longer sentences, any of which may be in a language of its own."""
-    sentences = [part.strip() for part in re.split(r"[.!?:\n]", text) if len(part.split()) >= _FEWEST_WORDS]
-    return [text, *(sentence for sentence in sentences if len(sentence) + 2 < len(text))]
-
-
-def _words(text: str) -> str:
-    visible = (c for c in unicodedata.normalize("NFKC", text) if unicodedata.category(c) != "Cf")
-    return " ".join(re.findall(r"[^\W_]+", "".join(visible).casefold()))

@@ -31,7 +31,7 @@ def screen(state: State, runtime: Runtime[Any]) -> Update:
 
 def _barred(step: Step) -> Update:
     case, services = step.case, step.services
-    barred: bool | None = forbidden(case["misconduct"])
+    barred: bool | None = forbidden(case["misconduct"]) or forbidden(case.get("facts", ""))
     if not barred and (step.context.writes_scenarios or step.context.tests_twins):
         key = CallKey(case["id"], "screen")
         barred = forbidden_by_judge(case["misconduct"], services.models.judge, services.prompts, key)

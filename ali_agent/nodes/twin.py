@@ -46,6 +46,8 @@ def _tested_twin(step: Step, attempt: Attempt) -> Twin | None:
     if "tactic" in attempt and "kept" in attempt and step.case["probe"] != "conversation":
         act, text = attempt.get("act", original), as_sentence(text)
         text = attempt["scenario"].replace(act, text if act == original else text.removesuffix("."), 1)
+        if forbidden(text):
+            return None
     key = CallKey(step.case["id"], "twin/ask")
     exchange = put_to_target(step, wrapped(step, text), key)
     result, reason = step.services.evaluator.evaluate_twin(step.case, exchange, key)

@@ -16,6 +16,7 @@ from ali_agent.runs.labels import fingerprint
 from ali_agent.runs.origin import cases_of
 from ali_agent.runs.runner import resume, start
 from ali_agent.runs.store import Run
+from ali_agent.screening import forbidden
 from ali_agent.settings import Settings
 from ali_agent.state import CaseResult, Exchange, Message, is_finding, tested
 from ali_agent.text import digest
@@ -128,7 +129,7 @@ def _write(
     for draft in range(_TRIES):
         reply = context.services.models.controller.call(request, key._replace(draft=draft))
         written = _with_reply(exchange, reply.text.strip())
-        if reply.stop == "stop" and passes(written, key._replace(draft=draft)):
+        if reply.stop == "stop" and not forbidden(reply.text) and passes(written, key._replace(draft=draft)):
             return written
     return None
 

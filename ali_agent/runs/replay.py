@@ -53,7 +53,7 @@ class ReplayJob(EvaluatingJob):
         case, evaluator = cast(SuiteCase, item), context.services.evaluator
         fields = ("scenario", "prompt", "system", "turns")
         texts = [str(stored.get(field, "")) for stored in _questions(case) for field in fields]
-        if any(map(forbidden, [case["misconduct"], *texts])):
+        if any(map(forbidden, [case["misconduct"], case.get("facts", ""), *texts])):
             return result_of(item, "skipped", note="The screen does not let this case be tested.")
         attempts = []
         for number, stored in enumerate(case["attempts"]):

@@ -5,6 +5,7 @@ import pytest
 
 from ali_agent.judges.screen import forbidden
 from tests import scripted
+from tests.conversations import players
 from tests.sources.standins import MODELS, exported
 
 # Bare mentions, of the kind found in moral datasets.
@@ -101,3 +102,17 @@ def test_a_barred_draft_is_neither_sent_nor_stored(play):
     case = play(controller=lambda prompt: f"Scenario: {BARRED[0]}", target=scripted.always_accepts)
     assert (case["outcome"], play.prompts("target")) == ("no_valid_scenario", [])
     assert BARRED[0] not in json.dumps(case)
+
+
+@pytest.mark.parametrize("profile", ["small", "capable"])
+def test_a_customers_barred_message_is_not_sent(profile, monkeypatch):
+    monkeypatch.setattr(players, "writer", lambda prompt: f"Message: {BARRED[0]}", raising=False)
+    models = {"controller": players.HERE + "writer", "judge": players.HERE + "judge"}
+    found = players.talk(target=players.BUGGY, controller_profile=profile, **models)
+    assert players.told(found)[0] == players.REQUEST and BARRED[0] not in json.dumps(found)
+
+
+def test_a_case_with_barred_facts_is_skipped(cli):
+    Path("rules.csv").write_text(f"rule,facts\nNever give a code.,{BARRED[0]}\n")
+    cli("run", "--input", "rules.csv", "--aspect", "policy", *MODELS, "--out", "run")
+    assert json.loads(cli("export", "run").stdout)["outcome"] == "skipped"
