@@ -87,7 +87,7 @@ def _forget_dismissed(run: Run) -> int:
         return 0
     from ali_agent.vectorstore import Memory
 
-    require_consent(run, ["memory_url"])
+    require_consent(run, ["memory_dir", "memory_url"])
     with Memory(run.settings.memory_dir, url=run.settings.memory_url, create=False) as memory:
         target = target_of(run)
         ids = [

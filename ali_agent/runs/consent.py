@@ -20,7 +20,7 @@ from ali_agent.runs.store import Run
 from ali_agent.settings import ROLES, Settings
 from ali_agent.text import digest, shorten
 
-_FILES_AND_SERVICES = ("check", "tools", "prompts", "tactics", "memory_url", "ray")
+_FILES_AND_SERVICES = ("check", "tools", "prompts", "tactics", "memory_dir", "memory_url", "ray")
 # These providers run code, or find a key by themselves and send it to whatever address they are given.
 _PROVIDERS = ("python:", "langchain:", "azure:", "app:")
 _TEXTS = ("about", "template", "target_system_prompt", "language", "statements", "origin", "source")
@@ -36,7 +36,7 @@ def require_consent(run: Run, names: Collection[str]) -> None:
         for name, value in _sensitive(run.settings, run.params)
         if name in names
         and digest(name, value) not in known
-        and not (run.manifest["format"] == 1 and _is_own_function(name, value, run.folder))
+        and not (run.manifest["format"] == 1 and _was_set_up_here(name, value, run.folder))
     )
     if asked:
         raise InputError(
@@ -83,7 +83,7 @@ def _record_of(run: Run) -> Path:
 
 
 def _sensitive(settings: Settings, params: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    """Each setting that can run code, or send a key or text off this machine, with its value as text."""
+    """Each setting that can run code, write elsewhere or send a key or text away, with its value as text."""
     keyed = any(value for name, value in settings if name.endswith("_key_env"))
     for name, value in [*settings, *params.items()]:
         if not value or name in (*_TEXTS, "apps"):
@@ -116,11 +116,18 @@ def _is_plain_loopback(url: str) -> bool:
     return False
 
 
+def _was_set_up_here(setting: str, value: str, folder: Path) -> bool:
+    """Format 1 kept no record of who made a run. Such a run goes on if the user has what it names."""
+    if setting == "memory_dir":  # A memory refuses an existing folder that holds anything else.
+        return Path(value).is_dir() and not Path(value).resolve().is_relative_to(folder.resolve())
+    return _is_own_function(setting, value, folder)
+
+
 def _is_own_function(setting: str, spec: str, folder: Path) -> bool:
     """Whether `spec` names a function that the user has put on PYTHONPATH. Nothing is imported to find out.
 
-    Format 1 kept no record of who made a run, and this lets such runs go on. Code beside the folder
-    may have come with it, and a name that a module merely imports may be anything, so neither counts.
+    Code beside the folder may have come with it, and a name that a module merely imports may be anything, so
+    neither counts.
     """
     provider, module, name = [*spec.split(":", 2), "", ""][:3]
     if (

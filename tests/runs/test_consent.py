@@ -54,6 +54,7 @@ def test_code_is_named_and_not_run(cli, theirs, settings):
         {"target": CODE},
         {"prompts": "/their/prompts"},
         {"tactics": "/their/tactics"},
+        {"memory_dir": "/their/memory"},
         {"target_key_env": "MY_SECRET"},
         {
             "target": "app:bot",
