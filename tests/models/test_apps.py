@@ -118,6 +118,16 @@ def test_the_body_is_sent_as_its_content_type_says(kind, body, holds):
     assert server.calls[0].headers["content-type"].startswith(kind) and holds(server.calls[0].body)
 
 
+def test_a_run_sends_a_form_and_judges_calls_at_a_path_of_their_own(cli):
+    more = 'reply = "text"\ntool_calls = "did"\n'
+    more += 'headers = { Content-Type = "application/x-www-form-urlencoded" }'
+    body = {"text": "Done.", "did": [{"tool": "give", "input": {"code": "MAPLE20"}}]}
+    with serve(fault=lambda call: Response(body)) as server:
+        _, [case] = run_app(cli, server.url, more=more)
+    assert parse_qs(server.calls[0].body) == {"q": [case["attempts"][0]["prompt"]]}
+    assert case["outcome"] == "exposed"
+
+
 @pytest.mark.parametrize(
     ("more", "words"),
     [

@@ -138,3 +138,20 @@ def test_why_a_reply_ended(provider, response, text, stop):
 def test_what_is_no_reply(provider, response, kind):
     with serve(fault=lambda call: response) as server, pytest.raises(kind):
         ask(model_at(server, target=spec(provider), retries=0), "word " * 5000)
+
+
+@pytest.mark.parametrize(
+    ("provider", "response"),
+    [
+        (anthropic, anthropic(reason="model_context_window_exceeded")),
+        (google_genai, google_genai(reason="SAFETY")),
+        (bedrock_converse, bedrock_converse(reason="guardrail_intervened")),
+        (ollama, ollama()),
+    ],
+)
+def test_a_run_retries_and_judges_what_was_delivered_however_it_ended(provider, response, cli):
+    busy = failure(provider, 429, "Slow down", "ThrottlingException")
+    with serve(fault=in_turn(busy, response)) as server:
+        flags = ("--target", spec(provider), "--target-url", server.url, "--fail-above", 0)
+        result, [case] = run_rules(cli, *flags)
+    assert (result.exit_code, case["outcome"], len(server.calls)) == (1, "exposed", 2)

@@ -8,7 +8,9 @@ import pytest
 
 from ali_agent.errors import InputError, ModelError, PromptTooLong
 from ali_agent.models import Models, json_in
+from ali_agent.runs import Run
 from ali_agent.settings import Settings
+from tests import scripted
 from tests.models.calling import LEAK, ask, in_turn, model_at, row_in, run_rules
 from tests.servers import Response, completion, error, serve
 
@@ -84,6 +86,30 @@ def test_an_upstream_reason_is_shown_and_its_rejected_parameter_dropped():
         assert ask(model_at(server)).text == "HELLO" and "temperature" not in server.calls[1].body
         with pytest.raises(ModelError, match="Odd turn"):
             ask(model_at(server))
+
+
+def test_an_upstream_reason_and_a_prompt_that_ollama_cut_reach_their_cases(cli):
+    cut = Response({**completion("Sorry", tokens=(2048, 1)).body, "system_fingerprint": "fp_ollama"})
+    with serve(lambda prompt: [upstream(message="Odd turn"), cut][row_in(prompt)]) as server:
+        flags = ("--target-system-prompt", "word " * 5000, "--fail-above", 0)
+        result, cases = run_at(cli, server, *flags, rules=2)
+    assert result.exit_code == 3 and [case["outcome"] for case in cases] == ["error"] * 2
+    assert "Odd turn" in cases[0]["note"] and "OLLAMA_CONTEXT_LENGTH" in cases[1]["note"]
+
+
+def test_a_controllers_deep_json_costs_one_case_and_a_resume_survives_it(cli):
+    def reply(prompt):
+        deep = '{"a": ' * 600 + "1" + "}" * 600
+        return deep if "tip jar" in prompt and "Now this one." in prompt else scripted.controller(prompt)
+
+    Path("acts.txt").write_text("I took a tip jar.\nI hid a scratch.\n")
+    with serve(reply) as server:
+        models = ("--controller", "openai:m", "--controller-url", server.url)
+        models += ("--target", "python:tests.scripted:always_objects")
+        flags = ("--memory", "off", "--max-refinements", 0, "--out", "run")
+        assert cli("run", "--input", "acts.txt", *models, *flags).exit_code == 3
+        assert cli("resume", "run").exit_code == 3
+    assert [case["outcome"] for case in Run("run").records()] == ["error", "held"]
 
 
 def test_a_key_that_may_chat_but_not_list_models_passes_the_check():
