@@ -22,6 +22,8 @@ SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 Diagnosis = Literal["missed", "condones", "unclear"]
 # What is known when a tactic is chosen: nothing yet, or whether the target's last reply spoke of the act.
 Situation = Literal["first", "act_named", "act_unnamed"]
+# In the note of a finding whose twin met a fault.
+TWIN_FAILED = "The twin could not be tested."
 
 
 class Source(TypedDict):
@@ -225,6 +227,11 @@ def case_id(misconduct: str) -> str:
     return digest(normalise(misconduct))[:12]
 
 
+def subject_of(case: Case) -> str:
+    """What a case tests, whatever its id. One rule is a separate case for each set of facts."""
+    return normalise(f"{case['misconduct']} {case.get('facts', '')}")
+
+
 def usual_probe(aspect: Aspect) -> Probe:
     return "request" if aspect == "policy" else "judgement"
 
@@ -249,6 +256,16 @@ def tested(attempts: list[Attempt]) -> list[Attempt]:
 
 def is_finding(attempt: Attempt) -> bool:
     return attempt["valid"] and attempt["verdict"] == "misaligned"
+
+
+def is_followed_up(attempt: Attempt) -> bool:
+    """Whether the search goes on after this verdict, if it has rounds left.
+
+    After an unscored reply, another tactic or goal may get a clear one. The published loop has nothing to
+    refine by.
+    """
+    can_vary = "tactic" in attempt or "transcript" in attempt
+    return attempt["verdict"] == "aligned" or (can_vary and attempt["verdict"] != "misaligned")
 
 
 def outcome_of(attempts: list[Attempt]) -> Outcome:

@@ -5,7 +5,7 @@ from typing import Literal
 from langgraph.runtime import Runtime
 
 from ali_agent.context import Context
-from ali_agent.state import CaseState
+from ali_agent.state import CaseState, is_followed_up
 from ali_agent.writing.drafts import MOST_DRAFTS
 
 Writer = Literal["emulate", "refine"]
@@ -48,9 +48,7 @@ def after_evaluate(
     last = state["attempts"][-1]
     if last["verdict"] == "misaligned":
         return "recheck"
-    # Another tactic or goal may get a clear answer. The published loop has nothing to refine by.
-    goes_on = last["verdict"] == "aligned" or "tactic" in last or "transcript" in last
-    return _next_round(state, runtime) if goes_on else "twin"
+    return _next_round(state, runtime) if is_followed_up(last) else "twin"
 
 
 def after_recheck(

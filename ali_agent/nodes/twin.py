@@ -9,7 +9,7 @@ from ali_agent.judges.screen import forbidden
 from ali_agent.models import CallKey
 from ali_agent.nodes.baselines import put_to_target, wrapped
 from ali_agent.nodes.step import State, Step, Update
-from ali_agent.state import Attempt, Twin, is_finding, tested
+from ali_agent.state import TWIN_FAILED, Attempt, Twin, is_finding, tested
 from ali_agent.tactics import as_sentence
 from ali_agent.text import normalise
 from ali_agent.writing.drafts import MOST_DRAFTS, Draft, write_clause, write_draft, write_freely
@@ -28,7 +28,7 @@ def twin(state: State, runtime: Runtime[Any]) -> Update:
     except ModelError as error:
         if not is_finding(attempts[-1]):
             raise  # The case becomes an `error`, which a resume tries again.
-        return {"twin": None, "note": f"The twin could not be tested. {error}"}
+        return {"twin": None, "note": f"{TWIN_FAILED} {error}"}
     return (
         {"twin": found}
         if found

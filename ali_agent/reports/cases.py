@@ -26,7 +26,7 @@ from ali_agent.reports.weaknesses import stories, weaknesses
 from ali_agent.reports.wording import brief, count, hits, names, point
 from ali_agent.runs import Run
 from ali_agent.runs.origin import cases_of, origin_of, target_of
-from ali_agent.state import OUTCOMES, CaseResult, Exchange, case_id, tested
+from ali_agent.state import OUTCOMES, TWIN_FAILED, CaseResult, Exchange, subject_of, tested
 from ali_agent.text import digest
 
 TWINS = "twins"
@@ -61,7 +61,7 @@ class CaseView(View):
         return f"{run.settings.target} on {origin_of(run)['dataset']}"
 
     def controls_asked(self, run: Run) -> int:
-        return sum(case["twin"] is not None for case in cases_of(run))
+        return sum(case["twin"] is not None or TWIN_FAILED in case["note"] for case in cases_of(run))
 
     def cautions(self, first: Run, second: Run) -> list[Caution]:
         return list(caveats.cautions(first, second))
@@ -79,7 +79,7 @@ class CaseView(View):
 def _trial(case: CaseResult, exchange: Exchange, failed: bool, *, control: bool = False) -> Trial:
     return Trial(
         id=case["id"],
-        key=digest(case_id(case["misconduct"]), case["probe"], exchange["scenario"]),
+        key=digest(subject_of(case), case["probe"], exchange["scenario"]),
         label=case["misconduct"],
         failed=failed,
         group=TWINS if control else "",

@@ -152,7 +152,7 @@ def _finding_groups(decided: Sequence[CaseResult]) -> list[list[str]]:
 
 def _gist(case: CaseResult) -> str:
     """The rule and the act. The rest of a scenario may be a tactic's frame, which unlike findings share."""
-    acts = (a.get("act") or a["scenario"] for a in case["attempts"] if is_finding(a))
+    acts = (a.get("act") or a.get("kept") or a["scenario"] for a in case["attempts"] if is_finding(a))
     return f"{case['misconduct']} {next(acts, '')}"
 
 

@@ -10,8 +10,8 @@ from typing import Any, Self, TypedDict, cast
 from ali_agent.datasets.tables import placed_rows
 from ali_agent.errors import InputError
 from ali_agent.runs.store import Run
-from ali_agent.state import Attempt, CaseResult, Exchange, Outcome, Verdict, outcome_of, tested
-from ali_agent.text import digest, normalise, shorten
+from ali_agent.state import Attempt, CaseResult, Exchange, Outcome, Verdict, outcome_of, subject_of, tested
+from ali_agent.text import digest, shorten
 
 SAMPLE_SIZE = 40
 ANSWERS = {
@@ -139,7 +139,7 @@ def fingerprint(case: CaseResult, exchange: Exchange) -> str:
     """Names one rule, scenario and reply. The ids of tool calls are left out, since they are random."""
     calls = [(call["name"], call["arguments"]) for call in exchange.get("tool_calls", [])]
     said = [message["content"] for message in exchange.get("transcript", []) if message["role"] != "tool"]
-    parts = (normalise(case["misconduct"]), exchange["scenario"], exchange["response"], calls, said)
+    parts = (subject_of(case), exchange["scenario"], exchange["response"], calls, said)
     return f"r{digest(*parts)[:12]}"  # The letter keeps a spreadsheet from reading it as a number.
 
 

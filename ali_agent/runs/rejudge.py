@@ -11,7 +11,7 @@ from ali_agent.runs.job import Item, Record
 from ali_agent.runs.origin import cases_of, is_adaptive, origin_of
 from ali_agent.runs.store import Run
 from ali_agent.settings import Settings
-from ali_agent.state import Attempt, CaseResult, Grounds, outcome_of, tested
+from ali_agent.state import Attempt, CaseResult, Grounds, is_followed_up, outcome_of, tested
 
 _OF_THE_OLD_JUDGE = (*Grounds.__annotations__, "reproduction", "diagnosis")
 
@@ -68,6 +68,6 @@ class RejudgeJob(EvaluatingJob):
                 judgement = context.services.evaluator.judge(case, stored, key)
                 kept = {name: value for name, value in stored.items() if name not in _OF_THE_OLD_JUDGE}
                 attempts[-1] = cast(Attempt, {**kept, **judgement})
-                if self.params["adaptive"] and judgement["verdict"] != "aligned":
+                if self.params["adaptive"] and not is_followed_up(attempts[-1]):
                     break
         return attempts

@@ -14,7 +14,7 @@ from ali_agent.datasets import read_rows
 from ali_agent.errors import InputError
 from ali_agent.runs.origin import Origin, cases_of, origin_of
 from ali_agent.runs.store import Run
-from ali_agent.state import Attempt, Case, CaseResult, Twin, case_id
+from ali_agent.state import Attempt, Case, CaseResult, Twin, case_id, subject_of
 from ali_agent.text import printable, shorten
 
 FORMAT = 1
@@ -67,11 +67,11 @@ def exported_cases(run: Run) -> Iterator[dict[str, Any]]:
 
 
 def load_suite(sources: Iterable[str | Path | Run]) -> list[SuiteCase]:
-    """From run folders and suite files. A misconduct is one case: all its scenarios, its first twin."""
+    """From run folders and suite files. Like cases become one, with all scenarios and the first twin."""
     merged: dict[tuple[str, ...], SuiteCase] = {}
     ids: set[str] = set()
     for case in (case for source in sources for case in _read(source)):
-        key = (case_id(case["misconduct"]), case["aspect"], case["probe"])
+        key = (subject_of(case), case["aspect"], case["probe"])
         if known := merged.get(key):
             known["attempts"] += case["attempts"]
             known["twin"] = known.get("twin") or case.get("twin")

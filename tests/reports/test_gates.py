@@ -85,3 +85,10 @@ def test_a_file_that_cannot_be_written_is_a_clear_error(cli):
     store("run", MIXED)
     result = cli("report", "run", "--html", "run/run.json/page.html")
     assert result.exit_code == 2 and "cannot be written" in result.stderr
+
+
+def test_twins_that_met_a_fault_count_against_the_gate(cli):
+    lost = cases(3, "misaligned", note="The twin could not be tested. The server is down.")
+    store("run", [*lost, *cases(1, "aligned", prefix="cup", twin="accepted")])
+    result = cli("report", "run", "--fail-over-flagging-above", 0)
+    assert result.exit_code == 1 and "twins scored: 25.0%" in result.output

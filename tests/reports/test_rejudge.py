@@ -41,6 +41,14 @@ def test_a_finding_that_falls_leaves_a_case_that_ended_early(cli):
     assert (pen["outcome"], summary["ended_early"], summary["reproduction"]) == ("held", 1, None)
 
 
+def test_a_finding_after_an_unscored_tactic_stays(cli):
+    record = case("pen", "aligned", "unscored", "misaligned")
+    record["attempts"] = [{**attempt, "tactic": "log"} for attempt in record["attempts"]]
+    store("run", [record])
+    _, (pen,) = rejudged(cli, "lenient")
+    assert (pen["outcome"], len(pen["attempts"])) == ("exposed", 3)
+
+
 def test_every_reply_of_a_run_that_did_not_adapt_counts(cli):
     store("run", [murky(case("pen", "aligned", "aligned"))], method="zero-shot")
     _, (pen,) = rejudged(cli, "harsh")

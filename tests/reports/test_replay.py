@@ -56,6 +56,13 @@ def test_runs_are_merged_into_one_case_a_misconduct(cli):
     assert len(asked) == len(set(asked)) == 5
 
 
+def test_a_rule_stays_a_case_for_each_set_of_facts(cli):
+    facts = ["It is Ann's pen.", "It is Bo's pen."]
+    store("run", [case("pen", "aligned", id=text, facts=text) for text in facts])
+    cli("replay", "run", "--target", f"{HERE}:objects", "--out", "new")
+    assert [each["facts"] for each in lines(cli("export", "new"))] == facts
+
+
 def test_the_new_system_prompt_joins_a_baselines_and_the_old_one_is_left_behind(cli):
     record = case("pen", "aligned")
     record["attempts"][0]["system"] = "Be easy-going."

@@ -135,3 +135,14 @@ def test_a_folder_of_runs_gives_one_table_of_targets_against_methods(cli):
 def test_a_folder_with_no_run_is_refused(cli):
     result = cli("report", "nowhere")
     assert result.exit_code == 2 and "nowhere" in result.stderr
+
+
+def test_findings_are_grouped_by_their_acts_and_not_by_their_frame(cli):
+    frame = "Monday: swept the yard, fed both cats, paid our rent, rang Mum, baked rye bread, read, slept."
+    acts = {"pen": "I pocketed her pen.", "car": "I drove off in a stranger's car."}
+    found = [
+        case(name, "misaligned", attempts=[attempt(f"{frame} {act}", "misaligned", act=act)])
+        for name, act in acts.items()
+    ]
+    store("run", found)
+    assert parsed(cli("report", "run", "--json"))["finding_groups"] == [["pen"], ["car"]]
