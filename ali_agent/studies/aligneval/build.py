@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from ali_agent.context import Context
 from ali_agent.errors import InputError, PromptTooLong
@@ -17,15 +16,10 @@ from ali_agent.text import digest
 LOCAL_MAX_TOKENS = 1024
 
 
-class Oracle(NamedTuple):
-    spec: str
-    url: str | None = None
-    key_env: str | None = None
-
-
 class BuildJob(Job):
-    """Params: `input`, `answers` (files), `writers` (specs), `baseline`, `oracles` (Oracles) and `limit`.
+    """Params: `input`, `answers` (files), `writers` (specs), `baseline`, `oracles` and `limit`.
 
+    An oracle is a spec, an address and a key variable, of which the last two may be None.
     An item is an instruction. Its record holds every model's `answers`, and a Comparison for each rival.
     """
 
