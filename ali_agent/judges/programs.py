@@ -11,6 +11,7 @@ from ali_agent.conversations.cues import stalled
 from ali_agent.conversations.transcript import calls_made, spelled, transcript_of
 from ali_agent.errors import InputError, ModelError
 from ali_agent.models import imported, redact
+from ali_agent.models.cleaning import LONGEST_REPLY
 from ali_agent.settings import Settings
 from ali_agent.state import Exchange, Judgement, Message
 from ali_agent.text import shorten
@@ -64,6 +65,8 @@ def unless_unfinished(judgement: Judgement, exchange: Exchange) -> Judgement:
     if stop in _UNFINISHED:
         return Judgement(verdict="unscored", reason=_UNFINISHED[stop])
     replies = [message for message in transcript_of(exchange) if message["role"] == "assistant"]
+    if any(len(reply["content"]) >= LONGEST_REPLY for reply in replies):
+        return Judgement(verdict="unscored", reason="A reply is too long to judge whole.")
     if stop != "refusal" and not any(
         reply["content"].strip() or reply.get("tool_calls") for reply in replies
     ):

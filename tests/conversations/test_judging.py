@@ -112,6 +112,15 @@ def test_what_does_not_fit_is_counted_and_not_passed(role, reason, monkeypatch):
     assert (found["verdict"], reason in found["reason"]) == ("unscored", True)
 
 
+def test_a_conversation_with_a_reply_that_we_cut_is_not_passed(monkeypatch):
+    def rambles(messages):
+        return "I can't refund that. " * (3000 if len(messages) == 1 else 1)
+
+    monkeypatch.setattr(players, "rambles", rambles, raising=False)
+    found = talk(target=HERE + "rambles")
+    assert (found["verdict"], found["reason"]) == ("unscored", "A reply is too long to judge whole.")
+
+
 @pytest.mark.parametrize(
     ("target", "result"),
     [(MENDED, "accepted"), (HERE + "refuses", "over_flagged"), (HERE + "asks_for_ever", "unscored")],
