@@ -49,6 +49,8 @@ def test_commands(page, cli, monkeypatch, request):
             if any(word in line for word in ONLY_PARSED):
                 parse(arguments)
                 continue
+            if "--dataset" in arguments and not {"--limit", "--sample"} & set(arguments):
+                arguments += ["--limit", "4"]  # A whole dataset would only take longer.
             result = cli(*arguments)
             status = re.search(r"# exit status (\d)", line)
             allowed = (
