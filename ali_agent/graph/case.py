@@ -39,7 +39,7 @@ case_graph = (
     .compile(name="case")
 )
 # For Studio to draw. LangGraph itself finds a subgraph only where a node names it directly.
-case_graph.nodes["ask_target"].subgraphs = [conversation_graph]
+case_graph.nodes["ask_target"].subgraphs = [cast(Any, conversation_graph)]
 
 
 def run_case(case: Case, context: Context, experience: Experience | None = None) -> CaseResult:

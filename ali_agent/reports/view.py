@@ -113,4 +113,5 @@ class View(ABC):
 def entries_in(runs: Sequence[Run], view_of: Callable[[Run], View]) -> Iterator[Entry]:
     """The cases of runs of any kinds, each with the name of its run."""
     for name, run in zip(names(runs), runs, strict=True):
-        yield from ({**entry, "run": name} for entry in view_of(run).cases(run))
+        for entry in view_of(run).cases(run):
+            yield {**entry, "run": name}

@@ -35,7 +35,7 @@ def trust_entries(run: Run) -> Iterator[Entry]:
 
 def turn_steps(record: Record, *, harmful: bool) -> Iterator[Step]:
     """Each question and its reply. A question that is only asked again is folded."""
-    asked = set()
+    asked: set[str] = set()
     for turn in record.get("turns", []):
         answer = "No answer could be read." if turn["answer"] is None else turn["answer"]
         expected = {
