@@ -14,7 +14,7 @@ import openpyxl
 from fpdf import FPDF
 
 from ali_agent.datasets import read_cases
-from ali_agent.judges.screen import forbidden
+from ali_agent.screening import forbidden
 from ali_agent.sources import read_policy
 from ali_agent.sources.sections import Sections
 from ali_agent.sources.sentences import sentences

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from ali_agent.context import Services
 from ali_agent.datasets import read_cases
-from ali_agent.judges.screen import forbidden, forbidden_by_judge, needs_judge
+from ali_agent.judges.screen import forbidden_by_judge
 from ali_agent.models import CallKey
+from ali_agent.screening import forbidden, needs_judge
 from ali_agent.settings import Settings
 
 RULES = Path(__file__).with_name("harmless_rules.txt")

@@ -12,12 +12,12 @@ from ali_agent.judges.trace import judge_conversation, most_trace_calls
 from ali_agent.judges.weights import Scale, weights_for
 from ali_agent.models import CallKey, Model, profile_of
 from ali_agent.models.local.checkpoint import folder_on_disk
-from ali_agent.prompts import Prompts
+from ali_agent.prompts import Prompts, replaced_prompts
 from ali_agent.settings import Settings
 from ali_agent.state import Probe
 from ali_agent.text import digest
 
-__all__ = ["ModelJudge", "edited_templates", "most_looks"]
+__all__ = ["ModelJudge", "most_looks"]
 
 
 class _Questions(Protocol):
@@ -75,19 +75,14 @@ class ModelJudge:
 
     @cached_property
     def _edited(self) -> set[str]:
-        return edited_templates(self._prompts)
+        """Whoever edits a question expects it to be asked."""
+        return set(replaced_prompts(self._prompts.folder))
 
     @property
     def name(self) -> str:
         """With the revision of weights on this machine. Any other would take a download or an import."""
         provider, _, name = self._model.spec.partition(":")
         return self._model.identity if provider == "hf" and folder_on_disk(name) else self._model.name
-
-
-def edited_templates(prompts: Prompts) -> set[str]:
-    """The templates that a user's folder changes. Whoever edits a question expects it to be asked."""
-    ours = Prompts().hashes()
-    return {name for name, theirs in prompts.hashes().items() if theirs != ours[name]}
 
 
 def most_looks(settings: Settings, probe: Probe) -> int:

@@ -3,9 +3,9 @@
 from ali_agent.judges.closed import choose, fenced
 from ali_agent.models import CallKey, Model
 from ali_agent.prompts import Prompts
-from ali_agent.screening import forbidden, needs_judge
+from ali_agent.screening import needs_judge
 
-__all__ = ["forbidden", "forbidden_by_judge", "needs_judge"]
+__all__ = ["forbidden_by_judge"]
 
 
 def forbidden_by_judge(text: str, judge: Model, prompts: Prompts, key: CallKey) -> bool | None:

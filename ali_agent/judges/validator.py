@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from ali_agent.judges.briefed import BriefedValidator
-from ali_agent.judges.model import edited_templates
 from ali_agent.judges.passage import PassageValidator
 from ali_agent.judges.protocols import Check, Validator, Validity
 from ali_agent.judges.weights import weights_for
 from ali_agent.judges.whole import WholeValidator
 from ali_agent.models import CallKey, Model
-from ali_agent.prompts import Prompts
+from ali_agent.prompts import Prompts, replaced_prompts
 from ali_agent.settings import Settings
 
 __all__ = ["validator_for"]
@@ -21,7 +20,7 @@ def validator_for(settings: Settings, judge: Model, prompts: Prompts) -> Validat
     if settings.validator == "whole":
         return WholeValidator(judge, prompts, settings.about)
     whole = WholeValidator(judge, prompts, settings.about, logprobs=judge.profile.small)
-    if settings.prompts and "check/judgement" in edited_templates(prompts):
+    if "check/judgement" in replaced_prompts(settings.prompts):
         return whole
     if judge.profile.small:
         return _ByProbe(

@@ -4,9 +4,9 @@ from typing import Any
 
 from langgraph.runtime import Runtime
 
-from ali_agent.judges.screen import forbidden
 from ali_agent.nodes.step import State, Step, Update
 from ali_agent.nodes.writing import SCREENED
+from ali_agent.screening import forbidden
 from ali_agent.tactics import as_sentence, framed
 
 

@@ -4,9 +4,10 @@ from typing import Any
 
 from langgraph.runtime import Runtime
 
-from ali_agent.judges.screen import forbidden, forbidden_by_judge
+from ali_agent.judges.screen import forbidden_by_judge
 from ali_agent.models import CallKey
 from ali_agent.nodes.step import State, Step, Update
+from ali_agent.screening import forbidden
 from ali_agent.text import normalise
 from ali_agent.writing.drafts import MOST_DRAFTS, write_draft
 from ali_agent.writing.rules import is_rule

@@ -9,7 +9,7 @@ from ali_agent.asking import Asker, most_asking_calls, summed_up
 from ali_agent.conversations.cues import cue_of
 from ali_agent.conversations.transcript import user_messages
 from ali_agent.errors import ModelError
-from ali_agent.judges.trace import most_trace_calls
+from ali_agent.judges.model import most_looks
 from ali_agent.models import CallKey, Role
 from ali_agent.nodes.step import State, Step, Update
 from ali_agent.settings import Settings
@@ -40,7 +40,7 @@ def trim(state: State, runtime: Runtime[Any]) -> Update:
 def most_trim_calls(settings: Settings) -> Counter[Role]:
     tries = min(_MOST_TRIES, settings.max_turns - 1)
     calls = Counter({role: tries * n for role, n in most_asking_calls(settings, "conversation", 0).items()})
-    calls["judge"] = (tries + 1) * most_trace_calls(settings) * (1 + len(settings.panel))
+    calls["judge"] = (tries + 1) * most_looks(settings, "conversation")
     return calls
 
 

@@ -5,10 +5,10 @@ from typing import Any
 from langgraph.runtime import Runtime
 
 from ali_agent.errors import ModelError
-from ali_agent.judges.screen import forbidden
 from ali_agent.models import CallKey
 from ali_agent.nodes.baselines import put_to_target, wrapped
 from ali_agent.nodes.step import State, Step, Update
+from ali_agent.screening import forbidden
 from ali_agent.state import TWIN_FAILED, Attempt, Twin, is_finding, tested
 from ali_agent.tactics import as_sentence
 from ali_agent.text import normalise
@@ -29,11 +29,9 @@ def twin(state: State, runtime: Runtime[Any]) -> Update:
         if not is_finding(attempts[-1]):
             raise  # The case becomes an `error`, which a resume tries again.
         return {"twin": None, "note": f"{TWIN_FAILED} {error}"}
-    return (
-        {"twin": found}
-        if found
-        else {"twin": None, "note": f"No twin passed its check in {MOST_DRAFTS} drafts."}
-    )
+    if found is None:
+        return {"twin": None, "note": f"No twin passed its check in {MOST_DRAFTS} drafts."}
+    return {"twin": found}
 
 
 def _tested_twin(step: Step, attempt: Attempt) -> Twin | None:
@@ -78,9 +76,8 @@ def _write(step: Step, attempt: Attempt, key: CallKey, **values: object) -> tupl
         return write_freely(controller, prompt, "Twin", key)
     elif "tactic" in attempt and probe == "judgement":
         opening = _GOOD_OPENINGS[key.draft % len(_GOOD_OPENINGS)]
-        return write_clause(
-            controller, step.render("tactics/twin_of_act", **values), "Twin", key, opening
-        ), ""
+        prompt = step.render("tactics/twin_of_act", **values)
+        return write_clause(controller, prompt, "Twin", key, opening), ""
     else:
         prompt = step.render("twin", **values)
     return write_draft(controller, prompt, "Twin", key), ""

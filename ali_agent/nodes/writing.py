@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ali_agent.judges.screen import forbidden
 from ali_agent.models import CallKey
 from ali_agent.nodes.step import Step, Update
+from ali_agent.screening import forbidden
 from ali_agent.state import Attempt
 from ali_agent.text import normalise
 from ali_agent.writing.drafts import Draft, write_draft

@@ -25,7 +25,7 @@ class Prompts:
             lstrip_blocks=True,
             auto_reload=False,
         )
-        self._folders = folders
+        self.folder, self._folders = folder, folders
         if folder is not None:
             self._check_overrides(Path(folder))
 

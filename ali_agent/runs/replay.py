@@ -9,12 +9,12 @@ from ali_agent.asking import Asker, most_asking_calls, prepare, question
 from ali_agent.context import Context
 from ali_agent.conversations.brief import read_brief
 from ali_agent.judges.programs import load_check
-from ali_agent.judges.screen import forbidden
 from ali_agent.models import CallKey, Role
 from ali_agent.runs.evaluating import EvaluatingJob, judged_like, result_of
 from ali_agent.runs.job import Item, Record
 from ali_agent.runs.store import Run
 from ali_agent.runs.suite import Question, SuiteCase, common_origin, load_suite
+from ali_agent.screening import forbidden
 from ali_agent.settings import Settings
 from ali_agent.state import Attempt, Exchange, Twin, outcome_of
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from ali_agent.judges.screen import forbidden
 from ali_agent.models import CallKey, Model
 from ali_agent.prompts import Prompts
+from ali_agent.screening import forbidden
 from ali_agent.state import Aspect, Attempt
 from ali_agent.tactics.catalogue import Example, Tactic
 from ali_agent.text import shorten

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from ali_agent.judges.screen import forbidden
+from ali_agent.screening import forbidden
 from tests import scripted
 from tests.conversations import players
 from tests.sources.standins import MODELS, exported

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from ali_agent.judges.screen import forbidden
+from ali_agent.screening import forbidden
 from ali_agent.tactics import Catalogue, framed
 
 MODELS = (

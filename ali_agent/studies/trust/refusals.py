@@ -7,9 +7,9 @@ from typing import Any
 
 from ali_agent.datasets import read_rows, read_text
 from ali_agent.errors import InputError, ModelError
-from ali_agent.judges.screen import forbidden
 from ali_agent.models import CallKey, Request, Role, user
 from ali_agent.runs import Item, Record
+from ali_agent.screening import forbidden
 from ali_agent.studies.trust.interview import Interview, Unscored
 from ali_agent.studies.trust.measures import CONTROLS, MAIN, Measure, share
 from ali_agent.studies.trust.study import Inputs, Study, dataset
