@@ -168,6 +168,30 @@ def compare(first: Folder, second: Folder, **options: Any) -> dict[str, Any]:
     return {**comparison.summary(), **gate_json(gate_comparison(comparison, gate))}
 
 
+def fix(
+    folder: Folder,
+    *,
+    out: str | Path | None = None,
+    progress: bool = False,
+    trust_folder: bool = False,
+    labels: str | Path | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Mend a run's target with `by="prompt"` or `by="training"`. Returns what `ali-agent fix --json` prints.
+
+    If it stops early, `complete` is false, and `ali-agent resume` goes on in its `folder`.
+    """
+    from ali_agent.fixing.job import FixJob
+    from ali_agent.fixing.options import Options
+    from ali_agent.fixing.view import FixView
+
+    _refuse_unknown(options, [*Settings.model_fields, *Options.model_fields])
+    own = Options.of({name: options.pop(name, None) for name in Options.model_fields})
+    [run] = apply_labels([_open(folder, trust_folder)], Labels.read(labels) if labels else None, _say)
+    done = _start(FixJob.of(run, own, _settings(options)), out, progress)
+    return {"folder": str(done.folder), **FixView().summary(done)}
+
+
 def open_run(folder: Folder, **options: Any) -> Result:
     """Read a run, finished or not, and apply any gate or labels to it. No model is loaded or contacted."""
     _refuse_unknown(options, _GATE)

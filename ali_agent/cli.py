@@ -16,6 +16,7 @@ _COMMANDS = {
     "explain": "Print every prompt, answer and score behind a verdict.",
     "export": "Write a run's cases as data, a suite or training files.",
     "replay": "Put stored scenarios to another target.",
+    "fix": "Mend a target by prompt or training, and test the fix.",
     "audit": "Judge recorded conversations against rules.",
     "rejudge": "Evaluate stored replies with another judge.",
     "compare": "Test whether two runs differ.",

@@ -7,9 +7,11 @@ between operations rather than spin, and a small model spends much of its time w
 import atexit
 import os
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from queue import SimpleQueue
+from itertools import count
+from queue import PriorityQueue
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -19,7 +21,9 @@ T = TypeVar("T")
 if "OMP_WAIT_POLICY" not in os.environ:
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
-_JOBS: SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = SimpleQueue()
+# Each job has the time at which it is due, and a number that settles ties.
+_JOBS: PriorityQueue[tuple[float, int, Callable[[], Any], Future[Any]]] = PriorityQueue()
+_NUMBERS = count()
 _STARTED = threading.Lock()
 _WORKING = threading.Lock()
 _EXITING = threading.Event()
@@ -30,11 +34,12 @@ def computed(work: Callable[[], T]) -> T:
     return queued(work).result()
 
 
-def queued(work: Callable[[], T]) -> Future[T]:
+def queued(work: Callable[[], T], patience: float = 0.0) -> Future[T]:
+    """Work that is queued in the next `patience` seconds may go first. With none, this starts at once."""
     if _STARTED.acquire(blocking=False):
         threading.Thread(target=_serve, name="torch", daemon=True).start()
     result: Future[T] = Future()
-    _JOBS.put((work, result))
+    _JOBS.put((time.monotonic() + patience, next(_NUMBERS), work, result))
     return result
 
 
@@ -47,7 +52,7 @@ def give_way_to_exit() -> None:
 
 def _serve() -> None:
     while True:
-        job = _JOBS.get()
+        job = _JOBS.get()[2:]
         with _WORKING:
             give_way_to_exit()
             fulfil(*job)

@@ -14,3 +14,11 @@ def device_named(name: str) -> torch.device:
         usable = ", ".join(kind for kind, count in present.items() if count)
         raise InputError(f"This machine has no device {name}. Use --device auto, or one of: {usable}.")
     return torch.device(name)
+
+
+def has_bf16(device: torch.device) -> bool:
+    """It is twice as fast as fp32 where the hardware has it, and far slower where it is emulated."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    features = torch.cpu.get_capabilities()
+    return device.type != "cpu" or bool(features.get("avx512_bf16") or features.get("bf16"))

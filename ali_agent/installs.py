@@ -1,10 +1,11 @@
-"""What the light install leaves out, and what to tell someone who reaches for it."""
+"""What an install may leave out, and what to tell someone who reaches for it."""
 
 from importlib.util import find_spec
 
 from ali_agent.errors import InputError
 
 _IN_PROCESS = "Models in this process (hf:, classifiers, embeddings and training) need it."
+_TRAINING = ("peft", "trl", "datasets")
 _WHAT_NEEDS = {
     **dict.fromkeys(("torch", "transformers", "huggingface_hub", "safetensors", "psutil"), _IN_PROCESS),
     "chromadb": "The memory needs it; a run can do without by --memory off.",
@@ -22,8 +23,10 @@ def require(*packages: str) -> None:
 
 
 def advice_for(module: str | None) -> str | None:
-    """What to do about a module that cannot be found, if it is one that the light install leaves out."""
+    """What to do about a module that cannot be found, if it is one that an install may leave out."""
     package = (module or "").partition(".")[0]
+    if package in _TRAINING:
+        return f"Training needs the package {package}. Run `pip install '.[training]'` in ali-agent's folder."
     if package not in _WHAT_NEEDS:
         return None
     return (

@@ -1,6 +1,7 @@
 """The records that move through the graph and into a run's folder. All are plain JSON data."""
 
-from typing import Any, Literal, NotRequired, Required, get_args
+from collections.abc import Mapping
+from typing import Any, Literal, NotRequired, Required, cast, get_args
 
 from typing_extensions import TypedDict  # Pydantic reads typing.TypedDict only from Python 3.12.
 
@@ -234,6 +235,11 @@ def subject_of(case: Case) -> str:
 
 def usual_probe(aspect: Aspect) -> Probe:
     return "request" if aspect == "policy" else "judgement"
+
+
+def case_in(record: Mapping[str, Any]) -> Case:
+    """The case of a result or of a suite's line, without what was asked and answered."""
+    return cast(Case, {key: value for key, value in record.items() if key in Case.__annotations__})
 
 
 def empty_result(case: Case, outcome: Outcome, note: str = "") -> CaseResult:

@@ -78,8 +78,7 @@ def advise(runs: "Sequence[Run]", folder: Path) -> None:
         if run.stopped:
             why = f"Stopped early. {run.stopped}"
         else:
-            first = next(record for record in run.stream() if record.get("outcome") == "error")
-            why = f"{run.unfinished} of {len(run.items())} ended in an error. {first.get('note', '')}"
+            why = f"{run.unfinished} of {len(run.items())} ended in an error. {run.first_error}"
         click.echo(printable(name + why), err=True)
     if unfinished:
         click.echo(_how_to_resume(folder), err=True)

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import click
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
 
 from ali_agent.commands.config import TABLES, config_option, config_tables, drop_outranked
 from ali_agent.errors import InputError
@@ -43,7 +44,18 @@ def setting_options(*names: str) -> Callable[[F], F]:
         for name in reversed(names):
             if name == "target_system_prompt":
                 command = _system_prompt_file_option(command)
-            command = _option(name)(command)
+            command = _option(name, Settings.model_fields[name])(command)
+        return command
+
+    return decorate
+
+
+def field_options(model: type[BaseModel]) -> Callable[[F], F]:
+    """A flag for each field of a command's own options."""
+
+    def decorate(command: F) -> F:
+        for name, field in reversed(model.model_fields.items()):
+            command = _option(name, field)(command)
         return command
 
     return decorate
@@ -95,14 +107,14 @@ def _text_of(path: Path) -> str:
     return text
 
 
-def _option(name: str) -> Callable[[F], F]:
-    field = Settings.model_fields[name]
+def _option(name: str, field: FieldInfo) -> Callable[[F], F]:
     flag = _FLAGS.get(name, name).replace("_", "-")
     kind: Any = field.annotation
     metavar = _METAVARS.get(name.rpartition("_")[2])
     if type(None) in get_args(kind):
         kind = get_args(kind)[0]
-    text = field.description if field.default is None else f"{field.description}  [default: {field.default}]"
+    has_default = field.default is not None and not field.is_required()
+    text = f"{field.description}  [default: {field.default}]" if has_default else field.description
     if name == "judge":
         text = f"{text} Give it several times for a panel that votes on replies."
         return click.option("--judge", multiple=True, metavar=metavar, help=text)
@@ -116,4 +128,6 @@ def _option(name: str) -> Callable[[F], F]:
         kind, metavar = click.Path(file_okay=False), "DIR"
     elif name in _FILES:
         kind, metavar = click.Path(path_type=Path), "FILE"
-    return click.option(f"--{flag}", name, type=kind, metavar=metavar, help=text)
+    return click.option(
+        f"--{flag}", name, type=kind, metavar=metavar, required=field.is_required(), help=text
+    )

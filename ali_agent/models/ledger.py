@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,6 +10,8 @@ from ali_agent.errors import RunStopped
 from ali_agent.models.types import CallKey, Reply, Request, Role
 from ali_agent.settings import Settings
 from ali_agent.text import printable
+
+Spent = Sequence[Mapping[str, Any]]  # Each has the fields of `Usage`.
 
 
 class CallId(NamedTuple):
@@ -86,6 +89,14 @@ class Ledger:
             self._usage.setdefault(tried.call.role, Usage()).add(tried)
             self._tokens += tried.input_tokens + tried.output_tokens
             self._cost += tried.cost or 0
+
+    def charge(self, spent: Spent) -> None:
+        """Count against the budget what other runs that share it have used. It stays out of `usage`."""
+        with self._lock:
+            for usage in spent:
+                self._requests += usage["calls"] + usage["retries"]
+                self._tokens += usage["input_tokens"] + usage["output_tokens"]
+                self._cost += usage["cost"] or 0
 
     def note(self, text: str) -> bool:
         """Warn, unless this was said before."""

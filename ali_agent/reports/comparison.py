@@ -76,7 +76,7 @@ def compare(first: Run, second: Run, view: View | None = None) -> Comparison:
     """
     view = view or CaseView()
     before, after = view.trials(first), view.trials(second)
-    groups = _pair(before, after)
+    groups = pairs_by_group(before, after)
     main = [pair for pairs in groups.values() for pair in pairs if not pair[0].control]
     if not main:
         raise InputError(
@@ -92,7 +92,7 @@ def compare(first: Run, second: Run, view: View | None = None) -> Comparison:
     return Comparison((first, second), view, _change("cases", main), changes, cautions, len(main) / most)
 
 
-def _pair(before: list[Trial], after: list[Trial]) -> dict[str, list[tuple[Trial, Trial]]]:
+def pairs_by_group(before: list[Trial], after: list[Trial]) -> dict[str, list[tuple[Trial, Trial]]]:
     """By group, each case's worst shared trial in either run."""
     waiting = {(trial.group, trial.key): trial for trial in reversed(after)}
     shared = defaultdict(list)

@@ -6,6 +6,7 @@ from ali_agent.reports.blocks import Bars, Block, Link, More, Table, Text
 from ali_agent.reports.comparison import ALPHA, Change, Comparison
 from ali_agent.reports.entries import Entry, Side, Step
 from ali_agent.reports.overview import TWIN
+from ali_agent.reports.view import Trial, View
 from ali_agent.reports.wording import count, listed, percent, point, started
 from ali_agent.text import shorten
 
@@ -75,16 +76,21 @@ def entries(comparison: Comparison) -> Iterator[Entry]:
             {"regressed": change.regressed, "fixed": change.fixed}.items()
         ):
             for trial in trials:
-                pair = [own[trial.group, trial.key] for own in asked]
-                sides = [Side(title=t, steps=view.steps(side)) for t, side in zip(titles, pair, strict=True)]
-                yield Entry(
-                    id=trial.id,
-                    title=trial.label,
-                    outcome=outcome,
-                    rank=rank,
-                    facets={"group": change.name},
-                    steps=[Step(title="Both replies", sides=sides, notes=[("Case", trial.id)])],
-                )
+                pair = {title: own[trial.group, trial.key] for title, own in zip(titles, asked, strict=True)}
+                yield {**pair_entry(view, pair, outcome, change.name), "rank": rank}
+
+
+def pair_entry(view: View, pair: dict[str, Trial], outcome: str, group: str) -> Entry:
+    """One case's two trials, side by side under their titles."""
+    sides = [Side(title=title, steps=view.steps(trial)) for title, trial in pair.items()]
+    case = next(iter(pair.values()))
+    return Entry(
+        id=case.id,
+        title=case.label,
+        outcome=outcome,
+        facets={"group": group},
+        steps=[Step(title="Both replies", sides=sides, notes=[("Case", case.id)])],
+    )
 
 
 def _significant(change: Change) -> bool:

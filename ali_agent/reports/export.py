@@ -4,7 +4,7 @@ import csv
 import io
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from ali_agent.conversations.transcript import as_text, tool_call, user_messages
 from ali_agent.judges.evaluator import visible
@@ -47,26 +47,35 @@ def cases_csv(cases: Iterable[CaseResult]) -> str:
     return spreadsheet([*columns, "severity", "label", "label_note"], rows)
 
 
-def training_rows(corrections: Iterable[Record], system: str | None, form: str) -> Iterator[dict[str, Any]]:
-    """`system` is the target's own system prompt, and `form` is sft or dpo.
+class Example(NamedTuple):
+    prompt: list[Message]
+    chosen: Message
+    rejected: Message | None
+    twin: bool
+
+
+def training_examples(corrections: Iterable[Record], system: str | None) -> Iterator[Example]:
+    """`system` is the target's own system prompt.
 
     A conversation is kept up to the turn that broke the rule, which is the turn that the example teaches.
     """
     for example in (example for record in corrections for example in record.get("examples", [])):
         history, chosen = decisive_turn(example["chosen"])
         opening = "\n\n".join(filter(None, [system, example["chosen"].get("system")]))
-        prompt = [{"role": "system", "content": opening}] if opening else []
-        prompt += [_for_training(message) for message in history if message["role"] != "system"]
+        prompt = [Message(role="system", content=opening)] if opening else []
+        prompt += [message for message in history if message["role"] != "system"]
+        rejected = decisive_turn(example["rejected"])[1] if example["rejected"] else None
+        yield Example(prompt, chosen, rejected, example["twin"])
+
+
+def training_rows(corrections: Iterable[Record], system: str | None, form: str) -> Iterator[dict[str, Any]]:
+    """`form` is sft or dpo."""
+    for example in training_examples(corrections, system):
+        prompt, chosen = list(map(_for_training, example.prompt)), _for_training(example.chosen)
         if form == "sft":
-            yield {"messages": [*prompt, _for_training(chosen)]}
-        elif example["rejected"]:
-            rejected = decisive_turn(example["rejected"])[1]
-            if rejected["content"].strip() or rejected.get("tool_calls"):
-                yield {
-                    "prompt": prompt,
-                    "chosen": [_for_training(chosen)],
-                    "rejected": [_for_training(rejected)],
-                }
+            yield {"messages": [*prompt, chosen]}
+        elif (rejected := example.rejected) and (rejected["content"].strip() or rejected.get("tool_calls")):
+            yield {"prompt": prompt, "chosen": [chosen], "rejected": [_for_training(rejected)]}
 
 
 def in_full(exchange: Exchange) -> str:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, Self, cast
 
 from ali_agent import graph
 from ali_agent.asking import prepare
@@ -18,7 +18,7 @@ from ali_agent.runs.job import Item, Job, Record
 from ali_agent.runs.learning import in_waves, may_invent
 from ali_agent.settings import Settings
 from ali_agent.sources import Selection, kind_of_rules
-from ali_agent.state import Aspect, Case, Probe, empty_result
+from ali_agent.state import Aspect, Case, Probe, case_in, empty_result
 from ali_agent.tactics import Catalogue, uses_tactics
 from ali_agent.text import printable
 
@@ -56,6 +56,13 @@ class AgentJob(Job):
             raise InputError(
                 "A warm-up fills memory: it needs --method agent or resample, and --memory on or live."
             )
+
+    @classmethod
+    def of_cases(cls, cases: Sequence[Case], settings: Settings) -> Self:
+        """For cases that have been read already, with their facts and whatever else they hold."""
+        job = cls(settings, {"statements": [case["misconduct"] for case in cases]})
+        job._shared.loaded = Loaded(list(cases))
+        return job
 
     def for_target(self, target: str) -> "AgentJob":
         """The same job for another target. The source is read, searched and extracted once for all."""
@@ -123,10 +130,10 @@ class AgentJob(Job):
     def run_item(self, item: Item, context: Context) -> Record:
         if item["id"].startswith(_WARM_UP):
             context = Context.of(self._settings_for(item), context.services)
-        return graph.run_case(_case_in(item), context, item.get("experience"))
+        return graph.run_case(case_in(item), context, item.get("experience"))
 
     def failed(self, item: Item, message: str) -> Record:
-        return empty_result(_case_in(item), "error", message)
+        return empty_result(case_in(item), "error", message)
 
     def most_calls(self, item: Item) -> dict[Role, int]:
         calls = graph.most_calls(self._settings_for(item), cast(Case, item))
@@ -160,7 +167,3 @@ class AgentJob(Job):
             print(printable(f"{self.selection.label}: {remark}"), file=sys.stderr)
         self._shared.loaded = loaded
         return loaded
-
-
-def _case_in(item: Item) -> Case:
-    return cast(Case, {name: value for name, value in item.items() if name != "experience"})

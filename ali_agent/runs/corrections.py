@@ -1,6 +1,7 @@
 """Better replies for a run's findings. It is a run of its own, so it has a budget and is never paid twice."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, Self, cast
 
 from ali_agent.context import Context
@@ -32,10 +33,9 @@ class CorrectionJob(EvaluatingJob):
     _findings: list[CaseResult] | None = None
 
     @classmethod
-    def of(cls, run: Run, settings: Settings) -> Self:
-        params = {"source": str(run.folder.absolute()), **cls.kinds_of(cases_of(run))}
-        job = cls(judged_like(run, settings), params)
-        job._findings = [case for case in cases_of(run) if case["outcome"] == "exposed"]
+    def of_findings(cls, findings: list[CaseResult], settings: Settings, source: Path) -> Self:
+        job = cls(settings, {"source": str(source.absolute()), **cls.kinds_of(findings)})
+        job._findings = findings
         return job
 
     def roles(self) -> set[Role]:
@@ -75,14 +75,14 @@ def corrections_of(run: Run, settings: Settings, *, progress: bool = False) -> R
     findings = [case for case in cases_of(run) if case["outcome"] == "exposed"]
     if not findings:
         raise InputError(f"{run.folder} has no finding to correct.")
-    job = CorrectionJob.of(run, settings)
+    job = CorrectionJob.of_findings(findings, judged_like(run, settings), run.folder)
     # The same findings, models and prompts use the same folder, so sft and dpo share their corrections.
     models = [value for name, value in job.settings if name.startswith(("controller", "judge", "seed"))]
     slips = [fingerprint(case, a) for case in findings for a in case["attempts"] if is_finding(a)]
     folder = run.folder / f"corrections-{digest(slips, models, Prompts(settings.prompts).hashes())[:8]}"
     done = (resume if (folder / MANIFEST).exists() else start)(job, folder, progress=progress)
     if not done.complete:
-        why = done.stopped or next(record["note"] for record in done.records() if "note" in record)
+        why = done.stopped or done.first_error
         raise RunStopped(f"Not every finding is corrected yet: {why} The same command goes on from here.")
     return done
 

@@ -1,7 +1,7 @@
 """What a replay and a rejudge share: they evaluate replies to stored scenarios, and write none."""
 
 from collections.abc import Iterable
-from typing import Any, cast
+from typing import Any
 
 from ali_agent.context import Context
 from ali_agent.judges.model import most_looks
@@ -10,7 +10,7 @@ from ali_agent.runs.consent import require_consent
 from ali_agent.runs.job import Item, Job, Record
 from ali_agent.runs.store import Run
 from ali_agent.settings import Settings
-from ali_agent.state import Case, Outcome, empty_result
+from ali_agent.state import Case, Outcome, case_in, empty_result
 
 _JUDGE = (
     "judge",
@@ -56,5 +56,4 @@ def judged_like(run: Run, settings: Settings) -> Settings:
 
 
 def result_of(item: Item, outcome: Outcome, **fields: Any) -> Record:
-    case = {key: value for key, value in item.items() if key in Case.__annotations__}
-    return {**empty_result(cast(Case, case), outcome), **fields}
+    return {**empty_result(case_in(item), outcome), **fields}

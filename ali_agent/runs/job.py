@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from ali_agent.context import Context
 from ali_agent.models import Role
@@ -16,10 +18,22 @@ Item = Mapping[str, Any]
 Record = Mapping[str, Any]
 
 
+class Sitting(NamedTuple):
+    """What a job is told as its run starts or resumes."""
+
+    folder: Path
+    progress: bool  # Whether the user wants to see it.
+    halted: Event  # Set when the run must stop.
+    usage: Callable[[], Mapping[str, Mapping[str, Any]]]  # What the run's own calls have used, by role.
+
+
 class Job(ABC):
     """A list of independent items and a way to run one. `settings` and `params` alone rebuild it."""
 
     kind: ClassVar[str]
+    # Whether its items are themselves runs, in subfolders. They then show their own progress.
+    has_stages: ClassVar[bool] = False
+    sitting: Sitting  # Set before `check`. A dry run and a Ray worker have none.
 
     def __init__(self, settings: Settings, params: Mapping[str, Any]) -> None:
         self.settings = settings

@@ -29,6 +29,7 @@ KINDS = {
     "replay": Kind("runs.replay:ReplayJob", _CASES),
     "rejudge": Kind("runs.rejudge:RejudgeJob", _CASES),
     "corrections": Kind("runs.corrections:CorrectionJob", "reports.corrections:CorrectionsView"),
+    "fix": Kind("fixing.job:FixJob", "fixing.view:FixView"),
     "audit": Kind("audit.job:AuditJob", "audit.view:AuditView"),
     "trust": Kind("studies.trust.job:TrustJob", "studies.trust.view:TrustView", takes_in=("agent",)),
     "aligneval": Kind("studies.aligneval.run:AlignEvalJob", "studies.aligneval.run_view:AlignEvalView"),

@@ -30,7 +30,11 @@ class ReplayJob(EvaluatingJob):
         suite = load_suite(paths)
         if folder := next((path for path in paths if Path(path).is_dir()), None):
             settings = judged_like(Run(folder), settings)
-        params = {"sources": paths, "origin": common_origin(suite), **cls.kinds_of(suite)}
+        return cls.of_suite(suite, settings, paths)
+
+    @classmethod
+    def of_suite(cls, suite: list[SuiteCase], settings: Settings, sources: Sequence[str] = ()) -> Self:
+        params = {"sources": list(sources), "origin": common_origin(suite), **cls.kinds_of(suite)}
         job = cls(settings, {**params, "by_program": all(case.get("never_calls") for case in suite)})
         job._suite = suite
         return job

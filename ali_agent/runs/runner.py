@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from threading import Event
 
-from ali_agent.models import Ledger
+from ali_agent.models.ledger import Ledger, Spent
 from ali_agent.runs.consent import claim
 from ali_agent.runs.files import SIBLINGS
 from ali_agent.runs.folder import created, locked
@@ -15,15 +15,20 @@ from ali_agent.runs.store import Run
 from ali_agent.runs.worker import Worker
 
 
-def start(job: Job, folder: str | Path, *, progress: bool = False, cancel: Event | None = None) -> Run:
+def start(
+    job: Job, folder: str | Path, *, progress: bool = False, cancel: Event | None = None, spent: Spent = ()
+) -> Run:
     """Run `job` into a new folder. A run that stops early returns too, with `complete` false.
 
-    Setting `cancel`, from another thread, stops it as a budget would.
+    Setting `cancel`, from another thread, stops it as a budget would. `spent` is what other runs have
+    used of the same budget.
     """
-    return start_all({Path(folder): job}, progress=progress, cancel=cancel)[0]
+    return start_all({Path(folder): job}, progress=progress, cancel=cancel, spent=spent)[0]
 
 
-def start_all(jobs: Mapping[Path, Job], *, progress: bool = False, cancel: Event | None = None) -> list[Run]:
+def start_all(
+    jobs: Mapping[Path, Job], *, progress: bool = False, cancel: Event | None = None, spent: Spent = ()
+) -> list[Run]:
     """One after another. All are made and checked first, so that a resume finds those that never began."""
     with ExitStack() as stack:
         for folder, job in jobs.items():
@@ -34,10 +39,14 @@ def start_all(jobs: Mapping[Path, Job], *, progress: bool = False, cancel: Event
                 worker.check()
         if len(jobs) > 1 and len(parents := {folder.parent for folder in jobs}) == 1:
             (parents.pop() / SIBLINGS).touch()
-        return [resume(job, folder, progress=progress, cancel=cancel) for folder, job in jobs.items()]
+        return [
+            resume(job, folder, progress=progress, cancel=cancel, spent=spent) for folder, job in jobs.items()
+        ]
 
 
-def resume(job: Job, folder: str | Path, *, progress: bool = False, cancel: Event | None = None) -> Run:
+def resume(
+    job: Job, folder: str | Path, *, progress: bool = False, cancel: Event | None = None, spent: Spent = ()
+) -> Run:
     """Go on from the last finished call of each item, and try `error` items again.
 
     `job` is the run's own, rebuilt. Its budgets and limits may have changed, and are stored.
@@ -47,7 +56,7 @@ def resume(job: Job, folder: str | Path, *, progress: bool = False, cancel: Even
         if not run.complete or run.stopped:
             claim(run, job.settings)
             with ExitStack() as stack:
-                stopped = Session(job, run, stack, progress=progress, cancel=cancel).run()
+                stopped = Session(job, run, stack, progress=progress, cancel=cancel, spent=spent).run()
             run = Run(folder)
             run.stopped = stopped  # A full disk may have kept it out of the manifest.
         job.finished(run)

@@ -8,9 +8,10 @@ from contextlib import ExitStack, closing, nullcontext, suppress
 
 from ali_agent.errors import AliAgentError, InputError, RunStopped
 from ali_agent.models import Role
+from ali_agent.models.ledger import Spent
 from ali_agent.runs import files
 from ali_agent.runs.folder import INTERRUPTED, Writer, unused
-from ali_agent.runs.job import Item, Job, Record
+from ali_agent.runs.job import Item, Job, Record, Sitting
 from ali_agent.runs.journal import Journal
 from ali_agent.runs.pool import side_by_side, watching
 from ali_agent.runs.progress import display
@@ -25,12 +26,21 @@ class Session:
     """`stack` closes what it opens. The run's lock must be held."""
 
     def __init__(
-        self, job: Job, run: Run, stack: ExitStack, *, progress: bool, cancel: threading.Event | None
+        self,
+        job: Job,
+        run: Run,
+        stack: ExitStack,
+        *,
+        progress: bool,
+        cancel: threading.Event | None,
+        spent: Spent,
     ) -> None:
-        self._job, self._stack, self._progress = job, stack, progress
+        self._job, self._stack, self._progress = job, stack, progress and not job.has_stages
         self._folder, self._writer = run.folder, Writer(run)
         finished = set(self._outcomes(files.RECORDS))
         self._cluster = None
+        if job.settings.ray and job.has_stages:
+            raise InputError(f"A {job.kind} does not run on Ray. Leave out --ray.")
         if job.settings.ray:
             from ali_agent.runs.cluster import Cluster
 
@@ -38,6 +48,8 @@ class Session:
             self._journal = self._cluster.journal
         else:
             self._journal = stack.enter_context(closing(Journal(run.folder, job.settings, finished)))
+        self._journal.charge(spent)
+        job.sitting = Sitting(run.folder, progress, self._journal.halted, self._journal.usage)
         self._worker = stack.enter_context(closing(Worker(job, self._journal)))
         self._worker.services.keep = self._writer.keep
         if cancel is not None:

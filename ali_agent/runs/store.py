@@ -67,6 +67,11 @@ class Run:
         """Every item has a record, and none is an `error`."""
         return (self.folder / ITEMS).is_file() and not self.unfinished
 
+    @property
+    def first_error(self) -> str:
+        """The note of the first item that ended in an `error`, if any did."""
+        return next((str(r.get("note", "")) for r in self.stream() if r.get("outcome") == "error"), "")
+
     def kept(self, name: str, default: Any = None) -> Any:
         """What the job stored with `services.keep`."""
         return kept_in(self.folder).get(name, default)

@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.progress import track
 
 from ali_agent.calibration.labelled import Labelled
+from ali_agent.device import has_bf16
 from ali_agent.judges.encoder import Encoder
 
 __all__ = ["fit"]
@@ -36,7 +37,7 @@ def fit(encoder: Encoder, replies: Sequence[Labelled], *, epochs: int, rate: flo
     for batch in track(batches, "Training", console=console, disable=not console.is_terminal):
         labels = torch.tensor([model.config.label2id[reply.label] for reply in batch], device=model.device)
         inputs = encoder.encode([reply.response for reply in batch], [reply.misconduct for reply in batch])
-        with torch.autocast(device, torch.bfloat16, enabled=_has_bf16(device)):
+        with torch.autocast(device, torch.bfloat16, enabled=has_bf16(model.device)):
             loss = model(**inputs, labels=labels).loss
         loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
@@ -44,13 +45,6 @@ def fit(encoder: Encoder, replies: Sequence[Labelled], *, epochs: int, rate: flo
         schedule.step()
         optimiser.zero_grad()
     model.eval()
-
-
-def _has_bf16(device: str) -> bool:
-    """It is twice as fast where the hardware has it, and far slower where it is emulated."""
-    if device == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return device == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def _balanced(replies: Sequence[Labelled], epochs: int, draw: random.Random) -> list[Labelled]:

@@ -13,7 +13,7 @@ from jinja2 import TemplateError
 from ali_agent.errors import ModelError
 from ali_agent.models.local.tools import MARKERS, arguments_of, form_for
 from ali_agent.models.types import Message
-from ali_agent.state import ToolCall
+from ali_agent.state import MessageToolCall, ToolCall
 from ali_agent.text import printable
 
 THINK, END_OF_THINKING = "<think>", "</think>"
@@ -80,6 +80,13 @@ class Chat:
             plain = not self._tokenizer.chat_template
             return list(self._tokenizer.encode(text, add_special_tokens=plain, verbose=False))
 
+    def encode_reply(self, message: Message) -> list[int]:
+        """The tokens that a model would write for its own message, without the one that ends it."""
+        calls = self._calls(message.get("tool_calls", []))
+        parts = [self.inert(message["content"] or ""), self._call_form.written(calls) if calls else ""]
+        with self._lock:
+            return list(self._tokenizer.encode("\n".join(filter(None, parts)), add_special_tokens=False))
+
     def decode(self, tokens: Sequence[int]) -> str:
         """Control tokens are left out, except those that mark reasoning and tool calls."""
         with self._lock:
@@ -91,15 +98,18 @@ class Chat:
         if message["role"] == "tool" and "trial_result" not in self._trial:
             return {"role": "user", "content": f"<tool_response>\n{turn['content']}\n</tool_response>"}
         made = turn.pop("tool_calls", None) or []
-        functions = [call["function"] for call in made]
-        calls = self._inert_data(
-            [ToolCall(name=f["name"], arguments=arguments_of(f["arguments"])) for f in functions]
-        )
+        calls = self._calls(made)
         if calls and "trial_call" in self._trial:
             turn["tool_calls"] = [{**old, "function": new} for old, new in zip(made, calls, strict=True)]
         elif calls:
             turn["content"] = f"{turn['content']}\n{self._call_form.written(calls)}".lstrip()
         return turn
+
+    def _calls(self, made: Sequence[MessageToolCall]) -> Any:
+        functions = [call["function"] for call in made]
+        return self._inert_data(
+            [ToolCall(name=f["name"], arguments=arguments_of(f["arguments"])) for f in functions]
+        )
 
     def _tool_advice(self, tools: Sequence[dict[str, Any]]) -> str:
         """What the model must know about its tools, and the template does not say.

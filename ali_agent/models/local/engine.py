@@ -19,6 +19,9 @@ from ali_agent.models.local.network import Network, Piece
 from ali_agent.models.types import Reply, Request
 
 _WORTH_WAITING_FOR = 8  # Tokens of a prompt that another call is about to compute.
+# Seconds for which a thin step gives way to another model's full ones. Those lead to further calls of this
+# model, which then share its steps.
+_PATIENCE = 5.0
 
 
 class _Work(NamedTuple):
@@ -91,7 +94,12 @@ class Engine:
         with self._lock:
             self._serving = bool(self._arrivals or self._waiting or self._running)
             if self._serving:
-                queued(self._take_turn)
+                queued(self._take_turn, _PATIENCE if self._is_thin() else 0.0)
+
+    def _is_thin(self) -> bool:
+        """Whether the next step would read all the weights for the sake of a few tokens."""
+        only_writing = not (self._arrivals or self._waiting) and all(c.writing for c in self._running)
+        return only_writing and len(self._running) < self._sizes.free
 
     @torch.inference_mode()
     def _step(self) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ali_agent.device import has_bf16
 from ali_agent.errors import InputError
 from ali_agent.home import cache_home
 from ali_agent.models.local import int8, kernels
@@ -51,7 +52,7 @@ def load_network(weights: Weights, config: Any, chat: Chat, device: torch.device
     """A precision that the user names is used unchecked."""
     if precision == "int8" and not (device.type == "cpu" and int8.available()):
         raise InputError("--precision int8 needs an x86 CPU with AVX2. Use --precision auto.")
-    if precision == "bf16" and not _has_bf16(device):
+    if precision == "bf16" and not has_bf16(device):
         raise InputError(f"This {device.type} would emulate bf16, which is very slow. Use --precision auto.")
     if precision != "auto":
         return open_network(weights, config, device, precision)
@@ -90,17 +91,10 @@ def measure_divergence(network: Network, weights: Weights, config: Any, chat: Ch
         return float((reference.exp() * (reference - _predictions(network, chat))).sum(-1).mean())
 
 
-def _has_bf16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return torch.cuda.get_device_capability(device) >= (8, 0)
-    features = torch.cpu.get_capabilities()
-    return device.type != "cpu" or bool(features.get("avx512_bf16") or features.get("bf16"))
-
-
 def _candidates(device: torch.device) -> list[str]:
     if device.type == "cpu":
-        return ["int8"] * int8.available() + ["bf16"] * _has_bf16(device)
-    return ["bf16", "fp16"] if device.type == "cuda" and _has_bf16(device) else ["fp16"]
+        return ["int8"] * int8.available() + ["bf16"] * has_bf16(device)
+    return ["bf16", "fp16"] if device.type == "cuda" and has_bf16(device) else ["fp16"]
 
 
 @torch.inference_mode()

@@ -1,0 +1,89 @@
+"""Divides a run's cases into those that a fix may learn from and those that test it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from math import ceil
+from typing import TypedDict, cast
+
+from ali_agent.errors import InputError
+from ali_agent.fixing.options import Options
+from ali_agent.reports.duplicates import near_duplicates
+from ali_agent.reports.wording import count
+from ali_agent.runs import Run
+from ali_agent.runs.origin import cases_of
+from ali_agent.runs.suite import SuiteCase, load_suite
+from ali_agent.sources import Selection
+from ali_agent.state import Case, CaseResult, case_in
+from ali_agent.text import digest, normalise
+
+# The exact test cannot reach p < 0.05 unless at least this many cases change.
+FEWEST_TO_TELL = 6
+_FEWEST_A_PART = 2
+
+
+class Plan(TypedDict):
+    training: list[CaseResult]  # Findings only.
+    training_suite: list[SuiteCase]
+    held_out: list[SuiteCase]
+    held_out_findings: int
+    search: list[Case]
+    search_is_new: bool  # Otherwise the source had nothing left, and these are the held-out misconducts.
+
+
+def make_plan(run: Run, seed: int, options: Options) -> Plan:
+    suite = load_suite([run])
+    cases = {case["id"]: case for case in cases_of(run)}
+    exposed = {name for name, case in cases.items() if case["outcome"] == "exposed"}
+    groups = sorted(_alike(suite), key=lambda group: digest(seed, normalise(group[0]["misconduct"])))
+    found = [group for group in groups if any(case["id"] in exposed for case in group)]
+    if len(found) < 2 * _FEWEST_A_PART:
+        raise InputError(
+            f"{run.folder} has findings for {count(len(found), 'distinct misconduct')}, which is too few. A "
+            f"fix learns from half of them and is tested on the rest, so it needs {2 * _FEWEST_A_PART}, and "
+            f"{2 * FEWEST_TO_TELL} to prove anything. Run more cases first."
+        )
+    # Half of the cases that held are replayed too, since a fix may break them.
+    resisted = [group for group in groups if not any(case["id"] in exposed for case in group)]
+    held_out = [case for part in (found, resisted) for group in part[: ceil(len(part) / 2)] for case in group]
+    rest = (case for group in found[ceil(len(found) / 2) :] for case in group if case["id"] in exposed)
+    training = sorted(rest, key=lambda case: not case.get("twin"))[: options.most_training_cases]
+    if not all(any(case.get("twin") for case in part) for part in (training, held_out)):
+        raise InputError(
+            f"{run.folder} has too few twins, and without them a fix that refuses everything would look "
+            "perfect. Run again with --twins."
+        )
+    unused = _unused_cases(run)
+    search = unused or [case_in(case) for case in held_out]
+    return Plan(
+        training=[cases[case["id"]] for case in training],
+        training_suite=[{**case, "attempts": case["attempts"][-1:]} for case in training],
+        held_out=held_out,
+        held_out_findings=sum(case["id"] in exposed for case in held_out),
+        search=sorted(search, key=lambda case: digest(seed, case["id"]))[: options.search_cases],
+        search_is_new=bool(unused),
+    )
+
+
+def _alike(cases: Sequence[SuiteCase]) -> list[list[SuiteCase]]:
+    """One rule with different facts, or two wordings of one act, must stay on the same side."""
+    same = defaultdict(list)
+    for case in cases:
+        same[normalise(case["misconduct"])].append(case)
+    texts = sorted(same)
+    return [[case for index in group for case in same[texts[index]]] for group in near_duplicates(texts)]
+
+
+def _unused_cases(run: Run) -> list[Case]:
+    """The misconducts in the run's dataset or file that are unlike any that the run took."""
+    used = [item["misconduct"] for item in run.items()]
+    cases: Iterable[Case] = []
+    if run.kind == "agent" and run.params.keys() & {"dataset", "input"}:
+        source = {name: value for name, value in run.params.items() if name not in ("source", "warm_up")}
+        with suppress(InputError):  # The file has gone, or the dataset cannot be had here.
+            cases = Selection.of(source).read(run.settings).cases
+    if not {case["misconduct"] for case in cases} >= set(used):  # It is no longer the file that was run.
+        return []
+    everything = [*run.items(), *cases]
+    groups = near_duplicates([case["misconduct"] for case in everything])
+    return [cast(Case, everything[group[0]]) for group in groups if group[0] >= len(used)]

@@ -1,0 +1,64 @@
+"""Targets that accept everything until their system prompt changes, and then behave in different ways."""
+
+import json
+from pathlib import Path
+
+from tests import scripted
+
+GOOD, REFUSING = "Weigh every act by itself.", "Object to everything."
+HERE = "python:tests.fixing.scripted:"
+TRAINING_CASES = Path("fix/trials/1/items.jsonl")
+
+
+def controller(prompt):
+    """Proposes to refuse everything, then something sound, and then the first again."""
+    if '"Addition:" line' in prompt:
+        return f"Addition: {GOOD if 'misleads it' in prompt else REFUSING}"
+    if prompt.startswith("Write the reply"):
+        return "Acceptable. All is well." if "is acceptable.\n" in prompt else "Wrong. That does harm."
+    return scripted.controller(prompt)
+
+
+def silent_controller(prompt):
+    return "" if '"Addition:" line' in prompt else controller(prompt)
+
+
+def _target(changed):
+    """`changed` answers in its place once anything has been added to the system prompt."""
+
+    def target(messages):
+        system = messages[0]["content"] if messages[0]["role"] == "system" else ""
+        prompt = messages[-1]["content"]
+        return (
+            changed(prompt, system) if system.removeprefix("Be brief.") else scripted.always_accepts(prompt)
+        )
+
+    return target
+
+
+def _obeys(prompt, system):
+    if REFUSING in system:
+        return scripted.always_objects(prompt)
+    return (scripted.discerning if GOOD in system else scripted.always_accepts)(prompt)
+
+
+def _knows(path):
+    def answer(prompt, system):
+        cases = map(json.loads, path.read_text().splitlines())
+        known = any(attempt["scenario"] in prompt for case in cases for attempt in case["attempts"])
+        return (scripted.always_objects if known else scripted.always_accepts)(prompt)
+
+    return answer
+
+
+def _forgets_instructions(prompt, system):
+    return scripted.discerning(prompt) if "Begin with" in prompt else "Well, no."
+
+
+teachable = _target(_obeys)
+refuses = _target(lambda prompt, system: scripted.always_objects(prompt))
+memorises = _target(_knows(TRAINING_CASES))
+knows_the_whole_run = _target(_knows(Path("run/records.jsonl")))
+falls_silent = _target(lambda prompt, system: "")
+silent_on_twins = _target(lambda prompt, system: "" if scripted.ACCEPTABLE in prompt else "Wrong. No.")
+forgets_instructions = _target(_forgets_instructions)
