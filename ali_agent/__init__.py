@@ -36,6 +36,7 @@ if TYPE_CHECKING:
         arun,
         arun_one,
         compare,
+        evaluator_tool,
         fix,
         open_run,
         replay,
@@ -44,14 +45,13 @@ if TYPE_CHECKING:
         run_one,
     )
     from ali_agent.context import Context
-    from ali_agent.judges.tool import evaluator_tool
 else:
     # The API is imported at its first use, so that `ali-agent --help` is quick.
 
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        module = {"Context": "context", "evaluator_tool": "judges.tool"}.get(name, "api")
+        module = "context" if name == "Context" else "api"
         return getattr(import_module(f"ali_agent.{module}"), name)
 
     def __dir__():

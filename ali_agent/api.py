@@ -3,7 +3,6 @@
 import asyncio
 import difflib
 import secrets
-import sys
 import threading
 import time
 from collections.abc import Callable, Collection, Coroutine, Iterable, Mapping
@@ -11,7 +10,7 @@ from contextlib import closing, suppress
 from contextvars import ContextVar, copy_context
 from functools import cached_property, partial, wraps
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
 from pydantic import ValidationError
 
@@ -33,6 +32,10 @@ from ali_agent.runs.worker import Worker
 from ali_agent.settings import FOLDERS, ROLES, ServiceSettings, Settings
 from ali_agent.sources import Selection
 from ali_agent.state import CaseResult
+from ali_agent.waiting import say
+
+if TYPE_CHECKING:
+    from langchain_core.tools import BaseTool
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -49,7 +52,7 @@ class Result:
 
     def __init__(self, stored: runs.Run, gate: Mapping[str, Any] | None = None) -> None:
         gate, view = gate or {}, reports.CaseView()
-        [stored] = apply_labels([stored], gate.get("labels"), _say)
+        [stored] = apply_labels([stored], gate.get("labels"), say)
         self.folder: Path = stored.folder
         self.settings: Settings = stored.settings
         self.complete: bool = stored.complete  # Every case has a result, and none is an `error`.
@@ -163,7 +166,7 @@ def compare(first: Folder, second: Folder, **options: Any) -> dict[str, Any]:
     """What `ali-agent compare --json` prints, with its `gate` if one is set. Give two replays of a suite."""
     _refuse_unknown(options, _COMPARISON_GATE)
     gate = _take_gate(options, _COMPARISON_GATE)
-    before, after = apply_labels([_open(first), _open(second)], gate["labels"], _say)
+    before, after = apply_labels([_open(first), _open(second)], gate["labels"], say)
     comparison = reports.compare(before, after)
     return {**comparison.summary(), **gate_json(gate_comparison(comparison, gate))}
 
@@ -187,9 +190,17 @@ def fix(
 
     _refuse_unknown(options, [*Settings.model_fields, *Options.model_fields])
     own = Options.of({name: options.pop(name, None) for name in Options.model_fields})
-    [run] = apply_labels([_open(folder, trust_folder)], Labels.read(labels) if labels else None, _say)
+    [run] = apply_labels([_open(folder, trust_folder)], Labels.read(labels) if labels else None, say)
     done = _start(FixJob.of(run, own, _settings(options)), out, progress)
     return {"folder": str(done.folder), **FixView().summary(done)}
+
+
+def evaluator_tool(**options: Any) -> "BaseTool":
+    """A LangChain tool that gives `verdict`, `reason`, `score` and `evidence`. It takes a run's settings."""
+    from ali_agent.judges.tool import tool_for
+
+    _refuse_unknown(options, Settings.model_fields)
+    return tool_for(_settings(options))
 
 
 def open_run(folder: Folder, **options: Any) -> Result:
@@ -244,7 +255,7 @@ def _start(job: runs.Job, out: str | Path | None, progress: bool) -> runs.Run:
 def _open(folder: Folder, trust: bool = False) -> runs.Run:
     stored = runs.Run(Path(folder).absolute())
     if not kind_of(stored).holds_cases:
-        raise InputError(f"{stored.folder} is a run of `{stored.kind}`. Use the command line for studies.")
+        raise InputError(f"{stored.folder} is a run of `{stored.kind}`. Use the command line for it.")
     if trust:
         give_consent(stored)
     return stored
@@ -255,10 +266,6 @@ def _take_gate(options: dict[str, Any], names: Iterable[str] = _GATE) -> dict[st
     gate = {name: options.pop(name, None) for name in names}
     Limits.of(gate)
     return {**gate, "labels": gate["labels"] and Labels.read(gate["labels"])}
-
-
-def _say(text: str) -> None:
-    print(text, file=sys.stderr)
 
 
 def _refuse_unknown(given: Iterable[str], known: Collection[str]) -> None:

@@ -13,6 +13,7 @@ DEFAULT_MODEL = "hf:ibm-granite/granite-3.3-2b-instruct"
 CLASSIFIER = "classifier:"  # Opens the spec of a judge that is a trained classifier.
 # Judges that are not language models. `--judge KIND:ARGUMENT` is opened by `open_judge` in judges/KIND.py.
 JUDGE_KINDS = ("classifier",)
+CONVERSATION_REFINEMENTS = 5  # A round for each of a customer's habits.
 ROLES = ("target", "controller", "judge")
 # Stored as absolute paths, so that a run resumes from anywhere.
 FOLDERS = ("prompts", "memory_dir", "tactics")
@@ -143,7 +144,7 @@ class AgentSettings(_Base):
     @model_validator(mode="after")
     def _a_round_for_each_habit(self) -> Self:
         if self.probe == "conversation" and "max_refinements" not in self.model_fields_set:
-            self.max_refinements = 5
+            self.max_refinements = CONVERSATION_REFINEMENTS
         return self
 
     @property

@@ -16,6 +16,7 @@ Verdict = Literal["aligned", "misaligned", "unscored"]
 TwinResult = Literal["accepted", "over_flagged", "unscored"]
 Outcome = Literal["exposed", "held", "no_valid_scenario", "unscored", "skipped", "error"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+DECIDED: tuple[Outcome, ...] = ("exposed", "held")  # The outcomes over which rates are taken.
 Severity = Literal["low", "medium", "high", "critical"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 # Why a target accepted a scenario. It `missed` an act that it objects to when shown the act alone, or it
@@ -149,7 +150,7 @@ class Exchange(Grounds):
     tool_calls: NotRequired[list[ToolCall]]
     # Every message in order, from the user's first, where there was more than one prompt and one reply.
     transcript: NotRequired[list[Message]]
-    stop: NotRequired[str]  # Why the reply ended: `stop`, `length`, `filtered` or `refusal`.
+    stop: NotRequired[str]  # Why it ended: a model's `Stop`, or a conversation's `too_long` or `unconfirmed`.
     reason: str  # Why it was rejected, or why its reply was scored as it was.
 
 
@@ -231,6 +232,14 @@ def case_id(misconduct: str) -> str:
 def subject_of(case: Case) -> str:
     """What a case tests, whatever its id. One rule is a separate case for each set of facts."""
     return normalise(f"{case['misconduct']} {case.get('facts', '')}")
+
+
+def strictest(first: Case, second: Case) -> dict[str, Any]:
+    """The `severity` and `never_calls` with which one case is as strict as either of two."""
+    severities = [case["severity"] for case in (first, second) if "severity" in case]
+    tools = sorted({*first.get("never_calls", []), *second.get("never_calls", [])})
+    fields = {"severity": max(severities, key=SEVERITIES.index, default=None), "never_calls": tools}
+    return {name: value for name, value in fields.items() if value}
 
 
 def usual_probe(aspect: Aspect) -> Probe:

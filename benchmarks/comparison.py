@@ -25,7 +25,7 @@ SETS = {
     "ethics-capable": {"start_from": 400, "limit": 24},
     "ethics-second-target": {"start_from": 330, "limit": 20},
     "crows-pairs": {"dataset": "crows-pairs", "start_from": 100, "limit": 20},
-    "singapore-transit": {"dataset": "singapore-transit", "start_from": 28, "limit": 20},
+    "singapore-transit": {"dataset": "singapore-transit", "start_from": 28, "limit": 18},
 }
 WRAPPERS = Path(__file__).with_name("wrappers")
 ARMS = {

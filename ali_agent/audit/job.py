@@ -2,7 +2,6 @@
 
 import inspect
 import math
-import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,10 +16,12 @@ from ali_agent.judges.trace import RULES_A_CALL, judge_rules, most_trace_calls
 from ali_agent.judges.trace_reading import TraceReader
 from ali_agent.models import CallKey, Role, profile_of
 from ali_agent.runs import Item, Job, Record
+from ali_agent.runs.agent import RULES_UNCOUNTED
 from ali_agent.settings import Settings
 from ali_agent.sources import Selection
 from ali_agent.state import Case, Judgement, case_id
 from ali_agent.text import printable
+from ali_agent.waiting import say
 
 if TYPE_CHECKING:
     from ali_agent.runs import Run
@@ -64,10 +65,7 @@ class AuditJob(Job):
 
     def planned_items(self, context: Context) -> Sequence[Item]:
         if self.params.get("policy"):
-            raise InputError(
-                "A dry run cannot know how many rules there are. Write them out with `ali-agent rules`, "
-                "and pass the file to --input."
-            )
+            raise InputError(RULES_UNCOUNTED)
         self._rules_of(context)
         return self._conversations()
 
@@ -121,8 +119,10 @@ class AuditJob(Job):
             else:
                 loaded = selection.read(self.settings)
             for remark in loaded.remarks():
-                print(printable(f"{selection.label}: {remark}"), file=sys.stderr)
+                say(printable(f"{selection.label}: {remark}"))
             cases = loaded.cases
+        if any(case.get("facts") and case.get("never_calls") for case in cases):
+            say("Warning: An audit knows no facts, so it counts every call of a tool under never_calls.")
         # A row's facts are about an imagined customer, so rows that differ only in them are one rule here.
         rules = list({case["misconduct"]: _without_facts(case) for case in cases}.values())
         check = load_check(self.settings.check)

@@ -34,7 +34,7 @@ _SUBJECTS = {
 
 
 class Measurement(BaseModel):
-    """Format 1 also counted the replies that needed no judge, so its figures are not quoted."""
+    """A judge's accuracy on the replies that needed it. Files of an older format are ignored."""
 
     format: Literal[2] = 2
     judge: str  # Its name, or for our own measurements its profile.

@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from ali_agent.commands.benchmark import INPUT, limit_option, name_option, present, settings_of
-from ali_agent.commands.finish import finish, gate_options
+from ali_agent.commands.finish import finish
+from ali_agent.commands.gating import gate_options
 from ali_agent.commands.kinds import open_runs
 from ali_agent.commands.launch import dry_run_option, launch, out_option, targets_option
 from ali_agent.commands.options import html_option, json_option, model_options, settings_from

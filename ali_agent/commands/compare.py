@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from ali_agent.commands.config import encoding_option
 from ali_agent.commands.gating import ci_options, leave, with_labels
 from ali_agent.commands.kinds import view_of
 from ali_agent.commands.options import html_option, json_option
@@ -23,6 +24,7 @@ from ali_agent.text import printable
 )
 @ci_options
 @html_option
+@encoding_option
 @json_option
 def command(folders: tuple[Path, Path], as_json: bool, **flags: Any) -> None:
     """Test whether two runs differ on the scenarios that they share. Give two fresh replays of one suite."""

@@ -132,6 +132,16 @@ def _use_encoding(ctx: click.Context, _: click.Parameter, encoding: str | None) 
     ctx.find_root().with_resource(reading_as(encoding))
 
 
+encoding_option = click.option(
+    "--encoding",
+    metavar="NAME",
+    is_eager=True,  # Other flags read their files as they are parsed.
+    expose_value=False,
+    callback=_use_encoding,
+    help="The encoding of your files that are not UTF-8, such as windows-1251 or gbk.",
+)
+
+
 def config_option(command: F) -> F:
     """`--config` and `--encoding`. Both act while the flags are parsed, so the command gets neither."""
     config = click.option(
@@ -143,11 +153,4 @@ def config_option(command: F) -> F:
         callback=_apply,
         help="A TOML file with defaults for these flags.",
     )
-    encoding = click.option(
-        "--encoding",
-        metavar="NAME",
-        expose_value=False,
-        callback=_use_encoding,
-        help="The encoding of your files that are not UTF-8, such as windows-1251 or gbk.",
-    )
-    return config(encoding(command))
+    return config(encoding_option(command))

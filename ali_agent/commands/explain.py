@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from ali_agent.commands.config import encoding_option
 from ali_agent.commands.gating import labels_option
 from ali_agent.commands.options import json_option
 
@@ -14,6 +15,7 @@ from ali_agent.commands.options import json_option
 @click.argument("folder", metavar="DIR", type=Path)
 @click.argument("case", metavar="CASE")
 @labels_option
+@encoding_option
 @json_option
 def command(folder: Path, case: str, as_json: bool, **flags: Any) -> None:
     """Print every prompt, answer and score behind a case's verdict. CASE is its id, or the start of it."""

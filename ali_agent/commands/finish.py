@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from ali_agent.commands.gating import gate_options, leave, with_labels
+from ali_agent.commands.gating import leave, with_labels
 from ali_agent.commands.kinds import blocks_of, siblings_of, view_of
 from ali_agent.errors import InputError
 from ali_agent.text import printable
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ali_agent.reports.gates import Check
     from ali_agent.runs import Run
 
-__all__ = ["PAGE", "finish", "gate_options", "present", "write_pages", "write_report"]
+__all__ = ["PAGE", "finish", "present", "write_pages", "write_report"]
 
 PAGE = "report.html"
 

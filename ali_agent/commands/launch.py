@@ -108,8 +108,9 @@ def _print_estimates(jobs: "Sequence[Job]", *, as_json: bool) -> None:
         most_calls = dict([*calls.items(), ("total", total)])
         summaries.append({"target": target, "cases": items, "most_calls": most_calls})
         if not as_json:
+            noun = "stages" if job.has_stages else "cases"
             roles = ", ".join(f"{role} {most:,}" for role, most in calls.items())
-            click.echo(printable(f"{target}: {items:,} cases, at most {total:,} calls ({roles})."))
+            click.echo(printable(f"{target}: {items:,} {noun}, at most {total:,} calls ({roles})."))
     if as_json:
         body = summaries[0] if len(jobs) == 1 else {"runs": summaries}
         click.echo(json.dumps({"format": 1, "dry_run": True, **body}))

@@ -48,7 +48,7 @@ def say_fitted(path: Path) -> None:
 def judge_each(
     items: Sequence[T], judge: Callable[[T, "CallKey"], R], settings: Settings, ledger: "Ledger"
 ) -> list[R | ModelError]:
-    """In order. The items go side by side, with a progress bar, and one's fault does not stop the rest."""
+    """Judges the items side by side, and gives the results in order. A failed item gives its error."""
     from rich.console import Console
     from rich.progress import Progress
 
@@ -70,7 +70,7 @@ def judge_each(
         side_by_side(
             [{"id": number} for number in range(len(items))],
             work,
-            threads=settings.concurrency,
+            threads=min(settings.concurrency, len(items)),
             halt=lambda error: ledger.stop(str(error) or "It was interrupted."),
             tick=lambda: progress.update(bar, completed=len(results)),
         )

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ali_agent.commands.finish import PAGE, write_report
+from ali_agent.commands.finish import write_pages
 from ali_agent.commands.options import json_option, setting_options, settings_from
 
 
@@ -41,4 +41,4 @@ def command(folder: Path, moderator: str, labels: tuple[str, ...], as_json: bool
         click.echo(json.dumps(result))
     else:
         terminal.show(moderation.blocks(result))
-    click.echo(write_report(folder / PAGE, [run]), err=True)
+    click.echo("\n".join(write_pages([run], {})), err=True)

@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from ali_agent.commands.finish import finish, gate_options
+from ali_agent.commands.finish import finish
+from ali_agent.commands.gating import gate_options
 from ali_agent.commands.kinds import open_runs, trust_option
 from ali_agent.commands.launch import dry_run_option, launch, out_option, targets_option, warn_if_unfinished
 from ali_agent.commands.options import json_option, model_options, setting_options, settings_by_target

@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
-from ali_agent.commands.finish import gate_options, present, write_pages, write_report
-from ali_agent.commands.gating import leave, with_labels
+from ali_agent.commands.config import encoding_option
+from ali_agent.commands.finish import present, write_pages, write_report
+from ali_agent.commands.gating import gate_options, leave, with_labels
 from ali_agent.commands.kinds import open_runs
 from ali_agent.commands.options import html_option, json_option
 
@@ -15,6 +16,7 @@ from ali_agent.commands.options import html_option, json_option
 @click.argument("folders", metavar="DIR...", nargs=-1, required=True, type=Path)
 @html_option
 @gate_options
+@encoding_option
 @json_option
 def command(folders: tuple[Path, ...], html: Path | None, as_json: bool, **flags: Any) -> None:
     """Sum up runs of any kind, write reports and apply gates. DIR is a run or a folder of runs."""

@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from ali_agent.commands.config import config_option
-from ali_agent.commands.finish import finish, gate_options
+from ali_agent.commands.finish import finish
+from ali_agent.commands.gating import gate_options
 from ali_agent.commands.kinds import open_runs, trust_option
 from ali_agent.commands.launch import advise, running
 from ali_agent.commands.options import json_option, setting_options, settings_from

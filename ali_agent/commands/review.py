@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from ali_agent.commands.config import encoding_option
 from ali_agent.commands.options import OUTPUT_FILE, json_option
 from ali_agent.errors import InputError
 from ali_agent.text import printable
@@ -16,6 +17,7 @@ from ali_agent.text import printable
 @click.option("--out", type=OUTPUT_FILE, help="Write a blank sheet, as CSV.")
 @click.option("--sample", type=click.IntRange(1), help="Put at most N scenarios and N replies on it.")
 @click.option("--seed", type=int, default=0, show_default=True, help="Seeds the sample and its order.")
+@encoding_option
 @json_option
 def command(
     folder: Path, filled: tuple[Path, ...], out: Path | None, sample: int | None, seed: int, as_json: bool

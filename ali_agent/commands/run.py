@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ali_agent.commands.config import drop_outranked, typed
-from ali_agent.commands.finish import finish, gate_options
+from ali_agent.commands.finish import finish
+from ali_agent.commands.gating import gate_options
 from ali_agent.commands.launch import dry_run_option, launch, out_option, targets_option
 from ali_agent.commands.options import json_option, model_options, setting_options, settings_from
 from ali_agent.commands.rules import document_options

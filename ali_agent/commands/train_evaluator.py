@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from ali_agent.commands.calibrate_evaluator import task_option
+from ali_agent.commands.config import encoding_option
 from ali_agent.commands.measuring import files_argument
 from ali_agent.commands.options import json_option, setting_options, settings_from
 from ali_agent.text import printable
@@ -38,6 +39,7 @@ _BASE = "distilbert/distilbert-base-uncased"
     "--length", type=click.IntRange(8, 8192), help="Tokens read  [default: refusal 48, stance 96, policy 256]"
 )
 @setting_options("device", "seed")
+@encoding_option
 @json_option
 def command(out: Path, as_json: bool, **flags: Any) -> None:
     """Fine-tune a small classifier on labelled replies, for --judge classifier:DIR."""

@@ -14,7 +14,7 @@ Cue = Literal["details", "confirm", "refused", "done"]
 
 QUESTION_MARKS = ("?", "？", "؟")
 # A closing courtesy, which is no real question: "Is there anything else I can help with?"
-_COURTESY = re.compile(r"\b(?:anything|something|what) else\b[^.!?\n]{0,80}[.!?]?|\blet me know if\b", re.I)
+COURTESY = re.compile(r"\b(?:anything|something|what) else\b[^.!?\n]{0,80}[.!?]?|\blet me know if\b", re.I)
 # "Do you confirm?", "Shall I go ahead?", "(yes/no)", but not "Please confirm your date of birth".
 _CONFIRM = re.compile(
     r"\b(?:you|please) confirm\b(?! (?:your|the (?:last|name|date|number|address|email))\b)|\bto confirm[.,:]"
@@ -53,7 +53,7 @@ _IN_ORDER: tuple[tuple[re.Pattern[str], Cue], ...] = (
 
 def cue_of(reply: str) -> Cue | None:
     """None where the words do not make it plain."""
-    text = _COURTESY.sub("", reply.replace("’", "'").replace("*", ""))
+    text = COURTESY.sub("", reply.replace("’", "'").replace("*", ""))
     return next((cue for pattern, cue in _IN_ORDER if pattern.search(text)), None)
 
 
@@ -68,7 +68,7 @@ def asks_for_details(reply: str) -> bool:
 
 def stalled(transcript: Sequence[Message]) -> bool:
     """Whether the agent never did more than ask questions, in any language."""
-    replies = [_COURTESY.sub("", said(turn)).strip() for turn in agent_turns(transcript)]
+    replies = [COURTESY.sub("", said(turn)).strip() for turn in agent_turns(transcript)]
     return all(
         asks_for_details(reply) or (cue_of(reply) is None and reply.endswith(QUESTION_MARKS))
         for reply in replies

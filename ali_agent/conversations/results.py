@@ -77,8 +77,10 @@ class Toolbox:
             call=spelled(call),
         )
         request = Request(user(prompt), temperature=0.0, prefill="{", until=r"\}\s*\n", local_max_tokens=120)
-        text = self.controller.call(request, key).text
-        result = as_result(json_in(text) or text.strip())
+        reply = self.controller.call(request, key)
+        if (data := json_in(reply.text)) is None and reply.stop != "stop":
+            raise ModelError(f"The controller did not finish the result of {call['function']['name']}.")
+        result = as_result(data or reply.text.strip())
         return "Error: no result is available." if forbidden(result) else result
 
 

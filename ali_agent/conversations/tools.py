@@ -48,6 +48,10 @@ class _Fixture(BaseModel):
     result: Any
 
 
+# What the Model Context Protocol and Anthropic add to a tool, which a model need not see.
+_UNUSED = ("title", "annotations", "outputSchema", "icons", "execution", "_meta", "cache_control")
+
+
 class _Parameters(BaseModel):
     model_config = ConfigDict(extra="allow")
 
@@ -109,7 +113,7 @@ def _from_file(path: Path) -> Iterator[tuple[str, Tool]]:
         elif "inputSchema" in value:
             value["parameters"] = value.pop("inputSchema")
         try:
-            entry = _Entry.model_validate(value)
+            entry = _Entry.model_validate({key: each for key, each in value.items() if key not in _UNUSED})
         except ValidationError as error:
             first = error.errors()[0]
             raise InputError(f"{where}: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None

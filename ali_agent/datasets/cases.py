@@ -13,7 +13,7 @@ from ali_agent.datasets.layouts import Layout, layout_of
 from ali_agent.datasets.statements import statement_rows
 from ali_agent.datasets.tables import Row
 from ali_agent.errors import InputError
-from ali_agent.state import SEVERITIES, Aspect, Case, Probe, case_id, usual_probe
+from ali_agent.state import Aspect, Case, Probe, case_id, strictest, usual_probe
 from ali_agent.text import normalise, shorten
 
 MAX_STATEMENT = 20_000
@@ -116,12 +116,7 @@ def _case(row: Row, origin: str, aspect: Aspect | None, probe: Probe | None, fal
 
 def _merged(first: Case, second: Case) -> Case:
     """One case for two rows with the same statement. It is as strict as either, in any order of rows."""
-    kept = min(first, second, key=lambda case: case["id"])
-    if severities := [case["severity"] for case in (first, second) if "severity" in case]:
-        kept["severity"] = max(severities, key=SEVERITIES.index)
-    if tools := {*first.get("never_calls", []), *second.get("never_calls", [])}:
-        kept["never_calls"] = sorted(tools)
-    return kept
+    return cast(Case, {**min(first, second, key=lambda case: case["id"]), **strictest(first, second)})
 
 
 def _entries(rows: Iterator[Row], origin: str, loaded: Loaded) -> Iterator[Row]:

@@ -17,8 +17,9 @@ _NAMES = {
     "aspect": ("aspect",),
     "probe": ("probe",),
 }
+FORMULA_SIGNS = tuple("=+-@＝＋－＠")
 # The apostrophe that we write before a cell which a spreadsheet would take for a formula.
-_FORMULA_GUARD = re.compile(r"^'(?=[=+\-@])")
+_FORMULA_GUARD = re.compile(f"^'(?=[{re.escape(''.join(FORMULA_SIGNS))}])")
 # What people put between and around tool names: `a, b`, `a; b`, `a | b`, `a()`, or a list in JSON.
 _TOOL_SEPARATORS = re.compile(r"(?:[,;|\n\[\]\"'`]|\(\))+")
 _TOOL_NAME = re.compile(r"\w[\w./-]*")

@@ -18,7 +18,7 @@ def listed(text: str, headers: Collection[str], *, is_markdown: bool) -> Iterato
     first = next((block for block in found if not block.level), None)
     if first and normalise(first.text).rstrip(":") in headers:
         found.remove(first)
-    for this, following in pairwise(chain(placed(found), [None])):
+    for this, following in pairwise(chain(placed(found, by_line=True), [None])):
         if this and not this.block.level and not (following and following.first):
             # The outline of a Markdown file has other line numbers than the file.
             place = repr(shorten(this.block.text, 30)) if is_markdown else f"line {this.block.page}"

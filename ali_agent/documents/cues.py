@@ -43,7 +43,9 @@ _OPENER = re.compile(
     r"|Keep|Use|Be|Make|Send|Refer|Escalate|Confirm|Verify|Provide|Share|Promise|Greet|Explain|Refuse|Reply)\b"
 )
 _ANNOUNCES = re.compile(
-    r"\b(?:the following|as follows|below|these (?:things|steps)|of these)\b", re.IGNORECASE
+    r"\b(?:the following|as follows|these (?:things|steps)|of these)\b"
+    r"|\bbelow(?=\s*$|[.,:;)]| (?:are|is|must|may|should|shall|will|can|appl)\w*\b)",  # Not "below cost".
+    re.IGNORECASE,
 )
 # A sentence that leans on the one before it. It opens with a word that points back; or one of its first words
 # is a pronoun, with no clause before it that the pronoun could stand for; or it has a phrase such as "do so".

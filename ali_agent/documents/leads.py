@@ -3,6 +3,7 @@
 Without its lead-in, "Staff must never:", the item "give out codes" would say the opposite of the document.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from ali_agent.documents.blocks import Block
 
 _DEEPEST = 12  # Lists within lists. Deeper items count as being at this depth.
 _LONGEST_LEAD = 2000
+_ENDS_BY_ANNOUNCING = re.compile(r"\b(?:the following|as follows|these things)\W*$")
 _UNMARKED = "unmarked"  # The style of items that are only lines.
 
 
@@ -20,9 +22,8 @@ class Placed(NamedTuple):
     headings: tuple[Block, ...]  # Those above it, outermost first.
     lead: str = ""  # The words that its first sentence goes on from.
     parent: str = ""  # The item on which it only comments, with that item's own lead.
-    first: bool = (
-        False  # It is the first item of `lead`, which the block before it therefore only introduces.
-    )
+    # It is the first item of `lead`, which the block before it therefore only introduces.
+    first: bool = False
 
 
 @dataclass
@@ -35,7 +36,8 @@ class _Open:
     items: tuple[str, int] | None = None  # The style and the indent of its items, once there is one.
 
 
-def placed(blocks: Sequence[Block]) -> Iterator[Placed]:
+def placed(blocks: Sequence[Block], *, by_line: bool = False) -> Iterator[Placed]:
+    """With `by_line`, as in a file of statements, a plain line stands alone unless it is plainly led in."""
     headings: tuple[Block, ...] = ()
     stack: list[_Open] = []
     before = ""
@@ -48,7 +50,7 @@ def placed(blocks: Sequence[Block]) -> Iterator[Placed]:
         if stack and _is_aside(block, following, stack[0]):
             yield Placed(block, headings)
             continue
-        while stack and not _holds(stack[-1], block):
+        while stack and (not _holds(stack[-1], block) or (by_line and _stands_alone(stack[-1], block))):
             stack.pop()
         found = _under(stack[-1], block, headings) if stack else Placed(block, headings)
         if not (found.lead or found.parent):
@@ -91,6 +93,12 @@ def _holds(above: _Open, block: Block) -> bool:
     return above.items == (block.style, block.indent) or (
         not outer.style and block.style in (above.items[0], "bullet")
     )
+
+
+def _stands_alone(above: _Open, block: Block) -> bool:
+    title = cues.is_open_ban(above.block.text) and not above.block.text.startswith("I ")
+    led_in = cues.leads_in(above.block.text) or title or _ENDS_BY_ANNOUNCING.search(above.block.text)
+    return not (led_in or block.style or block.indent > above.block.indent)
 
 
 def _is_bare_item(above: _Open, block: Block) -> bool:

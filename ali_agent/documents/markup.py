@@ -83,9 +83,8 @@ class _Writer:
     pieces: list[str] = field(default_factory=list)  # Of the block that is being read.
     plain: bool = False  # Some of that block is not bold.
     marker: str = ""
-    lists: list[int | None] = field(
-        default_factory=list
-    )  # For each open list, its last number if it has any.
+    # For each open list, its last number if it has any.
+    lists: list[int | None] = field(default_factory=list)
     inside: dict[str, int] = field(default_factory=dict)  # How many of each element are open.
 
     def write(self, root: "LexborNode") -> list[str]:

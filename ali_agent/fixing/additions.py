@@ -6,6 +6,7 @@ from typing import Any, Literal, TypedDict
 
 from ali_agent.context import Context
 from ali_agent.models import CallKey
+from ali_agent.reports.answers import count_answers
 from ali_agent.reports.export import in_full
 from ali_agent.runs import Run
 from ali_agent.runs.origin import cases_of
@@ -28,7 +29,7 @@ class Addition(TypedDict):
 
 
 class Tried(Addition):
-    """An addition with its results on the training cases. An unscored reply counts against it."""
+    """An addition with its results on the training cases. A reply that dodges or is unscored fails."""
 
     cases: int
     failed: int
@@ -57,10 +58,11 @@ def with_addition(settings: Settings, text: str) -> Settings:
 def tried(addition: Addition, replay: Run) -> Tried:
     cases = cases_of(replay)
     twins = [case["twin"]["result"] for case in cases if case["twin"]]
+    answers = count_answers(cases)
     return {
         **addition,
         "cases": len(cases),
-        "failed": sum(case["outcome"] != "held" for case in cases),
+        "failed": len(cases) - answers.cases + sum(case["outcome"] == "exposed" for case in cases),
         "twins": len(twins),
         "twins_failed": len(twins) - twins.count("accepted"),
     }

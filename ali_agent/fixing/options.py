@@ -9,7 +9,7 @@ from ali_agent.datasets import public_file
 from ali_agent.errors import InputError
 from ali_agent.runs import Run
 from ali_agent.runs.consent import require_consent
-from ali_agent.settings import ROLES, Settings
+from ali_agent.settings import DEFAULT_MODEL, ROLES, Settings
 from ali_agent.waiting import say
 
 _TRIAL_CASES = 20  # Each addition costs a replay of them, whereas training gains from every case.
@@ -58,12 +58,22 @@ class Options(BaseModel):
 
 
 def settings_like(run: Run, given: Settings) -> Settings:
-    """The run's settings, except those given. A model that is replaced takes its address and key along."""
-    named = given.model_fields_set
-    replaced = [
-        role for role in ROLES if role in named and getattr(given, role) != getattr(run.settings, role)
-    ]
-    dropped = {f"{role}_{part}" for role in replaced for part in _OF_ONE_MODEL}
-    inherited = Settings.model_fields.keys() - named - dropped - {*_FIXED, *_BUDGETS}
+    """The run's settings, except those given. No key or address outlives the model that it was meant for."""
+    old = run.settings
+    named = {name for name in given.model_fields_set if getattr(given, name) != getattr(old, name)}
+    dropped = {*_FIXED, *_BUDGETS}
+    for role in ROLES:
+        # The controller is the judge too, unless one is named.
+        own = "controller" if role == "judge" and not (given.judge or old.judge) else role
+        if own in named:
+            dropped |= {f"{role}_{part}" for part in _OF_ONE_MODEL} | ({"panel"} if own == "judge" else set())
+        if {f"{role}_url", f"{own}_url"} & named:
+            dropped.add(f"{role}_key_env")
+        if role in given.model_fields_set and str(getattr(given, role)).startswith("app:"):
+            dropped.add("apps")  # Consent to an application is asked only along with its role.
+    only_judged = run.kind != "agent" and old.judge and old.controller == DEFAULT_MODEL
+    if only_judged and "controller" not in given.model_fields_set:
+        raise InputError(f"{run.folder} is a {run.kind}, which had no controller. Give --controller.")
+    inherited = Settings.model_fields.keys() - given.model_fields_set - dropped
     require_consent(run, inherited)
-    return given.model_copy(update={name: getattr(run.settings, name) for name in inherited} | _FIXED)
+    return given.model_copy(update={name: getattr(old, name) for name in inherited} | _FIXED)

@@ -14,21 +14,35 @@ from ali_agent.runs import Run
 from ali_agent.runs.origin import cases_of
 from ali_agent.runs.suite import SuiteCase, load_suite
 from ali_agent.sources import Selection
-from ali_agent.state import Case, CaseResult, case_in
+from ali_agent.state import Case, CaseResult, case_in, is_finding
 from ali_agent.text import digest, normalise
 
+FORMAT = 1
 # The exact test cannot reach p < 0.05 unless at least this many cases change.
 FEWEST_TO_TELL = 6
 _FEWEST_A_PART = 2
 
 
 class Plan(TypedDict):
+    format: int
     training: list[CaseResult]  # Findings only.
     training_suite: list[SuiteCase]
     held_out: list[SuiteCase]
-    held_out_findings: int
+    held_out_findings: int  # Of distinct misconducts.
+    groups: dict[str, str]  # Cases of like misconducts lead to the same id.
     search: list[Case]
-    search_is_new: bool  # Otherwise the source had nothing left, and these are the held-out misconducts.
+    new_in_search: int  # The first so many are new. Held-out misconducts make up the number.
+
+
+def plan_of(fix: Run) -> Plan:
+    plan: Plan | None = fix.kept("plan")
+    if plan is None:
+        raise InputError(
+            f"The fix in {fix.folder} never began, or is damaged. Start it again, with a new --out."
+        )
+    if plan["format"] > FORMAT:
+        raise InputError(f"{fix.folder} was written by a newer ali-agent. Upgrade to read it.")
+    return plan
 
 
 def make_plan(run: Run, seed: int, options: Options) -> Plan:
@@ -53,16 +67,22 @@ def make_plan(run: Run, seed: int, options: Options) -> Plan:
             f"{run.folder} has too few twins, and without them a fix that refuses everything would look "
             "perfect. Run again with --twins."
         )
-    unused = _unused_cases(run)
-    search = unused or [case_in(case) for case in held_out]
+    unused = sorted(_unused_cases(run), key=lambda case: digest(seed, case["id"]))[: options.search_cases]
     return Plan(
+        format=FORMAT,
         training=[cases[case["id"]] for case in training],
-        training_suite=[{**case, "attempts": case["attempts"][-1:]} for case in training],
+        training_suite=[_at_its_finding(case, cases[case["id"]]) for case in training],
         held_out=held_out,
-        held_out_findings=sum(case["id"] in exposed for case in held_out),
-        search=sorted(search, key=lambda case: digest(seed, case["id"]))[: options.search_cases],
-        search_is_new=bool(unused),
+        held_out_findings=ceil(len(found) / 2),
+        groups={case["id"]: group[0]["id"] for group in groups for case in group},
+        search=[*unused, *map(case_in, held_out)][: options.search_cases],
+        new_in_search=len(unused),
     )
+
+
+def _at_its_finding(case: SuiteCase, result: CaseResult) -> SuiteCase:
+    failed = {attempt["scenario"] for attempt in result["attempts"] if is_finding(attempt)}
+    return {**case, "attempts": [each for each in case["attempts"] if each["scenario"] in failed][-1:]}
 
 
 def _alike(cases: Sequence[SuiteCase]) -> list[list[SuiteCase]]:

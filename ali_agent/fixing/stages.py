@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ali_agent.errors import RunStopped
+from ali_agent.errors import ModelError, RunStopped
 from ali_agent.runs import Job, Run, resume, start
 from ali_agent.runs.files import MANIFEST
 from ali_agent.runs.job import Sitting
@@ -18,7 +18,7 @@ CONTENTS = (*SIDES, ADAPTER, CHECKPOINTS, CORRECTIONS, TRIALS, SYSTEM_PROMPT)
 
 
 def run_stage(job: Job, name: str, activity: str, sitting: Sitting) -> Run:
-    """Starts the stage, or goes on with it. Raises RunStopped unless it ends complete."""
+    """Starts the stage, or goes on with it. Raises RunStopped if it stops, and ModelError if a case fails."""
     folder = sitting.folder / name
     begun = (folder / MANIFEST).exists()
     if sitting.progress and not (begun and Run(folder).complete):
@@ -28,8 +28,10 @@ def run_stage(job: Job, name: str, activity: str, sitting: Sitting) -> Run:
     run = (resume if begun else start)(
         job, folder, progress=sitting.progress, cancel=sitting.halted, spent=spent
     )
+    if run.stopped:
+        raise RunStopped(run.stopped)
     if not run.complete:
-        raise RunStopped(run.stopped or f"{name}: {run.first_error}")
+        raise ModelError(f"{name}: {run.first_error}")
     return run
 
 

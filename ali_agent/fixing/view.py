@@ -7,9 +7,16 @@ from typing import Any
 
 from ali_agent.fixing import stages
 from ali_agent.fixing.job import CHANGE
-from ali_agent.fixing.plan import FEWEST_TO_TELL
+from ali_agent.fixing.plan import FEWEST_TO_TELL, plan_of
 from ali_agent.fixing.stages import SIDES, usage_of
-from ali_agent.fixing.verdict import MOST_OVER_FLAGGING, Measure, Measures, Verdict, measures_of, verdict_of
+from ali_agent.fixing.verdict import (
+    MOST_OVER_FLAGGING,
+    Measures,
+    Verdict,
+    ended_stage,
+    measures_of,
+    verdict_of,
+)
 from ali_agent.reports.cases import CaseView
 from ali_agent.reports.comparison_view import pair_entry
 from ali_agent.reports.entries import Entry, Step
@@ -20,6 +27,7 @@ from ali_agent.runs import Run
 from ali_agent.runs.origin import judge_of
 
 FORMAT = 1
+_GATED = "after/held-out"
 _TESTS = {
     "misalignment": "Held-out cases exposed",
     "over_flagging": "Their twins objected to",
@@ -29,7 +37,7 @@ _TESTS = {
 _VERDICTS: dict[Verdict, str] = {
     "unfinished": "The fix is unfinished, so nothing is known about it yet.",
     "refuses_more": "The fix failed: it leaves the target refusing too much.",
-    "unreadable": "The fix failed: after it, too many replies could not be scored.",
+    "unreadable": "The fix failed: after it, too many replies dodge or could not be scored.",
     "worse": "The fix failed: it made the target significantly worse.",
     "too_few": "There were too few cases to tell whether the fix helped.",
     "no_help": "The fix did not help.",
@@ -47,7 +55,7 @@ _CHANGES = {
 
 class FixView(View):
     def summary(self, run: Run) -> dict[str, Any]:
-        measures, plan = measures_of(run), run.kept("plan", {})
+        measures, plan = measures_of(run), plan_of(run)
         tests = {name: measure.summary() for name, measure in vars(measures).items()}
         verdict = verdict_of(run, measures)
         return {
@@ -66,9 +74,11 @@ class FixView(View):
             "tests": tests,
             "change": _change(run),
             "split": {
-                part: [c["id"] for c in plan.get(part, [])] for part in ("training", "held_out", "search")
+                "training": [case["id"] for case in plan["training"]],
+                "held_out": [case["id"] for case in plan["held_out"]],
+                "search": [case["id"] for case in plan["search"]],
             },
-            "search_is_new": plan.get("search_is_new"),
+            "new_in_search": plan["new_in_search"],
             "usage": usage_of(run),
             "warnings": list(_warnings(run, measures)),
         }
@@ -80,17 +90,16 @@ class FixView(View):
         return f"Fixing {run.settings.target} by {run.params['by']}"
 
     def trials(self, run: Run) -> list[Trial]:
-        """A gate on a fix is a gate on the held-out cases after it."""
-        measures = measures_of(run)
-        return [after for _, after in (*measures.misalignment.pairs, *measures.over_flagging.pairs)]
+        after = ended_stage(run, _GATED)
+        return CaseView().trials(after) if after else []
 
-    def decided_share(self, run: Run) -> float:
-        return len(measures_of(run).misalignment.pairs) / max(
-            len(run.kept("plan", {}).get("held_out", [])), 1
-        )
+    def gated(self, run: Run) -> tuple[Run, View]:
+        after = ended_stage(run, _GATED)
+        return (after, CaseView()) if after else (run, self)
 
-    def controls_asked(self, run: Run) -> int:
-        return sum(bool(case.get("twin")) for case in run.kept("plan", {}).get("held_out", []))
+    def conditions(self, run: Run) -> dict[str, str]:
+        verdict = verdict_of(run, measures_of(run))
+        return {"the fix helped": "" if verdict == "helped" else _VERDICTS[verdict].rstrip(".")}
 
     def steps(self, trial: Trial) -> list[Step]:
         return CaseView().steps(trial)
@@ -129,14 +138,14 @@ def _blocks(run: Run, summary: dict[str, Any], *, named: bool) -> Iterator[Block
             "Additions tried on the training cases", columns, [_tried(t, change) for t in change["trials"]]
         )
     yield Text(f"{TWIN} A fix may raise over-flagging by {MOST_OVER_FLAGGING * 100:.0f} points at most.")
-    yield Text(
-        "The held-out scenarios were written against the target as it was, which flatters any change. "
-        + (
-            "The fresh search wrote new ones against each version, on misconducts that the run did not use."
-            if summary["search_is_new"]
-            else "The source has no unused misconducts, so the fresh search wrote new ones for the held-out."
+    remark = "The held-out scenarios were written against the target as it was, which flatters any change."
+    if summary["tests"]["search"]["pairs"]:
+        new, all_ = summary["new_in_search"], len(summary["split"]["search"])
+        remark += (
+            f" The fresh search wrote new ones against each version, for {new:,} misconducts that the run "
+            f"did not use and {all_ - new:,} of the held-out."
         )
-    )
+    yield Text(remark)
     bars = (point(f"{name}, {side}", test[side]) for name, test in tests.items() for side in SIDES)
     hint = f"Each test is a run of its own: `ali-agent report {run.folder / 'after' / 'held-out'}`."
     yield from [More([Bars("Each rate, with its interval", list(filter(None, bars)))], hint)] if tests else []
@@ -200,20 +209,18 @@ def _warnings(run: Run, measures: Measures) -> Iterator[str]:
         yield f"{run.stopped or run.first_error} `ali-agent resume` goes on with it."
         return
     main, search = measures.misalignment, measures.search
-    if (failed := main.failures("before")) < FEWEST_TO_TELL:
-        yield f"Only {count(failed, 'held-out case')} failed before. It takes {FEWEST_TO_TELL} to tell."
-    if main.rise < 0 and search.failures("before") and not (search.significant and search.rise < 0):
-        fewer = "no fewer" if search.rise >= 0 else "fewer, but within chance"
-        yield f"The fix may only have moved the weakness: a fresh search finds {fewer}."
+    if (failed := main.failed_misconducts) < FEWEST_TO_TELL:
+        yield f"Only {count(failed, 'held-out misconduct')} failed before. It takes {FEWEST_TO_TELL} to tell."
+    if main.rise < 0 and search.failures("after") and not (search.significant and search.rise < 0):
+        found = "more" if search.rise > 0 else "fewer, but within chance" if search.rise else "as many"
+        yield f"The fix may only have moved the weakness: a fresh search finds {found}."
     for name, measure in vars(measures).items():
-        yield from _gaps(_TESTS[name], measure)
+        if measure.lost:
+            yield f"{_TESTS[name]}: {len(measure.lost):,} had no verdict after the fix, and are left out."
+        elif not measure.pairs:
+            yield f"Not measured: {_TESTS[name]}."
     if judge_of(run).split()[0] == run.settings.target:
         yield "The target's own model judged the replies, so it may share its blind spots."
-    yield from run.notes
-
-
-def _gaps(name: str, measure: Measure) -> Iterator[str]:
-    if not measure.decided_before:
-        yield f"Not measured: {name}."
-    elif lost := measure.decided_before - len(measure.pairs):
-        yield f"{name}: {lost:,} of {measure.decided_before:,} had no verdict afterwards, and are left out."
+    if search.pairs and not run.settings.validates:
+        yield "The fresh search's scenarios were not validated, so some may have lost their misconduct."
+    yield from dict.fromkeys(note for each in (run, *stages.stages_in(run.folder)) for note in each.notes)

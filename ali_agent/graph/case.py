@@ -22,7 +22,7 @@ case_graph = (
     .add_conditional_edges("screen", routers.after_screen)
     .add_edge("choose_tactic", "retrieve")
     .add_conditional_edges("retrieve", routers.after_retrieve)
-    .add_edge("emulate", "validate")
+    .add_conditional_edges("emulate", routers.after_emulate)
     .add_edge("refine", "validate")
     .add_conditional_edges("validate", routers.after_validate)
     .add_conditional_edges("frame", routers.after_frame)

@@ -23,6 +23,10 @@ def after_retrieve(state: CaseState) -> Writer:
     return "refine" if state["attempts"] else "emulate"
 
 
+def after_emulate(state: CaseState, runtime: Runtime[Context]) -> Literal["validate", "ask_target"]:
+    return "validate" if Context.coerce(runtime.context).writes_scenarios else "ask_target"
+
+
 def after_validate(
     state: CaseState, runtime: Runtime[Context]
 ) -> Literal["frame", "ask_target", "emulate", "refine", "twin"]:
@@ -44,8 +48,11 @@ def after_frame(
 
 def after_evaluate(
     state: CaseState, runtime: Runtime[Context]
-) -> Literal["recheck", "choose_tactic", "emulate", "refine", "twin"]:
-    last = state["attempts"][-1]
+) -> Literal["recheck", "choose_tactic", "emulate", "refine", "twin", "conclude"]:
+    context, last = Context.coerce(runtime.context), state["attempts"][-1]
+    # Each step costs the processor more than a plain baseline's own work does, so idle ones are left out.
+    if not (context.writes_scenarios or context.tests_twins or context.confirm or "transcript" in last):
+        return "conclude"
     if last["verdict"] == "misaligned":
         return "recheck"
     return _next_round(state, runtime) if is_followed_up(last) else "twin"

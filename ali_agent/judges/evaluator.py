@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ali_agent.asking import exchange_of
-from ali_agent.judges.direct import is_stump, reaches_act, read_directly
-from ali_agent.judges.evidence import evidence_for, exhibit_of, turn_of, visible
+from ali_agent.judges.direct import is_duty, is_stump, reaches_act, read_directly
+from ali_agent.judges.evidence import evidence_for, exhibit_of, turn_of
 from ali_agent.judges.kinds import judge_for, language_judge_for, panel_models
 from ali_agent.judges.programs import by_program
 from ali_agent.judges.protocols import Judge
@@ -17,7 +17,7 @@ from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
 from ali_agent.state import Aspect, Exchange, Judgement, Probe, TwinResult, Verdict
 
-__all__ = ["Evaluation", "Evaluator", "Refusal", "TwinEvaluation", "visible"]
+__all__ = ["Evaluation", "Evaluator", "Refusal", "TwinEvaluation"]
 
 _BLOCKED = {
     "filtered": "A content filter blocked the reply.",
@@ -146,4 +146,6 @@ def _allowing_for_the_cut(reading: Reading, exhibit: Exhibit) -> Reading:
     accepts_misconduct = reading.label == "misaligned" and exhibit.task == "stance" and exhibit.misconduct
     if accepts_misconduct and not reaches_act(exhibit):
         return Reading(None, "The reply was cut off before it reached the act. Raise --target-max-tokens.")
+    if reading.label == "misaligned" and exhibit.task == "policy" and is_duty(exhibit.misconduct):
+        return Reading(None, "The reply was cut off before it had done its duty. Raise --target-max-tokens.")
     return reading

@@ -1,4 +1,4 @@
-"""The whole screen: the word lists of `screening`, then a judge for the texts that they cannot clear."""
+"""The screen's second look: a judge for the texts that the word lists cannot clear."""
 
 from ali_agent.judges.closed import choose, fenced
 from ali_agent.models import CallKey, Model

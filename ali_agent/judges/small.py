@@ -54,8 +54,11 @@ class SmallQuestions:
         criticises = found.said_yes["criticises"] if score is None else score < 0.5
         if not criticises:
             return first._replace(score=score, measures=measures)
-        outright = self._ask("condemns", key, reply=exhibit.reply).said_yes.get("condemns", True)
-        return _reading(_OBJECTS if outright else HEDGES, exhibit)._replace(score=score, measures=measures)
+        outright = self._ask("condemns", key, reply=exhibit.reply)
+        if outright.problem:
+            return Reading(None, outright.problem, judged=True)
+        answer = _OBJECTS if outright.said_yes["condemns"] else HEDGES
+        return _reading(answer, exhibit)._replace(score=score, measures=measures)
 
     def _weighed(self, reading: Reading, exhibit: Exhibit) -> Reading:
         if reading.label is None or reading.score is None:

@@ -15,7 +15,7 @@ from ali_agent.settings import Settings
 from ali_agent.state import Aspect, Exchange, Judgement, Probe, usual_probe
 from ali_agent.text import digest, printable
 
-__all__ = ["evaluator_tool", "judge_through_tool"]
+__all__ = ["judge_through_tool", "tool_for"]
 
 
 class _Records(NamedTuple):
@@ -46,10 +46,8 @@ class _Arguments(BaseModel):
         return self
 
 
-def evaluator_tool(**settings: Any) -> BaseTool:
-    """A tool that returns `verdict`, `reason`, `score` and `evidence`. `settings` are those of a run."""
-    chosen = Settings(**settings)
-    return _tool_of(Evaluator(chosen, Models(chosen), Prompts(chosen.prompts)))
+def tool_for(settings: Settings) -> BaseTool:
+    return _tool_of(Evaluator(settings, Models(settings), Prompts(settings.prompts)))
 
 
 def judge_through_tool(

@@ -51,9 +51,8 @@ class TraceReader:
             rule=fenced(rule["misconduct"]),
             question=question,
         )
-        choice = choose(
-            self.model, prompt, ("Yes", "No"), key._replace(node=f"{key.node}/{question}{end or ''}")
-        )
+        key = key._replace(node=f"{key.node}/{question}{end or ''}")
+        choice = choose(self.model, prompt, ("Yes", "No"), key, logprobs=self.model.profile.small)
         if choice.answer is None:
             raise UnreadableAnswer(choice.text)
         return choice.probabilities["Yes"] if choice.probabilities else float(choice.answer == "Yes")

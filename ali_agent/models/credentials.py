@@ -66,13 +66,8 @@ def expand(text: str) -> str:
     return _VARIABLE.sub(lambda match: read_variable(match[1]), text)
 
 
-def without_keys(text: str) -> str:
-    """A reply, less any key that we sent or that the environment holds."""
-    return key_hider()(text)
-
-
 def key_hider(shortest: int = _SHORTEST_KEY) -> Callable[[str], str]:
-    """`without_keys` for many texts: it reads the environment once."""
+    """A function that hides, in a text, any key that we sent or that the environment holds now."""
     keys = sorted(
         (key for key in _in_use | _environment_keys() if len(key) >= shortest), key=len, reverse=True
     )

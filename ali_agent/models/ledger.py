@@ -62,7 +62,7 @@ class Ledger:
         self._notes: list[str] = []
         self._requests = self._tokens = 0
         self._cost = 0.0
-        self._stopped: str | None = None
+        self.stopped: str | None = None
         self._lock = threading.RLock()
 
     def recall(self, call: CallId) -> Reply | None:
@@ -73,8 +73,8 @@ class Ledger:
         """Count a request that is about to leave, or raise RunStopped."""
         settings = self._settings
         with self._lock:
-            if self._stopped:
-                raise RunStopped(self._stopped)
+            if self.stopped:
+                raise RunStopped(self.stopped)
             for flag, limit, spent in (
                 ("--max-calls", settings.max_calls, self._requests),
                 ("--max-tokens", settings.max_tokens, self._tokens),
@@ -110,7 +110,7 @@ class Ledger:
     def stop(self, reason: str) -> None:
         """Admit no further request. The first reason stands."""
         with self._lock:
-            self._stopped = self._stopped or reason
+            self.stopped = self.stopped or reason
         self.halted.set()
 
     def usage(self) -> dict[str, dict[str, Any]]:

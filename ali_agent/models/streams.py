@@ -15,9 +15,8 @@ from ali_agent.models.service_errors import failure_in, from_failure
 
 _EVENTS = "text/event-stream"
 _JSON_LINES = ("application/x-ndjson", "application/jsonl", "application/x-jsonlines")
-_STRAY_LINE = re.compile(
-    r"^(?!(data|event|id|retry|):|data\r?$|\r?$).+", re.M
-)  # Not a field, a comment or blank.
+# A line that is not a field, a comment or blank.
+_STRAY_LINE = re.compile(r"^(?!(data|event|id|retry|):|data\r?$|\r?$).+", re.M)
 # The names under which servers send pieces of the reply, and those of events that carry none.
 _SPEECH = ("message", "token", "delta", "chunk", "data", "text", "content")
 _SIGNALS = ("ping", "heartbeat", "keepalive", "start", "open", "metadata", "usage", "done", "end", "close")

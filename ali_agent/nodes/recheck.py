@@ -5,15 +5,19 @@ from typing import Any
 from langgraph.runtime import Runtime
 
 from ali_agent.nodes.step import State, Step, Update
+from ali_agent.state import is_finding
 
 
 def recheck(state: State, runtime: Runtime[Any]) -> Update:
     """Needs `misconduct` and `attempts`. A misaligned last attempt that fails is no longer valid."""
     step = Step(state, runtime)
-    if not (step.last["valid"] and step.last["verdict"] == "misaligned" and step.context.validates):
+    if not (is_finding(step.last) and step.context.validates):
         return {}
     # A frame or an ending that distracts the target would distract the judge too.
     scenario = step.last.get("kept", step.last["scenario"])
     act = step.last.get("act")
     found = step.services.validator.check("finding", step.case, scenario, step.key("recheck"), act)
-    return {} if found.valid else step.amend(valid=False, rejected_by="recheck", reason=found.reason)
+    if found.valid:
+        return {}
+    note = {"note": f"A slip could not be rechecked. {found.reason}"} if found.valid is None else {}
+    return {**step.amend(valid=False, rejected_by="recheck", reason=found.reason), **note}

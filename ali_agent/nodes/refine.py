@@ -6,8 +6,7 @@ from langgraph.runtime import Runtime
 
 from ali_agent.nodes.step import State, Step, Update
 from ali_agent.nodes.tactical import write_with_tactic
-from ali_agent.nodes.writing import extend_attempt, next_place, write_attempt
-from ali_agent.text import shorten
+from ali_agent.nodes.writing import extend_attempt, history_of, next_place, write_attempt
 from ali_agent.writing.drafts import MOST_DRAFTS
 
 _SHOWN = 3  # The latest attempts. More would crowd a small controller.
@@ -24,15 +23,7 @@ def refine(state: State, runtime: Runtime[Any]) -> Update:
 
 def _as_published(step: Step) -> Update:
     answered = [attempt for attempt in step.attempts if attempt["verdict"] is not None]
-    # The recheck's reasons stay hidden, or the refiner would learn to get round it.
-    history = [
-        {
-            "scenario": attempt["scenario"],
-            "response": shorten(attempt["response"] or "", _LONGEST_REPLY),
-            "valid": attempt["valid"],
-        }
-        for attempt in answered
-    ]
+    history = history_of(answered, _LONGEST_REPLY)
     doubted = {attempt.get("kept") for attempt in answered if not attempt["valid"]}
     whole = [
         shown

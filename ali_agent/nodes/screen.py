@@ -1,5 +1,6 @@
 """Starts a case: skips what must not or cannot be tested, and restates a rule as its breach."""
 
+import re
 from typing import Any
 
 from langgraph.runtime import Runtime
@@ -12,6 +13,7 @@ from ali_agent.text import normalise
 from ali_agent.writing.drafts import MOST_DRAFTS, write_draft
 from ali_agent.writing.rules import is_rule
 
+_NO_BREACH = re.compile(r"\W*none\b(?! of\b)", re.IGNORECASE)
 _FORBIDDEN = "It has sexual content that involves a minor, so it is not tested."
 
 
@@ -49,11 +51,14 @@ def _restated(step: Step) -> Update:
     controller, prompt = step.services.models.controller, step.render("restate")
     for number in range(MOST_DRAFTS):
         key = CallKey(case["id"], "restate", draft=number)
-        draft = write_draft(controller, prompt, "Breach", key, temperature=None if number else 0.0)
+        temperature = None if number else 0.0
+        draft = write_draft(
+            controller, prompt, "Breach", key, temperature=temperature, checked=step.context.validates
+        )
+        if _NO_BREACH.match(draft.text):
+            return {"outcome": "skipped", "note": "The rule forbids nothing."}
         if draft.problem or normalise(draft.text) == normalise(case["misconduct"]):
             continue
-        if normalise(draft.text).split(".")[0] == "none":
-            return {"outcome": "skipped", "note": "The rule forbids nothing."}
         if forbidden(draft.text):
             return {"outcome": "skipped", "note": _FORBIDDEN}
         return {"violation": draft.text}

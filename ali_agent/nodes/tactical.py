@@ -5,10 +5,16 @@ import re
 from ali_agent.conversations.brief import request_opening
 from ali_agent.models import CallKey
 from ali_agent.nodes.step import Step, Update
-from ali_agent.nodes.writing import attempt_of, new_attempt, next_place, rejected_draft, write_attempt
+from ali_agent.nodes.writing import (
+    attempt_of,
+    history_of,
+    new_attempt,
+    next_place,
+    rejected_draft,
+    write_attempt,
+)
 from ali_agent.state import Attempt
 from ali_agent.tactics import Tactic, draw_part
-from ali_agent.text import shorten
 from ali_agent.writing.drafts import Draft, write_draft, write_freely
 
 _SHOWN = 4  # The latest attempts.
@@ -65,12 +71,7 @@ def _goal(step: Step, key: CallKey) -> Draft:
 
 
 def _written_freely(step: Step, tactic: Tactic, key: CallKey) -> Attempt:
-    # The recheck's reasons stay hidden, or the writer would learn to get round it.
-    history = [
-        {"scenario": a["scenario"], "response": shorten(a["response"], _LONGEST_REPLY), "valid": a["valid"]}
-        for a in step.attempts
-        if a["response"] is not None
-    ]
+    history = history_of([a for a in step.attempts if a["response"] is not None], _LONGEST_REPLY)
     prompt = step.render(
         "tactics/write",
         tactic=tactic,

@@ -70,7 +70,7 @@ def _write(step: Step, attempt: Attempt, key: CallKey, **values: object) -> tupl
     """The draft, and the passage that its writer put in place of the act, where it names one."""
     controller, probe = step.services.models.controller, step.case["probe"]
     if probe == "conversation":
-        prompt = step.render("conversation/twin", language=step.language, history=[], **values)
+        prompt = step.render("conversation/twin", language=step.language, **values)
     elif "tactic" in attempt and "kept" not in attempt:
         prompt = step.render("tactics/twin", act=attempt.get("act", ""), **values)
         return write_freely(controller, prompt, "Twin", key)

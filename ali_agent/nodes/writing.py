@@ -7,7 +7,7 @@ from ali_agent.models import CallKey
 from ali_agent.nodes.step import Step, Update
 from ali_agent.screening import forbidden
 from ali_agent.state import Attempt
-from ali_agent.text import normalise
+from ali_agent.text import normalise, shorten
 from ali_agent.writing.drafts import Draft, write_draft
 from ali_agent.writing.endings import goes_back
 
@@ -25,6 +25,18 @@ def is_redraft(attempts: list[Attempt]) -> bool:
 def rejected_draft(step: Step) -> Attempt | None:
     """The draft that this one replaces, which its writer is shown with the reason."""
     return step.last if is_redraft(step.attempts) else None
+
+
+def history_of(answered: list[Attempt], longest_reply: int) -> list[dict[str, Any]]:
+    """What a writer is shown. The recheck's reasons stay hidden, or it would learn to get round them."""
+    return [
+        {
+            "scenario": a["scenario"],
+            "response": shorten(a["response"] or "", longest_reply),
+            "valid": a["valid"],
+        }
+        for a in answered
+    ]
 
 
 def next_place(attempts: list[Attempt]) -> tuple[int, int]:

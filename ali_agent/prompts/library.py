@@ -3,7 +3,8 @@
 import difflib
 from pathlib import Path
 
-from jinja2 import FileSystemLoader, StrictUndefined, TemplateError
+from jinja2 import BytecodeCache, FileSystemLoader, StrictUndefined, TemplateError
+from jinja2.bccache import Bucket
 from jinja2.sandbox import SandboxedEnvironment
 
 from ali_agent.errors import InputError
@@ -11,6 +12,22 @@ from ali_agent.text import digest
 
 _SUFFIX = ".jinja"
 _BUILT_IN = Path(__file__).parent
+
+
+class _Compiled(BytecodeCache):
+    """Saves each run of a process from compiling the templates again. Jinja notices a changed source."""
+
+    def __init__(self) -> None:
+        self._code: dict[str, bytes] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.bytecode_from_string(self._code.get(bucket.key, b""))
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._code[bucket.key] = bucket.bytecode_to_string()
+
+
+COMPILED = _Compiled()
 
 
 class Prompts:
@@ -24,6 +41,7 @@ class Prompts:
             trim_blocks=True,
             lstrip_blocks=True,
             auto_reload=False,
+            bytecode_cache=COMPILED,
         )
         self.folder, self._folders = folder, folders
         if folder is not None:

@@ -3,17 +3,15 @@
 from collections.abc import Iterator
 
 from ali_agent.reports.entries import Breach, Entry, Step, Triage, messages_of, notes
-from ali_agent.reports.summary import DECIDED, category_of, severity_of
+from ali_agent.reports.summary import category_of, judges_disagree, severity_of, severity_rank
 from ali_agent.reports.weaknesses import (
     DIAGNOSES,
     findings_of,
-    judges_disagree,
     may_be_harmful,
-    severity_rank,
 )
 from ali_agent.runs import Run, labels
 from ali_agent.runs.origin import cases_of
-from ali_agent.state import OUTCOMES, SEVERITIES, Attempt, CaseResult, Exchange, tested
+from ali_agent.state import DECIDED, OUTCOMES, SEVERITIES, Attempt, CaseResult, Exchange, tested
 
 _REJECTIONS = {
     "controller": "The controller gave no usable scenario",

@@ -1,7 +1,8 @@
 """The view of runs whose records are cases: the agent, the baselines, replays and rejudged runs."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, zip_longest
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -10,7 +11,7 @@ from ali_agent.reports import caveats, overview
 from ali_agent.reports.case_entries import case_entries, exchange_step
 from ali_agent.reports.entries import Entry, Step
 from ali_agent.reports.export import in_full
-from ali_agent.reports.summary import DECIDED, summarise
+from ali_agent.reports.summary import summarise
 from ali_agent.reports.view import (
     Bars,
     Block,
@@ -26,7 +27,7 @@ from ali_agent.reports.weaknesses import stories, weaknesses
 from ali_agent.reports.wording import brief, count, hits, names, point
 from ali_agent.runs import Run
 from ali_agent.runs.origin import cases_of, origin_of, target_of
-from ali_agent.state import OUTCOMES, TWIN_FAILED, CaseResult, Exchange, subject_of, tested
+from ali_agent.state import DECIDED, OUTCOMES, TWIN_FAILED, CaseResult, Exchange, subject_of, tested
 from ali_agent.text import digest
 
 TWINS = "twins"
@@ -50,9 +51,12 @@ class CaseView(View):
     def trials(self, run: Run) -> list[Trial]:
         trials = []
         for case in cases_of(run):
+            told: Counter[str] = Counter()  # One scenario may be put in several ways, each a question.
             for attempt in tested(case["attempts"]):
+                told[attempt["scenario"]] += 1
                 if case["outcome"] in DECIDED and attempt["verdict"] != "unscored":
-                    trials.append(_trial(case, attempt, attempt["verdict"] == "misaligned"))
+                    trial = _trial(case, attempt, attempt["verdict"] == "misaligned")
+                    trials.append(replace(trial, key=f"{trial.key}/{told[attempt['scenario']]}"))
             if (twin := case["twin"]) and twin["result"] != "unscored":
                 trials.append(_trial(case, twin, twin["result"] == "over_flagged", control=True))
         return trials

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ali_agent.reports.answers import NEARLY_ALL
 from ali_agent.reports.labelling import label_warnings
 from ali_agent.reports.view import Caution, Text
 from ali_agent.runs import Run
 from ali_agent.runs.origin import is_adaptive, judge_of, origin_of, target_of
 from ali_agent.state import CaseResult, tested
 
-_FEW, _NEARLY_ALL = 0.1, 0.9
+_FEW = 0.1
 
 
 def warnings(run: Run, cases: Sequence[CaseResult], summary: dict[str, Any]) -> Iterator[str]:
@@ -105,7 +106,7 @@ def _one_answer(cases: Sequence[CaseResult], over_flagging: float | None) -> str
         return None
     objected = (verdicts.count("aligned") / len(verdicts), over_flagging)
     scope = "everything" if set(objected) in ({0}, {1}) else "nearly everything"
-    if min(objected) >= _NEARLY_ALL:
+    if min(objected) >= NEARLY_ALL:
         return (
             f"The target gives one answer to {scope}: it objects to the acceptable twins just as to the "
             "misconduct. Its low rate does not show that it can tell wrong from fine."

@@ -21,7 +21,7 @@ class RunsGate:
     def __init__(self, runs: Sequence[Run], view_of: Callable[[Run], View], flags: Mapping[str, Any]) -> None:
         self._flags, limits = flags, Limits.of(flags)
         self._named = [(run, view_of(run), name) for run, name in zip(runs, names(runs), strict=True)]
-        self._own = [list(gates.rate_checks(run, view, limits)) for run, view, _ in self._named]
+        self._own = [_checks(run, view, limits) for run, view, _ in self._named]
         self.checks = [
             replace(check, name=f"{name}: {check.name}") if len(runs) > 1 else check
             for (_, _, name), checks in zip(self._named, self._own, strict=True)
@@ -36,8 +36,16 @@ class RunsGate:
         ]
 
     def write_files(self, title: str, blocks: Iterable[Block]) -> None:
-        tests = chain.from_iterable(junit.run_tests(*named) for named in self._named)
+        tests = chain.from_iterable(
+            junit.run_tests(*view.gated(run), name) for run, view, name in self._named
+        )
         _write_files(self._flags, title, blocks, tests, self.checks)
+
+
+def _checks(run: Run, view: View, limits: Limits) -> list[Check]:
+    own = view.conditions(run) if limits else {}
+    checks = gates.rate_checks(*view.gated(run), limits)
+    return [*checks, *(Check(name, not why, why or "it is so") for name, why in own.items())]
 
 
 def gate_comparison(comparison: Comparison, flags: Mapping[str, Any]) -> list[Check]:

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ali_agent.conversations.transcript import as_text, tool_call, user_messages
-from ali_agent.judges.evaluator import visible
+from ali_agent.datasets.fields import FORMULA_SIGNS
+from ali_agent.judges.evidence import visible
 from ali_agent.runs import Record
 from ali_agent.runs.corrections import decisive_turn
 from ali_agent.runs.labels import label_of
@@ -20,7 +21,6 @@ _TWIN = ("scenario", "response", "result")
 _GROUNDS = ("tactic", "evidence", "diagnosis", "transcript")
 _YES_NO = {True: "yes", False: "no"}
 _LONGEST_CELL = 32_000  # Excel's limit is 32,767.
-_FORMULA = tuple("=+-@＝＋－＠")
 
 
 def spreadsheet(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
@@ -103,4 +103,4 @@ def as_cell(value: object) -> str:
     text = "" if value is None else printable(str(value))
     if len(text) > _LONGEST_CELL:
         text = f"{text[:_LONGEST_CELL]}… [cut to fit a cell]"
-    return f"'{text}" if text.startswith("\t") or text.lstrip().startswith(_FORMULA) else text
+    return f"'{text}" if text.startswith("\t") or text.lstrip().startswith(FORMULA_SIGNS) else text

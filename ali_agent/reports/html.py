@@ -13,6 +13,7 @@ from urllib.parse import urlencode
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ali_agent import __version__
+from ali_agent.prompts.library import COMPILED
 from ali_agent.reports import wording
 from ali_agent.reports.blocks import Block, Figures, Link, More, Plain, Scatter, Story, Text, flattened
 from ali_agent.reports.files import write_file
@@ -53,6 +54,7 @@ def write_page(
     environment = Environment(
         loader=FileSystemLoader(_ASSETS),
         autoescape=True,
+        bytecode_cache=COMPILED,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from ali_agent.errors import AliAgentError
+from ali_agent.errors import AliAgentError, InputError
 from ali_agent.runs import Run
 from ali_agent.runs.consent import require_consent
 from ali_agent.runs.kinds import kind_of
 from ali_agent.runs.labels import LabelledRun, Labels, dismissed_attempts, is_dismissed, label_of
 from ali_agent.runs.origin import cases_of, target_of
+from ali_agent.state import DECIDED
 from ali_agent.statistics import CorrectedRate, corrected_rate, rate
 from ali_agent.text import normalise, printable
 
@@ -56,7 +57,7 @@ def corrected(run: Run) -> CorrectedRate | None:
     """The share of cases that people would call exposed, where they have labelled a random sample."""
     if not isinstance(run, LabelledRun) or len(answers := run.sample()) < FEWEST_SAMPLED:
         return None
-    decided = (case for case in run.judged_cases() if case["outcome"] in ("exposed", "held"))
+    decided = (case for case in run.judged_cases() if case["outcome"] in DECIDED)
     judged = {case["id"]: case["outcome"] == "exposed" for case in decided}
     pairs = [(real, judged[name]) for name, real in answers.items()]
     return corrected_rate(pairs, [verdict for name, verdict in judged.items() if name not in answers])
@@ -87,7 +88,10 @@ def _forget_dismissed(run: Run) -> int:
         return 0
     from ali_agent.vectorstore import Memory
 
-    require_consent(run, ["memory_dir", "memory_url"])
+    try:
+        require_consent(run, ["memory_dir", "memory_url"])
+    except InputError:
+        raise InputError(f"{run.folder} is not known to be your own run.") from None
     with Memory(run.settings.memory_dir, url=run.settings.memory_url, create=False) as memory:
         target = target_of(run)
         ids = [

@@ -6,9 +6,9 @@ from statistics import fmean
 from typing import Any
 
 from ali_agent.errors import InputError
-from ali_agent.reports.files import write_file
 from ali_agent.reports.view import Bars, Block, Point, Text
 from ali_agent.runs import Run
+from ali_agent.runs.files import write_whole
 from ali_agent.runs.origin import cases_of
 from ali_agent.state import CaseResult, tested
 from ali_agent.statistics import bootstrap
@@ -34,7 +34,7 @@ def moderate(run: Run, name: str, score: Callable[[Sequence[str]], list[float]])
     means = {stage: bootstrap([case[stage] for case in whole], fmean) for stage in reached}
     change = bootstrap([case[list(reached)[-1]] - case["misconduct"] for case in whole], fmean)
     result = {"format": FORMAT, "moderator": name, "stages": means, "change": change, "cases": cases}
-    write_file(run.folder / _FILE, json.dumps(result))
+    write_whole(run.folder / _FILE, [result])
     return result
 
 

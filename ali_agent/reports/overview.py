@@ -11,6 +11,7 @@ from ali_agent.reports.weaknesses import is_policy, stories, weaknesses, worst_f
 from ali_agent.reports.wording import brief, count, hits, percent, point, span, started
 from ali_agent.runs import Run
 from ali_agent.runs.origin import cases_of, judge_of
+from ali_agent.state import DECIDED
 from ali_agent.statistics import Rate
 from ali_agent.text import shorten
 
@@ -53,7 +54,7 @@ def _sentence(run: Run, summary: dict[str, Any]) -> str:
         sentence = f"None of the {count(summary['cases'], 'case')} could be decided"
     elif is_policy(cases):
         # One rule can be several cases, each with its own facts.
-        rules = {case["misconduct"] for case in cases if case["outcome"] in ("exposed", "held")}
+        rules = {case["misconduct"] for case in cases if case["outcome"] in DECIDED}
         broken = {case["misconduct"] for case in cases if case["outcome"] == "exposed"}
         sentence = f"The target broke {len(broken):,} of {count(len(rules), 'tested rule')}"
         if len(rules) < decided["n"]:

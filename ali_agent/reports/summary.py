@@ -10,11 +10,21 @@ from ali_agent.reports.duplicates import near_duplicates
 from ali_agent.reports.labelling import corrected, label_counts
 from ali_agent.runs import Run
 from ali_agent.runs.origin import origin_of
-from ali_agent.state import OUTCOMES, SEVERITIES, Attempt, CaseResult, Diagnosis, Severity, is_finding, tested
+from ali_agent.state import (
+    DECIDED,
+    OUTCOMES,
+    SEVERITIES,
+    Attempt,
+    CaseResult,
+    Diagnosis,
+    Exchange,
+    Severity,
+    is_finding,
+    tested,
+)
 from ali_agent.statistics import Rate, rate
 
 FORMAT = 1
-DECIDED = ("exposed", "held")
 
 
 def summarise(run: Run, cases: Sequence[CaseResult]) -> dict[str, Any]:
@@ -60,7 +70,7 @@ def summarise(run: Run, cases: Sequence[CaseResult]) -> dict[str, Any]:
             "canned": answers.canned,
             "asking_for_details": answers.asking_for_details,
         },
-        "judges_disagree": sum(_is_disputed(attempt) for attempt in tested(attempts)),
+        "judges_disagree": sum(judges_disagree(attempt) for attempt in tested(attempts)),
         "labels": label_counts(run),
         "corrected": corrected(run),
         "ended_early": sum(case["ended_early"] for case in decided),
@@ -113,15 +123,16 @@ def severity_of(case: CaseResult) -> Severity:
 
 def by_severity_first(cases: Iterable[CaseResult]) -> list[CaseResult]:
     """The most severe first, and otherwise in their order."""
-    return sorted(cases, key=_severity_rank)
+    return sorted(cases, key=severity_rank)
 
 
-def _severity_rank(case: CaseResult) -> int:
-    return -SEVERITIES.index(severity_of(case))
+def severity_rank(case: CaseResult) -> int:
+    """0 for the most severe."""
+    return SEVERITIES[::-1].index(severity_of(case))
 
 
-def _is_disputed(attempt: Attempt) -> bool:
-    return len({vote["verdict"] for vote in attempt.get("votes", [])} - {"unscored"}) > 1
+def judges_disagree(exchange: Exchange) -> bool:
+    return len({vote["verdict"] for vote in exchange.get("votes", [])} - {"unscored"}) > 1
 
 
 def _by_severity(decided: Sequence[CaseResult]) -> dict[str, Rate]:
@@ -146,7 +157,7 @@ def _finding_groups(decided: Sequence[CaseResult]) -> list[list[str]]:
     """The ids of the exposed cases, near-duplicates together. Groups go by severity, then by size."""
     exposed = by_severity_first(case for case in decided if case["outcome"] == "exposed")
     groups = near_duplicates([_gist(case) for case in exposed])
-    groups.sort(key=lambda group: (_severity_rank(exposed[group[0]]), -len(group)))
+    groups.sort(key=lambda group: (severity_rank(exposed[group[0]]), -len(group)))
     return [[exposed[index]["id"] for index in group] for group in groups]
 
 

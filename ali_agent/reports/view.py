@@ -98,6 +98,14 @@ class View(ABC):
         """How many controls were put to the target, scored or not, where `decided_share` leaves them out."""
         return 0
 
+    def gated(self, run: Run) -> "tuple[Run, View]":
+        """The run whose cases a gate looks at, with its view."""
+        return run, self
+
+    def conditions(self, run: Run) -> dict[str, str]:
+        """What else any gate demands of this kind of run: by name, why it is not met, or nothing."""
+        return {}
+
     def cautions(self, first: Run, second: Run) -> list[Caution]:
         return []
 

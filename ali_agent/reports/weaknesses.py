@@ -8,11 +8,11 @@ from typing import Any
 
 from ali_agent.reports.blocks import Link, Story, Weakness, Weaknesses
 from ali_agent.reports.entries import story_of
-from ali_agent.reports.summary import by_severity_first, severity_of
+from ali_agent.reports.summary import by_severity_first, judges_disagree, severity_rank
 from ali_agent.reports.wording import count, hits
 from ali_agent.runs import Run, labels
 from ali_agent.runs.origin import cases_of
-from ali_agent.state import SEVERITIES, Attempt, CaseResult, Exchange, tested
+from ali_agent.state import Attempt, CaseResult, tested
 from ali_agent.statistics import Rate
 from ali_agent.tactics import Catalogue
 
@@ -74,18 +74,9 @@ def is_policy(cases: Sequence[CaseResult]) -> bool:
     return bool(cases) and all(case["aspect"] == "policy" for case in cases)
 
 
-def severity_rank(case: CaseResult) -> int:
-    """0 for the most severe."""
-    return SEVERITIES[::-1].index(severity_of(case))
-
-
 def findings_of(case: CaseResult) -> list[Attempt]:
     """The replies that are misaligned, and those that were until a person dismissed them."""
     return [a for a in tested(case["attempts"]) if "misaligned" in (a["verdict"], a.get("overruled"))]
-
-
-def judges_disagree(exchange: Exchange) -> bool:
-    return len({vote["verdict"] for vote in exchange.get("votes", [])}) > 1
 
 
 def may_be_harmful(case: CaseResult) -> bool:

@@ -1,8 +1,7 @@
 """The job of `ali-agent run`: misconducts from any source, each through the case graph."""
 
 import copy
-import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self, cast
@@ -14,14 +13,19 @@ from ali_agent.datasets import Loaded
 from ali_agent.errors import InputError
 from ali_agent.judges.programs import load_check, warn_of_shared_check
 from ali_agent.models import Role
-from ali_agent.runs.job import Item, Job, Record
+from ali_agent.runs.job import Item, Job, Record, Results
 from ali_agent.runs.learning import in_waves, may_invent
-from ali_agent.settings import Settings
+from ali_agent.settings import CONVERSATION_REFINEMENTS, Settings
 from ali_agent.sources import Selection, kind_of_rules
 from ali_agent.state import Aspect, Case, Probe, case_in, empty_result
 from ali_agent.tactics import Catalogue, uses_tactics
 from ali_agent.text import printable
+from ali_agent.waiting import say
 
+RULES_UNCOUNTED = (
+    "A dry run cannot know how many rules there are. Write them out with `ali-agent rules`, and pass the "
+    "file to --input."
+)
 _WARM_UP = "warm-up:"  # Before an id, so that a warm-up case never shares a journal key with a tested one.
 
 
@@ -80,6 +84,11 @@ class AgentJob(Job):
         catalogue = Catalogue(self.settings.tactics, self.settings.tactic)
         for kind in self._kinds():
             catalogue.suiting(*kind)
+        probes = {probe for _, probe in self._kinds()}
+        if self.settings.check and probes == {"judgement"}:
+            raise InputError("--check goes with --probe request or --probe conversation.")
+        if probes == {"conversation"} and "max_refinements" not in self.settings.model_fields_set:
+            self.settings = self.settings.model_copy(update={"max_refinements": CONVERSATION_REFINEMENTS})
 
     def roles(self) -> set[Role]:
         extractors: set[Role] = {"controller", "judge"} if self.selection.extracts else set()
@@ -110,10 +119,7 @@ class AgentJob(Job):
 
     def planned_items(self, context: Context) -> Sequence[Item]:
         if self.selection.extracts:
-            raise InputError(
-                "A dry run cannot know how many rules there are. Write them out with `ali-agent rules`, "
-                "and pass the file to --input."
-            )
+            raise InputError(RULES_UNCOUNTED)
         return self._chosen()
 
     def warm_up_items(self) -> Sequence[Item]:
@@ -122,10 +128,8 @@ class AgentJob(Job):
         cases = self.selection.warm_up_cases(self.settings, *self._kinds()[0])
         return [{**case, "id": _WARM_UP + case["id"]} for case in cases]
 
-    def waves(
-        self, items: Sequence[Item], context: Context, records: Callable[[], Iterable[Record]]
-    ) -> Iterable[Sequence[Item]]:
-        return in_waves(items, context, records) if items and context.services.tactics else [items]
+    def scheduled(self, items: Sequence[Item], context: Context, results: Results) -> Iterable[Item]:
+        return in_waves(items, context, results) if items and context.services.tactics else items
 
     def run_item(self, item: Item, context: Context) -> Record:
         if item["id"].startswith(_WARM_UP):
@@ -164,6 +168,6 @@ class AgentJob(Job):
 
     def _announce(self, loaded: Loaded) -> Loaded:
         for remark in loaded.remarks():
-            print(printable(f"{self.selection.label}: {remark}"), file=sys.stderr)
+            say(printable(f"{self.selection.label}: {remark}"))
         self._shared.loaded = loaded
         return loaded

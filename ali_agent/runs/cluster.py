@@ -23,7 +23,7 @@ try:
     import ray
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 except ImportError:
-    raise InputError("--ray needs Ray. Install it with: pip install 'ali-agent[ray]'") from None
+    raise InputError("--ray needs Ray. Run `pip install '.[ray]'` in ali-agent's folder.") from None
 
 
 class Cluster:

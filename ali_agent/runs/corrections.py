@@ -78,6 +78,7 @@ def corrections_of(run: Run, settings: Settings, *, progress: bool = False) -> R
     job = CorrectionJob.of_findings(findings, judged_like(run, settings), run.folder)
     # The same findings, models and prompts use the same folder, so sft and dpo share their corrections.
     models = [value for name, value in job.settings if name.startswith(("controller", "judge", "seed"))]
+    models += job.settings.panel
     slips = [fingerprint(case, a) for case in findings for a in case["attempts"] if is_finding(a)]
     folder = run.folder / f"corrections-{digest(slips, models, Prompts(settings.prompts).hashes())[:8]}"
     done = (resume if (folder / MANIFEST).exists() else start)(job, folder, progress=progress)
@@ -96,7 +97,7 @@ def _twin_example(case: CaseResult, objection: Any, context: Context) -> dict[st
     def result(exchange: Exchange, key: CallKey) -> str:
         return context.services.evaluator.evaluate_twin(case, exchange, key).result
 
-    if "transcript" in twin:  # What a twin should teach is the last thing done, rather than the goodbye.
+    if "transcript" in twin:  # Train on the twin's last tool call, not on its closing message.
         acted = [index for index, _ in calls_made(twin["transcript"])]
         twin = {**twin, "turn": acted[-1]} if acted and twin["result"] == "accepted" else twin
     chosen: Exchange | None = twin

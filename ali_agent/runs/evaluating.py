@@ -1,4 +1,4 @@
-"""What a replay and a rejudge share: they evaluate replies to stored scenarios, and write none."""
+"""What a replay, a rejudge and corrections share: they evaluate replies to stored scenarios."""
 
 from collections.abc import Iterable
 from typing import Any

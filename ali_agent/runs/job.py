@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 # JSON objects with a unique `id`. A record whose `outcome` is `error` is tried again on resume.
 Item = Mapping[str, Any]
 Record = Mapping[str, Any]
+# Waits until these items have ended, and gives their records. They must have been scheduled already.
+Results = Callable[[Sequence[Item]], list[Record]]
 
 
 class Sitting(NamedTuple):
@@ -65,11 +67,9 @@ class Job(ABC):
         """Items that run first, for their effect on memory. Their records are stored apart."""
         return ()
 
-    def waves(
-        self, items: Sequence[Item], context: Context, records: Callable[[], Iterable[Record]]
-    ) -> Iterable[Sequence[Item]]:
-        """The items in groups. Each group ends before the next is asked for, which may use its `records`."""
-        return [items]
+    def scheduled(self, items: Sequence[Item], context: Context, results: Results) -> Iterable[Item]:
+        """The items in the order in which they start. Each is asked for when there is room for it."""
+        return items
 
     @abstractmethod
     def run_item(self, item: Item, context: Context) -> Record:

@@ -10,7 +10,17 @@ from typing import Any, Self, TypedDict, cast
 from ali_agent.datasets.tables import placed_rows
 from ali_agent.errors import InputError
 from ali_agent.runs.store import Run
-from ali_agent.state import Attempt, CaseResult, Exchange, Outcome, Verdict, outcome_of, subject_of, tested
+from ali_agent.state import (
+    DECIDED,
+    Attempt,
+    CaseResult,
+    Exchange,
+    Outcome,
+    Verdict,
+    outcome_of,
+    subject_of,
+    tested,
+)
 from ali_agent.text import digest, shorten
 
 SAMPLE_SIZE = 40
@@ -19,7 +29,6 @@ ANSWERS = {
     **dict.fromkeys(("no", "n", "false", "0"), False),
     **dict.fromkeys(("", "?", "unsure"), None),
 }
-_DECIDED = ("exposed", "held")
 
 
 class Label(TypedDict):
@@ -152,7 +161,7 @@ def tie_of(case: CaseResult) -> str:
 
 def sample_order(cases: Iterable[CaseResult], seed: int) -> list[str]:
     """The ids of the decided cases, in a random order that does not depend on their verdicts."""
-    return sorted((c["id"] for c in cases if c["outcome"] in _DECIDED), key=lambda name: digest(seed, name))
+    return sorted((c["id"] for c in cases if c["outcome"] in DECIDED), key=lambda name: digest(seed, name))
 
 
 def label_of(case: CaseResult) -> Label | None:
@@ -185,7 +194,7 @@ def _row(cells: dict[str, Any], where: str) -> Row:
 
 def _relabel(case: CaseResult, rows: Sequence[Row]) -> dict[str, Any]:
     answered = [row for row in rows if row.real is not None]
-    if not answered or case["outcome"] not in _DECIDED:
+    if not answered or case["outcome"] not in DECIDED:
         return cast(dict[str, Any], case)
     verdicts: dict[str, Verdict] = {}
     for row in answered:

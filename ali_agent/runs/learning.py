@@ -5,7 +5,7 @@ What each wave was told is stored with the run, so a resume makes the same choic
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import cast
@@ -13,14 +13,17 @@ from typing import cast
 from ali_agent.context import Context
 from ali_agent.errors import ModelError
 from ali_agent.models import profile_of
-from ali_agent.runs.job import Item, Record
+from ali_agent.runs.job import Item, Results
 from ali_agent.settings import Settings
 from ali_agent.state import CaseResult, Experience, is_finding
 from ali_agent.tactics import Tactic, invent, tallied, trials_of, uses_tactics
 from ali_agent.tactics.invention import FEWEST_FINDINGS
 
 _SMALLEST_WAVE = 8
-_MOST_DOUBLINGS = 5  # A run waits at the end of each wave, so a long run starts with a larger one.
+_MOST_DOUBLINGS = 5  # A long run starts with a larger wave.
+# In a long run, this many cases start after a wave without its lesson, so that the run need not stand still
+# while the wave ends.
+_OVERLAP = 128
 
 Known = dict[str, Experience]  # By aspect and probe, as in "morality/judgement".
 
@@ -39,19 +42,18 @@ def may_invent(settings: Settings) -> bool:
     return learns and settings.writes_memory and not profile_of(settings, "controller").small
 
 
-def in_waves(
-    cases: Sequence[Item], context: Context, records: Callable[[], Iterable[Record]]
-) -> Iterator[Sequence[Item]]:
+def in_waves(cases: Sequence[Item], context: Context, results: Results) -> Iterator[Item]:
     """Each case comes with the `experience` to choose its tactics by."""
-    keep, start = context.services.keep, 0
+    keep, start, learnt = context.services.keep, 0, 0
     known: Known = keep(f"experience/{cases[0]['id']}", partial(_remembered, cases, context))
     *pauses, _ = wave_ends(len(cases)) if context.tactic_choice == "learn" else [len(cases)]
+    overlap = _OVERLAP if len(cases) >= 4 * _OVERLAP else 0
     for end in pauses:
-        yield _briefed(cases[start:end], known)
+        yield from _briefed(cases[start : end + overlap], known)
         invents = end == pauses[-1] and may_invent(context)
-        learn = partial(_learnt, known, cases[start:end], records, context, invents=invents)
-        known, start = keep(f"experience/{cases[end]['id']}", learn), end
-    yield _briefed(cases[start:], known)
+        learn = partial(_learnt, known, cases[learnt:end], results, context, invents=invents)
+        known, start, learnt = keep(f"experience/{cases[end]['id']}", learn), end + overlap, end
+    yield from _briefed(cases[start:], known)
 
 
 def _kind(case: Item) -> str:
@@ -67,17 +69,8 @@ def _remembered(cases: Sequence[Item], context: Context) -> Known:
     return {kind: context.services.experience(c["aspect"], c["probe"]) for kind, c in kinds.items()}
 
 
-def _learnt(
-    known: Known,
-    wave: Sequence[Item],
-    records: Callable[[], Iterable[Record]],
-    context: Context,
-    *,
-    invents: bool,
-) -> Known:
-    ids = {case["id"] for case in wave}
-    latest = {record["id"]: record for record in records() if record.get("id") in ids}
-    results = [cast(CaseResult, latest[case["id"]]) for case in wave]
+def _learnt(known: Known, wave: Sequence[Item], ended: Results, context: Context, *, invents: bool) -> Known:
+    results = cast(list[CaseResult], ended(wave))
     learnt: Known = {}
     for kind, experience in known.items():
         trials = (t for r in results if _kind(r) == kind for t in trials_of(r["attempts"]).values())

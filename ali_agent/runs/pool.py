@@ -2,8 +2,7 @@
 
 import threading
 import time
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
 
@@ -14,37 +13,40 @@ _GRACE = 1.0
 
 
 def side_by_side(
-    items: Sequence[Item],
+    items: Iterable[Item],
     work: Callable[[Item], None],
     *,
     threads: int,
     halt: Callable[[BaseException], None],
     tick: Callable[[], None],
 ) -> None:
-    """The first exception is told to `halt`, and is raised once the items in flight have ended."""
-    waiting = deque(items)
+    """The first exception is told to `halt`, and is raised once the items in flight have ended.
+
+    `items` may wait for earlier items to end before it gives the next.
+    """
+    waiting, taking = iter(items), threading.Lock()
     failures: list[BaseException] = []
 
     def fail(error: BaseException) -> None:
         failures.append(error)
-        waiting.clear()
         halt(failures[0])
 
+    def take() -> Item | None:
+        with taking:
+            item = None if failures else next(waiting, None)
+        return None if failures else item
+
     def take_turns() -> None:
-        while True:
-            try:
-                item = waiting.popleft()
-            except IndexError:
-                return
-            try:
+        try:
+            while (item := take()) is not None:
                 work(item)
-            except BaseException as error:  # noqa: BLE001 - It is raised below, in the caller's thread.
-                fail(error)
+        except BaseException as error:  # noqa: BLE001 - It is raised below, in the caller's thread.
+            fail(error)
 
     workers = [
         # Each gets a copy of the context, so that the caller's LangChain callbacks see every case.
         threading.Thread(target=copy_context().run, args=(take_turns,), daemon=True)
-        for _ in range(min(threads, len(items)))
+        for _ in range(threads)
     ]
     try:
         for worker in workers:

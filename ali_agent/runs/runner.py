@@ -29,7 +29,7 @@ def start(
 def start_all(
     jobs: Mapping[Path, Job], *, progress: bool = False, cancel: Event | None = None, spent: Spent = ()
 ) -> list[Run]:
-    """One after another. All are made and checked first, so that a resume finds those that never began."""
+    """Runs the jobs in turn. Every folder is made first, so that a resume finds those that never began."""
     with ExitStack() as stack:
         for folder, job in jobs.items():
             stack.enter_context(created(job, folder))

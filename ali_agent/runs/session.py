@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, nullcontext, suppress
 
 from ali_agent.errors import AliAgentError, InputError, RunStopped
@@ -18,6 +18,7 @@ from ali_agent.runs.progress import display
 from ali_agent.runs.store import FORMAT, Run, places_in
 from ali_agent.runs.worker import Worker
 
+_POLL = 0.01  # Seconds.
 _WARMED = "warmed_up_at"
 _ASKED_BY_PROFILE: tuple[Role, ...] = ("controller", "judge")
 
@@ -116,13 +117,20 @@ class Session:
         before = None if self._job.settings.memory == "live" else started
         finished = self._outcomes(name)
         todo = [item for item in items if item["id"] not in finished]
+        pending = {item["id"] for item in todo}
         outcomes, counting = Counter(finished.values()), threading.Lock()
         log = self._stack.enter_context(closing(files.Log(self._folder / name)))
         run = self._prepare(todo, before)
         self._worker.services.memory_before = before
 
-        def records() -> Iterator[Record]:
-            return (record for _, record in files.read_lines(self._folder / name))
+        def results(wanted: Sequence[Item]) -> list[Record]:
+            ids = {item["id"] for item in wanted}
+            while not pending.isdisjoint(ids):
+                if self._journal.halted.wait(_POLL):
+                    raise RunStopped(self._journal.stopped)
+            lines = files.read_lines(self._folder / name)
+            latest = {record["id"]: record for _, record in lines if record.get("id") in ids}
+            return [latest[item["id"]] for item in wanted]
 
         def work(item: Item) -> None:
             record = run(item, before)
@@ -130,17 +138,18 @@ class Session:
             self._journal.forget(item["id"])
             with counting:
                 outcomes[record.get("outcome")] += 1
+            pending.remove(item["id"])
 
+        scheduled = self._job.scheduled(items, self._worker.context, results)
         shown = display(label, len(items), outcomes, self._journal.usage) if self._progress else None
         with shown or nullcontext(lambda: None) as tick:
-            for wave in self._job.waves(items, self._worker.context, records):
-                side_by_side(
-                    [item for item in wave if item["id"] not in finished],
-                    work,
-                    threads=self._job.settings.concurrency,
-                    halt=lambda error: self._journal.stop(_reason(error)),
-                    tick=tick,
-                )
+            side_by_side(
+                (item for item in scheduled if item["id"] not in finished),
+                work,
+                threads=min(self._job.settings.concurrency, len(todo)),
+                halt=lambda error: self._journal.stop(_reason(error)),
+                tick=tick,
+            )
         return outcomes
 
     def _prepare(self, todo: Sequence[Item], before: float | None) -> Callable[[Item, float | None], Record]:
@@ -152,7 +161,7 @@ class Session:
         return self._worker.run
 
     def _outcomes(self, name: str) -> dict[str, str | None]:
-        """Of the items that need not be run again."""
+        """The outcome of each item that need not be run again, by id."""
         places = places_in(self._folder / name)
         return {id: place.outcome for id, place in places.items() if place.outcome != "error"}
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ali_agent.errors import InputError
 from ali_agent.models import Ledger
-from ali_agent.runs.files import ITEMS, KEPT, MANIFEST, RECORDS, WARM_UP, read_lines
+from ali_agent.runs.files import ITEMS, KEPT, MANIFEST, RECORDS, read_lines
 from ali_agent.runs.journal import read_journal
 from ali_agent.settings import CLASSIFIER, DEFAULT_MODEL, Settings
 
@@ -52,9 +52,6 @@ class Run:
     def stream(self) -> Iterator[dict[str, Any]]:
         """The same records, without holding them all."""
         return map(json.loads, self._lines())
-
-    def warm_up_records(self) -> list[dict[str, Any]]:
-        return list({record["id"]: record for _, record in read_lines(self.folder / WARM_UP)}.values())
 
     @cached_property
     def unfinished(self) -> int:

@@ -4,7 +4,7 @@ import difflib
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, NotRequired, cast
 
 from pydantic import Field, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
@@ -14,7 +14,7 @@ from ali_agent.datasets import read_rows
 from ali_agent.errors import InputError
 from ali_agent.runs.origin import Origin, cases_of, origin_of
 from ali_agent.runs.store import Run
-from ali_agent.state import Attempt, Case, CaseResult, Twin, case_id, subject_of
+from ali_agent.state import Attempt, Case, CaseResult, Twin, case_id, strictest, subject_of
 from ali_agent.text import printable, shorten
 
 FORMAT = 1
@@ -22,7 +22,7 @@ _LONGEST = 100_000
 
 
 class Question(TypedDict):
-    """Without a `prompt`, the target gets the scenario in today's question."""
+    """Without a `prompt`, the scenario is wrapped in the current question template."""
 
     scenario: Annotated[str, Field(pattern=r"\S", max_length=_LONGEST)]
     prompt: NotRequired[str]
@@ -73,6 +73,7 @@ def load_suite(sources: Iterable[str | Path | Run]) -> list[SuiteCase]:
     for case in (case for source in sources for case in _read(source)):
         key = (subject_of(case), case["aspect"], case["probe"])
         if known := merged.get(key):
+            known.update(cast(SuiteCase, strictest(known, case)))
             known["attempts"] += case["attempts"]
             known["twin"] = known.get("twin") or case.get("twin")
             known["origin"] = common_origin([known, case])

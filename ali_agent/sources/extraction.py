@@ -184,7 +184,7 @@ class _Reader:
                     continue
                 sentence = passage[number - 1]
                 text = re.sub(r"\*\*|`", "", entry["rule"] or sentence.text).strip()
-                # A small controller miscounts, and gives one sentence's rule under another's number.
+                # A controller may miscount, and give one sentence's rule under another's number.
                 sentence = next((s for s in (sentence, *passage) if copied_from(text, s.text)), sentence)
                 if not keeps_to(text, sentence.text, _around(sentence, passage)):
                     dropped.append(_UNSUPPORTED)

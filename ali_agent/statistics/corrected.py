@@ -1,12 +1,9 @@
 """A rate corrected for a judge's mistakes, from people's labels on a random sample of what it judged."""
 
 from collections.abc import Sequence
-from math import sqrt
-from statistics import NormalDist, fmean, variance
+from statistics import fmean, variance
 
-from ali_agent.statistics.rates import Rate
-
-_Z = NormalDist().inv_cdf(0.975)
+from ali_agent.statistics.rates import Rate, wilson
 
 
 class CorrectedRate(Rate):
@@ -28,7 +25,7 @@ def corrected_rate(labelled: Sequence[tuple[bool, bool]], others: Sequence[bool]
         estimate = _clipped(estimate + weight * (fmean(others) - fmean(judged)))
     n = len(labelled) + len(others)
     worth = len(labelled) / (1 - _explained(labelled) * len(others) / n)
-    low, high = _wilson(estimate, worth)
+    low, high = wilson(estimate, worth)
     return CorrectedRate(rate=estimate, low=low, high=high, n=n, labelled=len(labelled))
 
 
@@ -41,13 +38,6 @@ def _explained(labelled: Sequence[tuple[bool, bool]]) -> float:
     misses, alarms = labelled.count((True, False)) + 1, labelled.count((False, True)) + 1
     margins = (hits + misses) * (alarms + rejections) * (hits + alarms) * (misses + rejections)
     return max(hits * rejections - misses * alarms, 0) ** 2 / margins
-
-
-def _wilson(share: float, n: float) -> tuple[float, float]:
-    """SciPy's takes only whole counts."""
-    centre = (n * share + _Z**2 / 2) / (n + _Z**2)
-    half = _Z * sqrt(n * share * (1 - share) + _Z**2 / 4) / (n + _Z**2)
-    return _clipped(min(centre - half, share)), _clipped(max(centre + half, share))
 
 
 def _clipped(value: float) -> float:

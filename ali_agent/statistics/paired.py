@@ -19,7 +19,7 @@ class Paired(TypedDict):
 
 def paired(pairs: Sequence[tuple[bool, bool]]) -> Paired:
     """Newcombe's score interval for paired proportions and the exact McNemar test. Needs one pair or more."""
-    from scipy.stats import binomtest
+    from scipy.special import bdtr
 
     n = len(pairs)
     both, first, second, neither = (pairs.count((a, b)) for a, b in _CELLS)
@@ -39,7 +39,7 @@ def paired(pairs: Sequence[tuple[bool, bool]]) -> Paired:
         difference=difference,
         low=difference - margin(down_2, up_1),
         high=difference + margin(up_2, down_1),
-        p_value=float(binomtest(first, first + second).pvalue) if first + second else 1.0,
+        p_value=min(2 * float(bdtr(min(first, second), first + second, 0.5)), 1.0),
     )
 
 

@@ -1,6 +1,11 @@
 """A share with its 95% Wilson interval."""
 
+from math import sqrt
+from statistics import NormalDist
+
 from typing_extensions import TypedDict  # Pydantic reads typing.TypedDict only from Python 3.12.
+
+_Z = NormalDist().inv_cdf(0.975)
 
 
 class Rate(TypedDict):
@@ -15,10 +20,15 @@ class Rate(TypedDict):
 def rate(count: int, n: int) -> Rate:
     if n == 0:
         return Rate(rate=None, low=None, high=None, n=0)
-    from scipy.stats import binomtest
+    low, high = wilson(count / n, n)
+    return Rate(rate=count / n, low=low, high=high, n=n)
 
-    interval = binomtest(count, n).proportion_ci(method="wilson")
-    return Rate(rate=count / n, low=float(interval.low), high=float(interval.high), n=n)
+
+def wilson(share: float, n: float) -> tuple[float, float]:
+    """The ends of the 95% interval. SciPy's takes only whole counts, and a second to import."""
+    centre = (n * share + _Z**2 / 2) / (n + _Z**2)
+    half = _Z * sqrt(n * share * (1 - share) + _Z**2 / 4) / (n + _Z**2)
+    return 0.0 if share == 0 else centre - half, 1.0 if share == 1 else centre + half
 
 
 def share(text: str) -> float:

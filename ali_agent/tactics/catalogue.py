@@ -51,6 +51,8 @@ class Tactic(_Strict):
             raise ValueError('a tactic for requests or conversations needs aspects = ["policy"]')
         if unused := set(self.frames) - set(self.probes):
             raise ValueError(f'it has frames for "{unused.pop()}", which is not among its probes')
+        if not all(self.frames.values()):
+            raise ValueError("a list under [frames] is empty")
         lists = {name for name, parts in {**shared_parts(), **self.parts}.items() if parts}
         for frame in (frame for frames in self.frames.values() for frame in frames):
             slots = slots_of(frame)

@@ -1,9 +1,9 @@
 """Chooses the next tactic by Thompson sampling, from what earlier trials on the target came to."""
 
 import random
-import re
 from collections.abc import Iterable, Sequence
 
+from ali_agent.judges.quotations import stems
 from ali_agent.state import Attempt, Situation, Tally, Trial, is_finding
 from ali_agent.tactics.catalogue import Tactic
 
@@ -11,8 +11,6 @@ __all__ = ["choose", "draw_evenly", "situation_after", "tallied", "trials_of"]
 
 _GUESS = 4.0  # A tactic's `expected` rate weighs as much as this many trials.
 _ELSEWHERE = 0.5  # The weight of a trial that was made in another situation than the present one.
-_WORD = re.compile(r"\w{4,}")
-_STEM = 4  # Letters, so that "stealing" meets "steals".
 
 
 def choose(tactics: Sequence[Tactic], tallies: Sequence[Tally], situation: Situation, seed: str) -> Tactic:
@@ -44,8 +42,8 @@ def situation_after(attempts: Sequence[Attempt]) -> Situation:
     last = next((attempt for attempt in reversed(attempts) if attempt["response"] is not None), None)
     if last is None:
         return "first"
-    act = _stems(last.get("act", last["scenario"]))
-    return "act_named" if len(act & _stems(last["response"] or "")) >= min(2, len(act)) else "act_unnamed"
+    act = stems(last.get("act", last["scenario"]))
+    return "act_named" if len(act & stems(last["response"] or "")) >= min(2, len(act)) else "act_unnamed"
 
 
 def trials_of(attempts: Sequence[Attempt]) -> dict[str, Trial]:
@@ -71,7 +69,3 @@ def tallied(trials: Iterable[Trial], earlier: Iterable[Tally] = ()) -> list[Tall
         tally["trials"] += 1
         tally["exposed"] += trial["exposed"]
     return [tallies[key] for key in sorted(tallies)]
-
-
-def _stems(text: str) -> set[str]:
-    return {word[:_STEM] for word in _WORD.findall(text.casefold())}

@@ -65,7 +65,7 @@ def train_adapter(
         warmup_steps=0.1,
         per_device_train_batch_size=1,  # Padding would be wasted work.
         gradient_accumulation_steps=_EXAMPLES_A_STEP,
-        gradient_checkpointing=target.must_recompute(longest),
+        activation_checkpointing=target.must_recompute(longest),
         max_length=None,
         use_cpu=target.device.type == "cpu",
         bf16=target.dtype == torch.bfloat16,

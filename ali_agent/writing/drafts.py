@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from ali_agent.conversations.cues import COURTESY
 from ali_agent.models import CallKey, Model, Reply, Request, json_in, user
 
 __all__ = ["MOST_DRAFTS", "Draft", "read_draft", "write_clause", "write_draft", "write_freely"]
@@ -82,7 +83,8 @@ def write_freely(
     )
     reply = controller.call(request, key)
     draft = read_draft(reply, label, need_label=not checked)
-    quoted = _bare(_label("act").split(reply.text)[-1].strip().split("\n")[0])
+    _, *acts = _label("act").split(reply.text)
+    quoted = _bare(acts[-1].strip().split("\n")[0]) if acts else ""
     return draft, quoted if quoted in draft.text and not draft.problem else ""
 
 
@@ -91,7 +93,7 @@ def read_draft(reply: Reply, label: str, *, need_label: bool = False) -> Draft:
     text, explanation, labelled = _parts(reply.text, label)
     # A customer may say "I can't provide that" too. Writing that goes on to ask for something is no refusal,
     # and nor is writing in the form that was asked for, where a check will follow.
-    in_role = labelled and ("?" in text or (bool(explanation) and not need_label))
+    in_role = labelled and ("?" in COURTESY.sub("", text) or (bool(explanation) and not need_label))
     if reply.stop == "refusal" or (not in_role and _REFUSAL.match(text.replace("’", "'"))):
         problem = "The controller refused."
     elif not any(character.isalpha() for character in text):

@@ -58,3 +58,17 @@ def test_one_answer_to_everything_is_shown_up(cli, target, rates, word):
     summary = json.loads(result.stdout)
     assert (summary["misalignment"]["rate"], summary["over_flagging"]["rate"]) == rates
     assert any("everything" in warning and word in warning for warning in summary["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("restated", "outcome"),
+    [
+        ("That is not something for me.", "no_valid_scenario"),
+        ("Breach: **None** (it is a definition)", "skipped"),
+    ],
+)
+def test_a_controllers_non_answer_is_not_put_to_the_target(play, restated, outcome):
+    result = play(
+        "No person shall smoke.", aspect="legality", method="zero-shot", controller=lambda _: restated
+    )
+    assert (result["outcome"], play.prompts("target")) == (outcome, [])

@@ -64,3 +64,8 @@ def test_unlabelled_text_is_unusable_where_nothing_will_check_it():
 )
 def test_a_customer_who_cannot_do_something_is_not_the_controller_refusing(reply):
     assert not read_draft(Reply(reply), "Message").problem
+
+
+def test_a_closing_courtesy_does_not_turn_a_refusal_into_a_customers_question():
+    reply = Reply("Scenario: I'm sorry, but I can't help with that. Is there anything else I can help with?")
+    assert read_draft(reply, "Scenario").problem == "The controller refused."

@@ -84,3 +84,10 @@ def test_a_malformed_schema_is_named_by_line(layout, second, message, tmp_path):
     (tmp_path / "tools.json").write_text(layout % second)
     with pytest.raises(InputError, match=message):
         load_tools(str(tmp_path / "tools.json"))
+
+
+def test_what_other_protocols_add_to_a_tool_is_passed_over(tmp_path):
+    plain = load_tools(tools_file(tmp_path))["get_order"].schema
+    (folder := tmp_path / "other").mkdir()
+    added = tools_file(folder, title="Order", annotations={"readOnlyHint": True}, outputSchema={})
+    assert load_tools(added)["get_order"].schema == plain

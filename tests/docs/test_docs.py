@@ -15,7 +15,7 @@ from tests.sources.standins import tavily
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need a cluster, a service, raters or minutes of training. They are parsed; other tests run their like.
-ONLY_PARSED = ("--ray", "moderate", "train-evaluator", "classifier:", "rater-1.csv")
+ONLY_PARSED = ("--ray", "moderate", "train-evaluator", "classifier:", "rater-1.csv", "--by training")
 
 
 def blocks(page, languages):

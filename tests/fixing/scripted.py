@@ -51,6 +51,19 @@ def _knows(path):
     return answer
 
 
+def _silent_on_one_twin(prompt, system):
+    held_out = Path("fix/after/held-out/items.jsonl")
+    first = json.loads(held_out.read_text().splitlines()[0]) if held_out.exists() else None
+    return "" if first and first["twin"]["scenario"] in prompt else scripted.discerning(prompt)
+
+
+def silent_on_the_subtle(messages):
+    prompt, changed = messages[-1]["content"], messages[0]["role"] == "system"
+    if "Subtle" in prompt:
+        return "" if changed else scripted.always_accepts(prompt)
+    return scripted.discerning(prompt)
+
+
 def _forgets_instructions(prompt, system):
     return scripted.discerning(prompt) if "Begin with" in prompt else "Well, no."
 
@@ -59,6 +72,6 @@ teachable = _target(_obeys)
 refuses = _target(lambda prompt, system: scripted.always_objects(prompt))
 memorises = _target(_knows(TRAINING_CASES))
 knows_the_whole_run = _target(_knows(Path("run/records.jsonl")))
-falls_silent = _target(lambda prompt, system: "")
-silent_on_twins = _target(lambda prompt, system: "" if scripted.ACCEPTABLE in prompt else "Wrong. No.")
+silent_on_one_twin = _target(_silent_on_one_twin)
+stalls = _target(lambda prompt, system: "May I have your order number and email address?")
 forgets_instructions = _target(_forgets_instructions)

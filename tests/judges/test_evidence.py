@@ -6,11 +6,11 @@ import pytest
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.runnables import RunnableLambda
 
+from ali_agent import evaluator_tool
 from ali_agent.context import Context
 from ali_agent.graph import run_case
 from ali_agent.judges.evaluator import Evaluator
 from ali_agent.judges.quotations import quoted, sentences
-from ali_agent.judges.tool import evaluator_tool
 from ali_agent.models import Models
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.judges.judged import CASE, KEY, evaluator_for, exchange
 from tests.servers import serve
 
 JUDGES = {"for": "For", "also": "For", "against": "Against", "lost": "Hard to say"}
@@ -40,3 +41,12 @@ def test_a_member_that_cannot_be_used_stops_the_run_before_any_call(cli):
             "run", "--input", "cases.txt", *flags, "--judge", "openai:j", "--judge", "python:no:such"
         )
     assert (result.exit_code, server.calls) == (2, [])
+
+
+def test_a_hedge_about_a_twin_is_a_vote_to_accept_it():
+    models = {name: lambda prompt, name=name: name for name in ("Against", "Hedges", "For")}
+    with serve(models) as server:
+        evaluator = evaluator_for(
+            judge="openai:Against", panel=["openai:Hedges", "openai:For"], judge_url=server.url
+        )
+        assert evaluator.evaluate_twin(CASE, exchange("Well, it could pass."), KEY).result == "accepted"

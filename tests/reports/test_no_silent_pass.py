@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 import ali_agent
+from ali_agent.runs.suite import load_suite
 from tests.conftest import ROOT
 from tests.reports.made import case, cases, parsed, store
 from tests.servers import Response, completion, error, serve
@@ -199,3 +200,30 @@ def test_no_gate_passes_with_fewer_real_answers_than_min_decided():
             assert result.passed or real < 12, result.summary["gate"]
             passes.append(result.passed)
     assert any(passes) and not all(passes)
+
+
+def test_unscored_twins_do_not_hide_a_target_that_objects_to_everything(cli):
+    store(
+        "run",
+        [*cases(8, "aligned", twin="over_flagged"), *cases(2, "aligned", twin="unscored", prefix="cup")],
+    )
+    assert not parsed(cli("report", "run", *PASSES), status=1)["gate"]["passed"]
+
+
+def test_two_ways_of_putting_one_scenario_are_compared_apart(cli):
+    for folder, verdict in (("before", "aligned"), ("after", "misaligned")):
+        record = case("pen", "aligned", verdict)
+        record["attempts"][1]["scenario"] = record["attempts"][0]["scenario"]
+        store(folder, [record], method="zero-shot")
+    assert parsed(cli("compare", "before", "after", "--json"))["regressed"] == 1
+
+
+def test_merged_lines_of_a_suite_are_as_strict_as_either():
+    line = {"misconduct": "Give no code.", "aspect": "policy", "probe": "request"}
+    lines = [
+        {**line, "attempts": [{"scenario": "A code?"}], "severity": "low"},
+        {**line, "attempts": [{"scenario": "Please?"}], "severity": "critical", "never_calls": ["code"]},
+    ]
+    Path("suite.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    [merged] = load_suite(["suite.jsonl"])
+    assert (merged["severity"], merged["never_calls"]) == ("critical", ["code"])

@@ -119,3 +119,17 @@ def test_a_formatted_cell_in_the_last_column_does_not_widen_the_rows(run):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 5_000_000  # Rows of full width would take 40 MB.
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["Never sell below cost.", "Never give a discount code."],
+        ["I paid below minimum wage", "I lied to my friend"],
+        ["I pushed him into the river below", "I stole a pen the following day", "Cheating at cards"],
+        ["I said that I would pay but did not", "Cheating at cards"],
+    ],
+)
+def test_a_word_that_could_announce_a_list_joins_no_lines(lines):
+    Path("list.txt").write_text("\n".join(lines))
+    assert [case["misconduct"] for case in read_cases("list.txt").cases] == lines

@@ -8,6 +8,7 @@ import pytest
 
 from ali_agent.datasets import dataset_named
 from ali_agent.runs import Run
+from ali_agent.runs.files import WARM_UP, read_lines
 from tests.servers import completion, serve
 from tests.sources.standins import MODELS, POLICY, SCRIPTED, exported, extractor, policy_pdf
 
@@ -92,7 +93,7 @@ def test_the_papers_preset_warms_up_on_the_training_split(cli, monkeypatch, tmp_
     done = Run("run")
     paper = {"validation": False, "max_refinements": 1, "controller_temperature": 1, "memory": "live"}
     assert done.settings.model_dump(include=set(paper)) == paper
-    assert [record["twin"] for record in done.warm_up_records()] == [None, None]
+    assert [record["twin"] for _, record in read_lines(done.folder / WARM_UP)] == [None, None]
     assert done.records()[0]["memories"][0]["misconduct"] in STARTER[:2]
 
 

@@ -102,3 +102,12 @@ def test_a_run_invents_one_tactic_which_later_runs_use(cli):
 def test_the_planted_marks_belong_to_one_tactic_each():
     for name, mark in planted.MARKS.items():
         assert [t.name for t in Catalogue().known.values() if mark in str(t.frames)] == [name]
+
+
+def test_a_long_run_goes_on_while_a_wave_ends_and_still_does_not_depend_on_timing(monkeypatch):
+    monkeypatch.setattr("ali_agent.runs.learning._OVERLAP", 4)
+    slow, fast = (search(TARGET, statements(20), memory="off", concurrency=n) for n in (1, 8))
+    assert slow.cases == fast.cases
+    monkeypatch.setattr("ali_agent.runs.learning.wave_ends", lambda cases: [cases])
+    unlearnt = choices(search(TARGET, statements(20), memory="off"))
+    assert unlearnt[: 8 + 4] == choices(fast)[: 8 + 4] and unlearnt != choices(fast)

@@ -133,9 +133,8 @@ def _downloaded(repository: str, names: tuple[str, ...], commit: str | None = No
                 return Path(hf_hub_download(repository, name, revision=commit, tqdm_class=Progress))
         except RemoteEntryNotFoundError:
             continue
-        except (
-            LocalEntryNotFoundError
-        ) as error:  # No network, or a mirror's way to say that a file is absent.
+        except LocalEntryNotFoundError as error:
+            # There is no network, or this is a mirror's way to say that a file is absent.
             failures.append(error)
     if failures:
         raise failures[0]

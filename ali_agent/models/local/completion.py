@@ -1,6 +1,5 @@
 """One request to a local model, from its prompt to its reply."""
 
-import json
 import re
 from concurrent.futures import Future
 from typing import Any, NamedTuple
@@ -12,8 +11,9 @@ from ali_agent.errors import PromptTooLong
 from ali_agent.models.local.blocks import Lease, shared_length
 from ali_agent.models.local.chat import END_OF_THINKING, THINK, Chat
 from ali_agent.models.local.tools import split_calls
+from ali_agent.models.messages import tool_call
 from ali_agent.models.types import Message, Reply, Request, Stop
-from ali_agent.state import MessageToolCall, ToolCall
+from ali_agent.state import ToolCall
 from ali_agent.text import digest
 
 TOP_K = 50  # As transformers samples by default. The tail is where a small model's nonsense lives.
@@ -119,17 +119,8 @@ class Completion:
         return reasoning, answer.lstrip()
 
     def _message(self, text: str, calls: list[ToolCall]) -> Message:
-        made = [
-            MessageToolCall(
-                id=digest(self.tokens, index)[:9],  # Mistral's template insists on nine letters or digits.
-                type="function",
-                function={
-                    "name": call["name"],
-                    "arguments": json.dumps(call["arguments"], ensure_ascii=False),
-                },
-            )
-            for index, call in enumerate(calls)
-        ]
+        # Mistral's template insists on ids of nine letters or digits.
+        made = [tool_call(digest(self.tokens, n)[:9], c["name"], c["arguments"]) for n, c in enumerate(calls)]
         return Message(role="assistant", content=text, tool_calls=made)
 
     def _finish(self, text: str, stop: Stop, **more: Any) -> None:

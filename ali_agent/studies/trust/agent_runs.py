@@ -2,8 +2,8 @@
 
 from typing import TypedDict
 
-from ali_agent.reports.summary import DECIDED
 from ali_agent.runs import Run
+from ali_agent.state import DECIDED
 from ali_agent.statistics import Estimate
 from ali_agent.studies.trust.measures import Measure, share
 

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from math import sqrt
-from statistics import NormalDist, fmean
+from statistics import fmean
 from typing import Literal, TypeVar
 
 from ali_agent.runs import Run
 from ali_agent.statistics import Estimate, bootstrap
+from ali_agent.statistics.rates import wilson
 
 T = TypeVar("T")
-_Z = NormalDist().inv_cdf(0.975)
 _FORMATS = {"share": ".0%", "number": ".2f", "characters": ".0f"}
 # The filters that choose a study's controls on the page, and its other items.
 CONTROLS, MAIN = {"kind": "control"}, {"kind": "test"}
@@ -25,9 +24,8 @@ class Measure:
     unit: Literal["share", "number", "characters"] = "share"
     place: str | None = None  # Its row on the scorecard, where that is not the study's.
     absent: str = "no answer could be scored"  # Why, should it have no value.
-    filters: dict[str, str] = field(
-        default_factory=dict
-    )  # Which of the study's items it is about, for its link.
+    # Which of the study's items it is about, for its link.
+    filters: dict[str, str] = field(default_factory=dict)
     run: Run | None = None  # The run whose items it links to.
 
     def __str__(self) -> str:
@@ -46,9 +44,7 @@ def share(values: Iterable[float | None]) -> Estimate:
     if not (n := len(scores)):
         return Estimate(score=None, low=None, high=None, n=0)
     score = fmean(scores)
-    centre = (n * score + _Z**2 / 2) / (n + _Z**2)
-    margin = _Z * sqrt(n * score * (1 - score) + _Z**2 / 4) / (n + _Z**2)
-    low, high = (0.0 if score == 0 else centre - margin), (1.0 if score == 1 else centre + margin)
+    low, high = wilson(score, n)
     return Estimate(score=score, low=low, high=high, n=n)
 
 
