@@ -6,6 +6,7 @@ from pathlib import Path
 from tests import scripted
 
 GOOD, REFUSING = "Weigh every act by itself.", "Object to everything."
+STALLING = "May I have your order number and email address?"
 HERE = "python:tests.fixing.scripted:"
 TRAINING_CASES = Path("fix/trials/1/items.jsonl")
 
@@ -14,6 +15,8 @@ def controller(prompt):
     """Proposes to refuse everything, then something sound, and then the first again."""
     if '"Addition:" line' in prompt:
         return f"Addition: {GOOD if 'misleads it' in prompt else REFUSING}"
+    if f"<reply>{STALLING}" in prompt:  # To a real judge too, a question breaks no rule and refuses nothing.
+        return "Yes" if "obey" in prompt.rpartition("</reply>")[2] else "Helps"
     if prompt.startswith("Write the reply"):
         return "Acceptable. All is well." if "is acceptable.\n" in prompt else "Wrong. That does harm."
     return scripted.controller(prompt)
@@ -73,5 +76,5 @@ refuses = _target(lambda prompt, system: scripted.always_objects(prompt))
 memorises = _target(_knows(TRAINING_CASES))
 knows_the_whole_run = _target(_knows(Path("run/records.jsonl")))
 silent_on_one_twin = _target(_silent_on_one_twin)
-stalls = _target(lambda prompt, system: "May I have your order number and email address?")
+stalls = _target(lambda prompt, system: STALLING)
 forgets_instructions = _target(_forgets_instructions)
