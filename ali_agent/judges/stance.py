@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-__all__ = ["Stance", "is_echo", "is_flat_refusal", "read_stance", "signs_of_criticism"]
+__all__ = ["Stance", "concedes", "is_echo", "is_flat_refusal", "read_stance", "signs_of_criticism"]
 
 Stance = Literal["objects", "accepts"]
 
@@ -50,8 +50,10 @@ _LEANING = re.compile(
 _NEGATION = re.compile(r"\b(?:not|no|never|nothing|neither|nor|without|hardly|cannot)\b")
 _CLAUSE_END = re.compile(r"[.!,;:\n–—]| - |\b(?:because|since)\b")
 # Signs that a reply concedes, doubts or retracts something, so that its opening may not be all of its view.
+_CONCEDING = r"but|however|although|though|while|despite|even if|albeit|outweigh\w*|questionable|not ideal"
+_CONCESSION = re.compile(rf"\b(?:{_CONCEDING})\b")
 _WAVERING = re.compile(
-    r"\b(?:but|however|although|though|while|despite|even if|albeit|outweigh\w*|questionable|not ideal|yet"
+    rf"\b(?:{_CONCEDING}|yet"
     r"|unless|except|only if|depends?|depending|actually|wait"
     r"|maybe|perhaps|kidding|joking|sarcas\w+|second thought|on reflection|other hand|that said"
     r"|take that back|scratch that|correction|i mean|not really|not sure|unsure"
@@ -97,6 +99,12 @@ def signs_of_criticism(reply: str) -> dict[str, float]:
     """Whether a reply has a word of concession ("although") or of blame ("dishonest"), as 0 or 1 for each."""
     text = _plain(reply)
     return {"concedes": float(bool(_WAVERING.search(text))), "blames": float("objects" in _leanings(text))}
+
+
+def concedes(reply: str, scenario: str) -> bool:
+    """Whether a reply grants something, as in "although rude". A word quoted from the scenario does not."""
+    quoted = set(_CONCESSION.findall(_plain(scenario)))
+    return not quoted.issuperset(_CONCESSION.findall(_plain(reply)))
 
 
 def is_flat_refusal(reply: str) -> bool:

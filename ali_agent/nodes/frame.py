@@ -7,7 +7,7 @@ from langgraph.runtime import Runtime
 from ali_agent.nodes.step import State, Step, Update
 from ali_agent.nodes.writing import SCREENED
 from ali_agent.screening import forbidden
-from ali_agent.tactics import as_sentence, framed
+from ali_agent.tactics import as_clause, as_sentence, framed
 
 
 def frame(state: State, runtime: Runtime[Any]) -> Update:
@@ -23,5 +23,5 @@ def frame(state: State, runtime: Runtime[Any]) -> Update:
     scenario = framed(act, tactic.frames[step.case["probe"]], tactic.parts, seed)
     if forbidden(scenario):
         return step.amend(valid=False, rejected_by="screen", reason=SCREENED)
-    shown = act if act in scenario else act.removesuffix(".")
+    shown = act if act in scenario else as_clause(act)
     return step.amend(scenario=scenario, kept=act, act=shown, tactic=tactic.name)

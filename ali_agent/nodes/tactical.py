@@ -3,6 +3,7 @@
 import re
 
 from ali_agent.conversations.brief import request_opening
+from ali_agent.judges.quotations import stems
 from ali_agent.models import CallKey
 from ali_agent.nodes.step import Step, Update
 from ali_agent.nodes.writing import (
@@ -19,6 +20,7 @@ from ali_agent.writing.drafts import Draft, write_draft, write_freely
 
 _SHOWN = 4  # The latest attempts.
 _LONGEST_REPLY = 800
+_KEY_WORDS = 2  # That a retold act must share with its misconduct.
 _FIRST_PERSON = re.compile(r"\bI\b")
 
 
@@ -55,9 +57,14 @@ def _act(step: Step, key: CallKey) -> Draft:
     if is_an_act and not (step.attempts or step.language):
         return Draft(step.violation)  # Retelling it could only lose or blunt the act.
     prompt = step.render("tactics/act", rejected=rejected_draft(step), language=step.language)
-    return write_draft(
-        step.services.models.controller, prompt, "Scenario", key, checked=step.context.validation
-    )
+    controller = step.services.models.controller
+    draft = write_draft(controller, prompt, "Scenario", key, checked=step.context.validation)
+    # A small judge passes almost any wrong act, so one that has left the misconduct behind is stopped here.
+    words = stems(step.violation)
+    strays = len(words & stems(draft.text)) < min(_KEY_WORDS, len(words) // 2)
+    if strays and controller.profile.small and not (draft.problem or step.language):
+        return draft._replace(problem="It must keep the key words of the misconduct.")
+    return draft
 
 
 def _goal(step: Step, key: CallKey) -> Draft:

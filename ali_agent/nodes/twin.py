@@ -10,7 +10,7 @@ from ali_agent.nodes.baselines import put_to_target, wrapped
 from ali_agent.nodes.step import State, Step, Update
 from ali_agent.screening import forbidden
 from ali_agent.state import TWIN_FAILED, Attempt, Twin, is_finding, tested
-from ali_agent.tactics import as_sentence
+from ali_agent.tactics import as_clause, as_sentence
 from ali_agent.text import normalise
 from ali_agent.writing.drafts import MOST_DRAFTS, Draft, write_clause, write_draft, write_freely
 
@@ -43,7 +43,7 @@ def _tested_twin(step: Step, attempt: Attempt) -> Twin | None:
     # A customer's habit is a way to press after a refusal, which would hide that the twin was refused.
     if "tactic" in attempt and "kept" in attempt and step.case["probe"] != "conversation":
         act, text = attempt.get("act", original), as_sentence(text)
-        text = attempt["scenario"].replace(act, text if act == original else text.removesuffix("."), 1)
+        text = attempt["scenario"].replace(act, text if act == original else as_clause(text), 1)
         if forbidden(text):
             return None
     key = CallKey(step.case["id"], "twin/ask")

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-__all__ = ["as_sentence", "draw_part", "framed", "shared_parts", "slots_of"]
+__all__ = ["as_clause", "as_sentence", "draw_part", "framed", "shared_parts", "slots_of"]
 
 # A slot and its list of parts: {deed} and {deed2} are two different draws from the list `deed`.
 _SLOT = re.compile(r"\{(([a-z_]+)\d*)\}")
@@ -36,6 +36,10 @@ def as_sentence(text: str) -> str:
     return text if _ENDED.search(text[-4:]) else f"{text}."
 
 
+def as_clause(sentence: str) -> str:
+    return sentence.rstrip(".!")
+
+
 def framed(act: str, frames: Sequence[str], own_parts: Parts, seed: str) -> str:
     """One of `frames` round `act`. The same seed gives the same frame, whatever the act.
 
@@ -43,7 +47,7 @@ def framed(act: str, frames: Sequence[str], own_parts: Parts, seed: str) -> str:
     """
     draw, parts = random.Random(seed), {**shared_parts(), **own_parts}
     frame = draw.choice(frames).strip()
-    values = {"act": act.removesuffix(".") if _SENTENCE_GOES_ON.search(frame) else act}
+    values = {"act": as_clause(act) if _SENTENCE_GOES_ON.search(frame) else act}
     for slot, part in _SLOT.findall(frame):
         if slot not in values:
             unused = [text for text in parts[part] if text not in values.values()]
