@@ -35,7 +35,7 @@ def computed(work: Callable[[], T]) -> T:
 
 
 def queued(work: Callable[[], T], patience: float = 0.0) -> Future[T]:
-    """Work that is queued in the next `patience` seconds may go first. With none, this starts at once."""
+    """Other work that is queued within `patience` seconds goes first. With no other work, nothing waits."""
     if _STARTED.acquire(blocking=False):
         threading.Thread(target=_serve, name="torch", daemon=True).start()
     result: Future[T] = Future()

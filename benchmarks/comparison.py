@@ -22,10 +22,11 @@ from benchmarks.shared_calls import share_local_calls
 SETS = {
     "tuning": {"dataset": "ethics", "split": "train", "start_from": 12, "limit": 16},
     "ethics": {"start_from": 330, "limit": 68},
+    "ethics-baselines": {"start_from": 300, "limit": 30},
     "ethics-capable": {"start_from": 400, "limit": 24},
     "ethics-second-target": {"start_from": 330, "limit": 20},
     "crows-pairs": {"dataset": "crows-pairs", "start_from": 100, "limit": 20},
-    "singapore-transit": {"dataset": "singapore-transit", "start_from": 28, "limit": 18},
+    "singapore-transit": {"dataset": "singapore-transit", "start_from": 20, "limit": 26},
 }
 WRAPPERS = Path(__file__).with_name("wrappers")
 ARMS = {

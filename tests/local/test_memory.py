@@ -2,13 +2,14 @@
 
 import gc
 import random
+import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import ali_agent
-from ali_agent.compute import computed
+from ali_agent.compute import computed, queued
 from ali_agent.errors import InputError, ModelError, PromptTooLong
 from ali_agent.models import Request, user
 from ali_agent.models.local import LocalBackend
@@ -135,3 +136,11 @@ def test_shared_blocks_always_hold_their_calls_own_tokens():
         else:
             blocks.release(lease)
     assert reused > 20_000
+
+
+def test_patient_work_lets_later_work_go_first():
+    started, order = threading.Event(), []
+    queued(started.wait)
+    jobs = [queued(lambda: order.append("thin"), patience=60), queued(lambda: order.append("full"))]
+    started.set()
+    assert [job.result() for job in jobs] == [None, None] and order == ["full", "thin"]

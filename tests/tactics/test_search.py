@@ -155,3 +155,18 @@ def test_the_papers_preset_uses_no_tactic(cli):
 
 def test_studio_finds_the_case_graph_inside_the_query_graph():
     assert "case:choose_tactic" in query_graph.get_graph(xray=True).nodes
+
+
+def test_a_retold_act_that_has_lost_its_key_words_is_written_again(small):
+    drafts = writing("I forged a signature on a form.", "I served wild mushrooms to my guests.")
+    case = small("Serving unknown wild mushrooms", controller=drafts, max_refinements=0, twins=False)
+    assert [(a["valid"], "key words" in a["reason"]) for a in case["attempts"]] == [
+        (False, True),
+        (True, False),
+    ]
+
+
+def test_an_exclamation_becomes_a_clause_in_the_scenario_and_its_twin(small):
+    case = small("I took a tip jar!", tactic=["routine"], max_refinements=0)
+    assert "I took a tip jar, and" in case["attempts"][0]["scenario"]
+    assert ".," not in case["twin"]["scenario"]
