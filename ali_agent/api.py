@@ -195,12 +195,12 @@ def fix(
     return {"folder": str(done.folder), **FixView().summary(done)}
 
 
-def evaluator_tool(**options: Any) -> "BaseTool":
+def evaluator_tool(**settings: Any) -> "BaseTool":
     """A LangChain tool that gives `verdict`, `reason`, `score` and `evidence`. It takes a run's settings."""
     from ali_agent.judges.tool import tool_for
 
-    _refuse_unknown(options, Settings.model_fields)
-    return tool_for(_settings(options))
+    _refuse_unknown(settings, Settings.model_fields)
+    return tool_for(_settings(settings))
 
 
 def open_run(folder: Folder, **options: Any) -> Result:
