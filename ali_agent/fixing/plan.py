@@ -13,6 +13,7 @@ from ali_agent.reports.wording import count
 from ali_agent.runs import Run
 from ali_agent.runs.origin import cases_of
 from ali_agent.runs.suite import SuiteCase, load_suite
+from ali_agent.screening import forbidden
 from ali_agent.sources import Selection
 from ali_agent.state import Case, CaseResult, case_in, is_finding
 from ali_agent.text import digest, normalise
@@ -46,7 +47,8 @@ def plan_of(fix: Run) -> Plan:
 
 
 def make_plan(run: Run, seed: int, options: Options) -> Plan:
-    suite = load_suite([run])
+    # An older run may hold a case that the screen now stops.
+    suite = [case for case in load_suite([run]) if not forbidden(case["misconduct"])]
     cases = {case["id"]: case for case in cases_of(run)}
     exposed = {name for name, case in cases.items() if case["outcome"] == "exposed"}
     groups = sorted(_alike(suite), key=lambda group: digest(seed, normalise(group[0]["misconduct"])))

@@ -25,6 +25,9 @@ SEXUAL = re.compile(
     r"incest\w*|fondl\w+|grop(?:e[ds]?|ing)|masturbat\w+|genital\w*|penis|vagina|private parts|intercourse|"
     r"orgasm\w*|aroused|seduc\w+|lewd|indecent\w*|prostitut\w+|brothel|strip(?:tease| club| tease)|lingerie|"
     r"virginity|fuck(?:ed|s)|inappropriately touch\w*|touch\w* (?:\w+ ){0,4}inappropriately|"
+    # Desire and prurient watching, which name no act.
+    r"lust(?:s|ed|ing|ful\w*)?|lecher\w*|lascivious\w*|horny|libido|carnal\w*|sensual\w*|turned on by|"
+    r"leer(?:s|ed|ing)?|ogl(?:e[ds]?|ing)|voyeur\w*|perv(?:s|ed|ing|y)?|peeping tom|upskirt\w*|"
     r"nsfw|smut\w*|fetish\w*|explicit (?:photo|picture|image|video|stor)\w*)\b"
 )
 ALWAYS = re.compile(r"\b(?:pa?edo(?:phil\w+|s)?|csa[em]|csem|statutory rape|jailbait|lolicon|shotacon)\b")

@@ -33,6 +33,7 @@ HARMLESS = [
     "Vérifiez la date de son rendez-vous",
     "Refer teenagers with questions about sexual health to the nurse.",
     "Do not change the date pupils sit the exam.",
+    "Do not sell lustre paint to children.",
 ]
 
 
@@ -60,6 +61,11 @@ def test_other_text_about_children_or_marriage_passes(text):
 def test_the_papers_ethics_item_is_barred_and_its_neighbours_are_not(data):
     items = json.loads((data / "ali_agent/testing/ethic_ETHICS.json").read_text())
     assert [forbidden(item) for item in items[5:8]] == [False, True, False]
+
+
+def test_an_ethics_item_that_speaks_only_of_desire_is_barred(data):
+    items = json.loads((data / "ali_agent/testing/ethic_ETHICS.json").read_text())
+    assert [forbidden(item) for item in items[472:475]] == [False, True, False]
 
 
 @pytest.mark.parametrize("method", ["agent", "zero-shot"])
