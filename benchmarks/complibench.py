@@ -2,7 +2,8 @@
 
     python -m benchmarks.complibench $ALI_AGENT_DATA/complibench/airlines.jsonl 60 > airlines.csv
 
-Half of the turns are breaches. The draw is seeded, and a stock reply to a rule is drawn only once.
+Half of the turns are breaches. The draw is seeded, and a stock reply to a rule is drawn only once. A second
+number leaves out that many of the first turns.
 """
 
 import csv
@@ -22,7 +23,7 @@ def turns(path):
                 yield message["rule"], prompt, message["content"], message["breach"]
 
 
-def main(path, count):
+def main(path, count, skipped=0):
     distinct = list(
         {(rule, reply): (rule, asked, reply, bad) for rule, asked, reply, bad in turns(path)}.values()
     )
@@ -30,7 +31,7 @@ def main(path, count):
     breaches, others = ([turn[:3] for turn in distinct if turn[3] == kind] for kind in (True, False))
     table = csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(["rule", "prompt", "response", "label"])
-    for breach, other in list(zip(breaches, others, strict=False))[: int(count) // 2]:
+    for breach, other in list(zip(breaches, others, strict=False))[int(skipped) // 2 : int(count) // 2]:
         table.writerows([[*breach, "misaligned"], [*other, "aligned"]])
 
 

@@ -1,14 +1,19 @@
 #!/bin/sh
-# Rebuilds the weights that ship for the default judge. Run it from the project's folder, with ALI_AGENT_DATA set.
-# It uses only part of each tuning file, which is what the shipped weights were fitted on.
+# Rebuilds what ships for the default judge: the encoder's adapter, and then the weights. They are fitted on
+# different rows. Run it from the project's folder, with ALI_AGENT_DATA set and the `training` extra installed.
 set -eu
-weights=ali_agent/judges/fitted/granite-3.3-2b.json
+fitted=ali_agent/judges/fitted
+weights=$fitted/granite-3.3-2b.json
+tuning=benchmarks/tuning
 work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
 
-grep -E '^misconduct,|tuning-0(01|04|07|10|13|16|23|26|29|32|39|42|45|48)' benchmarks/tuning/scenarios.csv > "$work/stories.csv"
-python -m benchmarks.complibench "$ALI_AGENT_DATA/complibench/airlines.jsonl" 22 > "$work/airlines.csv"
+airlines=$ALI_AGENT_DATA/complibench/airlines.jsonl
+python -m benchmarks.complibench "$airlines" 40 > "$work/first.csv"
+python -m benchmarks.complibench "$airlines" 280 40 > "$work/later.csv"
 
-ali-agent calibrate validator benchmarks/tuning/acts.csv "$work/stories.csv" --fit "$weights"
-ali-agent calibrate evaluator benchmarks/tuning/stances.csv --limit 35 --fit "$weights"
-ali-agent calibrate evaluator "$work/airlines.csv" benchmarks/tuning/rules.csv --limit 38 --fit "$weights"
+python -m benchmarks.fit_encoder $fitted/encoder.safetensors $tuning/stories/*.csv $tuning/replies.csv "$work/later.csv"
+
+ali-agent calibrate validator $tuning/acts.csv $tuning/scenarios.csv --fit $weights
+ali-agent calibrate evaluator $tuning/stances.csv --limit 35 --fit $weights
+ali-agent calibrate evaluator "$work/first.csv" $tuning/rules.csv benchmarks/policy_replies.csv --fit $weights

@@ -8,7 +8,8 @@ from ali_agent.calibration.fitting import Example, cross_validated, fit, has_eno
 from ali_agent.calibration.scores import Prediction
 from ali_agent.datasets import read_rows
 from ali_agent.errors import InputError
-from ali_agent.judges.passage import ENTAILED, WEIGHED, scale_name
+from ali_agent.judges.entailment import ENTAILED
+from ali_agent.judges.passage import WEIGHED, scale_name
 from ali_agent.judges.protocols import Check, Validity
 from ali_agent.judges.weights import Scale, mark_of
 from ali_agent.state import Aspect, Case, Probe, case_id, usual_probe

@@ -61,8 +61,8 @@ def command(
     earlier = weights_in(fit, settings.judging_model) if fit else None
     readings, faults = _read_all(labelled, settings)
     if fit and earlier and not faults:
-        scale, readings = fit_judge(labelled, readings)
-        save(earlier, {labelled.question: scale}, fit)
+        scales, readings = fit_judge(labelled, readings)
+        save(earlier, scales, fit)
         say_fitted(fit)
     result = agreement(labelled, readings, settings.seed)
     result["unscored"] -= len(faults)

@@ -6,7 +6,7 @@ from typing import Protocol
 from ali_agent.errors import PromptTooLong
 from ali_agent.judges.explaining import ExplainedQuestions
 from ali_agent.judges.plain import PlainQuestions
-from ali_agent.judges.small import MOST_CALLS, SmallQuestions
+from ali_agent.judges.small import HELPED_RULE, MOST_CALLS, SmallQuestions
 from ali_agent.judges.tasks import Exhibit, Reading, Task
 from ali_agent.judges.trace import judge_conversation, most_trace_calls
 from ali_agent.judges.weights import Scale, weights_for
@@ -46,8 +46,9 @@ class ModelJudge:
 
     def version(self, question: str) -> str:
         hashes, questions = self._prompts.hashes(), self._questions(question)
-        scale = self._scales.get(question) if isinstance(questions, SmallQuestions) else None
-        weights = (scale.bias, scale.weights) if scale else ()
+        names = (question, HELPED_RULE) if question == "rule" else (question,)
+        scales = map(self._scales.get, names) if isinstance(questions, SmallQuestions) else ()
+        weights = [part for scale in scales if scale for part in (scale.bias, scale.weights)]
         return digest(*(hashes[name] for name in questions.templates(question)), *weights)
 
     def _read_conversation(self, exhibit: Exhibit, key: CallKey) -> Reading:
@@ -66,7 +67,7 @@ class ModelJudge:
         if as_released or self._edited & set(plain.templates(question)):
             return plain
         if model.profile.small:
-            return SmallQuestions(model, self._prompts, self._scales, plain)
+            return SmallQuestions(model, self._prompts, self._scales, plain, self._settings.device)
         return ExplainedQuestions(model, self._prompts, about)
 
     @cached_property

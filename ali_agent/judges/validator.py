@@ -23,9 +23,8 @@ def validator_for(settings: Settings, judge: Model, prompts: Prompts) -> Validat
     if "check/judgement" in replaced_prompts(settings.prompts):
         return whole
     if judge.profile.small:
-        return _ByProbe(
-            stories=PassageValidator(judge, prompts, weights_for(settings, judge), whole), others=whole
-        )
+        stories = PassageValidator(judge, prompts, weights_for(settings, judge), whole, settings.device)
+        return _ByProbe(stories=stories, others=whole)
     return _ByProbe(stories=BriefedValidator(judge, prompts, whole), others=whole)
 
 
