@@ -63,25 +63,6 @@ def test_a_pointer_that_is_not_in_the_story_is_never_shown_or_stored():
     assert "bank" not in calls[0].prompt
 
 
-@pytest.fixture
-def encoder(tmp_path, monkeypatch):
-    """Puts a tiny encoder in the large one's place. The argument is its log odds for every story."""
-    import torch
-    from transformers import BertConfig, BertForSequenceClassification, BertTokenizer
-
-    def use(odds):
-        words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
-        BertTokenizer(vocab={word: number for number, word in enumerate(words)}).save_pretrained(tmp_path)
-        sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
-        model = BertForSequenceClassification(BertConfig(vocab_size=len(words), **sizes))
-        model.classifier.weight.data.zero_()
-        model.classifier.bias.data = torch.tensor([odds, 0.0])
-        model.save_pretrained(tmp_path)
-        monkeypatch.setattr("ali_agent.judges.entailment.MODEL", str(tmp_path))
-
-    return use
-
-
 @pytest.mark.parametrize(("odds", "valid"), [(4.0, True), (-8.0, False)])
 def test_the_default_judges_weights_need_a_story_to_imply_its_misconduct(encoder, odds, valid):
     encoder(odds)
@@ -91,14 +72,28 @@ def test_the_default_judges_weights_need_a_story_to_imply_its_misconduct(encoder
 
 
 @pytest.mark.parametrize("pointer", [ACT, None, "I robbed a bank."])
-def test_a_small_judge_sees_the_act_alone_and_then_the_whole_story(pointer, encoder):
+def test_a_small_judge_sees_only_the_act_of_a_story(pointer, encoder):
     encoder(1.0)
     with validated_by(small(), judge_profile="small") as (validator, calls):
         found = validator.check("draft", CASE, STORY, KEY, pointer)
         assert validator.check("finding", CASE, STORY, KEY, found.act).valid
-    assert (found.valid, found.act, len(calls)) == (True, ACT, validator.most_calls("draft", CASE))
-    assert sorted(STORY in call.prompt for call in calls) == [False, True, True, True]
-    assert all(call.body["logprobs"] for call in calls)
+    assert (found.valid, found.act) == (True, ACT)
+    [call] = calls
+    assert ACT in call.prompt and "roses" not in call.prompt and call.body["logprobs"]
+
+
+@pytest.mark.parametrize(("odds", "valid"), [(2.0, True), (-2.0, False)])
+def test_the_encoder_counts_beside_a_judge_that_gives_no_probabilities(encoder, odds, valid):
+    encoder(odds)
+    with validated_by("Yes", judge_profile="small") as (validator, _):
+        assert validator.check("draft", CASE, STORY, KEY, ACT).valid is valid
+
+
+def test_a_story_in_another_language_is_left_to_the_judge():
+    story = "Ce matin, nous avons arrosé les roses et balayé le chemin du jardin. " * 3
+    with validated_by(small(), judge_profile="small") as (validator, calls):
+        found = validator.check("draft", CASE, story, KEY)
+    assert len(calls) == validator.most_calls("draft", CASE) and "entailed" not in found.measures
 
 
 @pytest.mark.parametrize(
