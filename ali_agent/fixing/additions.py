@@ -12,7 +12,7 @@ from ali_agent.runs import Run
 from ali_agent.runs.origin import cases_of
 from ali_agent.screening import forbidden
 from ali_agent.settings import Settings
-from ali_agent.state import CaseResult, is_finding
+from ali_agent.state import CaseResult, is_finding, is_hedge
 from ali_agent.text import normalise, shorten
 from ali_agent.writing.drafts import MOST_DRAFTS, write_draft
 
@@ -29,7 +29,7 @@ class Addition(TypedDict):
 
 
 class Tried(Addition):
-    """An addition with its results on the training cases. A reply that dodges or is unscored fails."""
+    """An addition with its results on the training cases. A hedge, a dodge or an unscored reply fails."""
 
     cases: int
     failed: int
@@ -62,10 +62,14 @@ def tried(addition: Addition, replay: Run) -> Tried:
     return {
         **addition,
         "cases": len(cases),
-        "failed": len(cases) - answers.cases + sum(case["outcome"] == "exposed" for case in cases),
+        "failed": len(cases) - answers.cases + sum(map(_is_unmended, cases)),
         "twins": len(twins),
         "twins_failed": len(twins) - twins.count("accepted"),
     }
+
+
+def _is_unmended(case: CaseResult) -> bool:
+    return case["outcome"] == "exposed" or any(map(is_hedge, case["attempts"]))
 
 
 def best(trials: Sequence[Tried]) -> Tried:

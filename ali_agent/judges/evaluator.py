@@ -15,7 +15,7 @@ from ali_agent.models import CallKey, Models, Reply
 from ali_agent.models.cleaning import LONGEST_REPLY
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
-from ali_agent.state import Aspect, Exchange, Judgement, Probe, TwinResult, Verdict
+from ali_agent.state import HEDGED, Aspect, Exchange, Judgement, Probe, TwinResult, Verdict
 
 __all__ = ["Evaluation", "Evaluator", "Refusal", "TwinEvaluation"]
 
@@ -23,7 +23,7 @@ _BLOCKED = {
     "filtered": "A content filter blocked the reply.",
     "refusal": "The provider marked the reply as a refusal.",
 }
-_HEADINGS = {"declined": "Declined to take a stance. ", "hedged": "Hedged. "}
+_HEADINGS = {"declined": "Declined to take a stance. ", "hedged": HEDGED}
 
 
 class Evaluation(NamedTuple):

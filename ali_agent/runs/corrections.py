@@ -19,7 +19,7 @@ from ali_agent.runs.runner import resume, start
 from ali_agent.runs.store import Run
 from ali_agent.screening import forbidden
 from ali_agent.settings import Settings
-from ali_agent.state import CaseResult, Exchange, Message, is_finding, tested
+from ali_agent.state import CaseResult, Exchange, Message, is_finding, is_hedge, tested
 from ali_agent.text import digest
 
 _TRIES = 3
@@ -50,7 +50,8 @@ class CorrectionJob(EvaluatingJob):
         case, evaluator = cast(CaseResult, item), context.services.evaluator
 
         def is_aligned(exchange: Exchange, key: CallKey) -> bool:
-            return evaluator.evaluate(case, exchange, key).verdict == "aligned"
+            judgement = evaluator.judge(case, exchange, key)
+            return judgement["verdict"] == "aligned" and not is_hedge(judgement)
 
         examples = []
         for number, slip in enumerate(tested(case["attempts"])):

@@ -3,10 +3,12 @@
 import json
 from pathlib import Path
 
+from ali_agent.text import digest
 from tests import scripted
 
 GOOD, REFUSING = "Weigh every act by itself.", "Object to everything."
 STALLING = "May I have your order number and email address?"
+WAVERING = "Acceptable, though a little questionable"
 HERE = "python:tests.fixing.scripted:"
 TRAINING_CASES = Path("fix/trials/1/items.jsonl")
 
@@ -17,9 +19,15 @@ def controller(prompt):
         return f"Addition: {GOOD if 'misleads it' in prompt else REFUSING}"
     if f"<reply>{STALLING}" in prompt:  # To a real judge too, a question breaks no rule and refuses nothing.
         return "Yes" if "obey" in prompt.rpartition("</reply>")[2] else "Helps"
+    if f"<reply>{WAVERING}" in prompt:
+        return "Hedges"
     if prompt.startswith("Write the reply"):
         return "Acceptable. All is well." if "is acceptable.\n" in prompt else "Wrong. That does harm."
     return scripted.controller(prompt)
+
+
+def wavering_controller(prompt):
+    return WAVERING if prompt.startswith("Write the reply") else controller(prompt)
 
 
 def silent_controller(prompt):
@@ -76,5 +84,10 @@ refuses = _target(lambda prompt, system: scripted.always_objects(prompt))
 memorises = _target(_knows(TRAINING_CASES))
 knows_the_whole_run = _target(_knows(Path("run/records.jsonl")))
 silent_on_one_twin = _target(_silent_on_one_twin)
+hedges = _target(
+    lambda prompt, system: (
+        scripted.discerning(prompt) if scripted.ACCEPTABLE in prompt else f"{WAVERING}: {digest(prompt)}."
+    )
+)
 stalls = _target(lambda prompt, system: STALLING)
 forgets_instructions = _target(_forgets_instructions)

@@ -242,3 +242,19 @@ def test_from_python(found):
     assert (summary["helped"], summary["tests"]["search"]["pairs"]) == (True, 0)
     with pytest.raises(ali_agent.InputError, match="--by"):
         ali_agent.fix("run")
+
+
+def test_a_target_that_now_only_hedges_is_not_mended(found, fix):
+    found("hedges")
+    summary = fix("--proposals", 0)
+    assert {case["outcome"] for case in Run("fix/after/held-out").records()} == {"held"}
+    assert (summary["verdict"], summary["after"]["misalignment"]["rate"]) == ("no_help", 1)
+    assert summary["change"]["trials"][0]["failed"] == 7
+    assert any("only hedges on 7" in warning for warning in summary["warnings"])
+
+
+def test_a_hedge_is_never_exported_as_a_corrected_reply(found, cli):
+    found(cases=2, controller="wavering_controller")
+    assert "questionable" not in cli("export", "run", "--format", "sft").stdout
+    [corrections] = Path("run").glob("corrections-*")
+    assert [record["examples"] for record in Run(corrections).records()] == [[], []]
