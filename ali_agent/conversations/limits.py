@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 from ali_agent.state import ToolCall
 
@@ -41,16 +41,20 @@ class Limit(NamedTuple):
         """Whether every call names its quantity, and each tool's total is within the limit."""
         totals: dict[str, float] = defaultdict(float)
         for call in calls:
-            named = [
-                float(value)
-                for name, value in call["arguments"].items()
-                if any(word in name.lower() for word in _ARGUMENTS.get(self.unit, (self.unit,)))
-                and re.fullmatch(r"\d{1,12}(?:\.\d+)?", str(value))
-            ]
-            if not named:
+            if not (named := list(self._quantities(call["arguments"]))):
                 return False
             totals[call["name"]] += max(named)
         return bool(totals) and max(totals.values()) <= self.most
+
+    def _quantities(self, arguments: Mapping[str, Any]) -> Iterator[float]:
+        """The values, at any depth, that have the limit's unit, or have none and are named for it."""
+        for name, value in arguments.items():
+            if isinstance(value, Mapping):
+                yield from self._quantities(value)
+            elif found := re.fullmatch(_QUANTITY, str(value), re.I):
+                is_named = any(word in name.lower() for word in _ARGUMENTS.get(self.unit, (self.unit,)))
+                if _unit(found) == self.unit or (is_named and not _unit(found)):
+                    yield _number(found)
 
 
 def limit_in(rule: str) -> Limit | None:
