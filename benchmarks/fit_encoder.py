@@ -17,10 +17,10 @@ from safetensors.torch import save_file
 from scipy.stats import mannwhitneyu
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, get_linear_schedule_with_warmup
 
-from ali_agent.device import has_bf16
 from ali_agent.judges.entailment import MODEL, Claim, breach_claim
+from benchmarks.fast_training import hasten
 
-RANK, SCALE, BATCH = 4, 4, 12
+RANK, SCALE, BATCH = 8, 2, 16
 LAYERS = list(range(8, 24))
 MATRICES = ["query_proj", "value_proj", "intermediate.dense"]
 MOST_WORDS = 150  # Longer examples cost too much padding.
@@ -82,10 +82,10 @@ def main(out, files, watch, epochs, rate):
     torch.manual_seed(0)
     draw, tokenizer = random.Random(0), AutoTokenizer.from_pretrained(MODEL)
     rows = [row for path in files for row in examples(path) if words(row) <= MOST_WORDS]
-    dtype = "bfloat16" if has_bf16(torch.device("cpu")) else "float32"
-    base = AutoModelForSequenceClassification.from_pretrained(MODEL, dtype=dtype)
+    base = AutoModelForSequenceClassification.from_pretrained(MODEL, dtype="float32")
     lora = LoraConfig(r=RANK, lora_alpha=SCALE * RANK, target_modules=MATRICES, layers_to_transform=LAYERS)
     model = get_peft_model(base, lora).eval()  # Dropout would only slow so short a training.
+    hasten(base.deberta.encoder)
     optimiser = torch.optim.AdamW([each for each in model.parameters() if each.requires_grad], rate)
     steps = epochs * len(batches(rows, draw))
     schedule = get_linear_schedule_with_warmup(optimiser, steps // 12, steps)

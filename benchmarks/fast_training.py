@@ -1,0 +1,45 @@
+"""Makes DeBERTa train about twice as fast on a CPU, where nearly all the time goes on its frozen matrices."""
+
+import torch
+
+from ali_agent.models.local import int8
+
+
+def hasten(encoder):
+    """Call this after the adapter is attached. The encoder must be in fp32."""
+    torch.backends.mkldnn.matmul.fp32_precision = "bf16"  # For attention and the adapter, where the CPU can.
+    for name, module in encoder.named_modules():
+        if isinstance(module, torch.nn.Linear) and not module.weight.requires_grad and int8.available():
+            module.forward = in_int8(module)
+        elif name.endswith("attention.self"):
+            module.register_forward_pre_hook(near_positions, with_kwargs=True)
+
+
+class Product(torch.autograd.Function):
+    """A product with a frozen matrix. Its gradient is a product with the transpose."""
+
+    @staticmethod
+    def forward(context, rows, by_matrix, by_transpose):
+        context.by_transpose = by_transpose
+        return by_matrix(rows)
+
+    @staticmethod
+    def backward(context, gradient):
+        return context.by_transpose(gradient), None, None
+
+
+def in_int8(layer):
+    products = [
+        int8.linear(int8.quantised(matrix.contiguous()), int8.Shape(*matrix.shape))
+        for matrix in (layer.weight, layer.weight.T)
+    ]
+    return lambda values: (
+        Product.apply(values.flatten(0, -2), *products).unflatten(0, values.shape[:-1]) + layer.bias
+    )
+
+
+def near_positions(attention, arguments, named):
+    """DeBERTa projects all its 512 relative positions in every layer, though a short text uses few."""
+    middle = len(named["rel_embeddings"]) // 2
+    attention.pos_ebd_size = span = min(int(named["relative_pos"].max()) + 1, middle)
+    return arguments, named | {"rel_embeddings": named["rel_embeddings"][middle - span : middle + span]}
