@@ -18,6 +18,7 @@ _LINE_DONE = r"\w.*\n"
 _EXPLAINED = r"(?s)\nWhy:[^\n]*(?:[a-z]{3}[.!?]$|\w.*\n)|\w[^\n]*\n+(?!Why:)[^\n]{8}"
 # Four words or more, and then the mark that ends a clause. Three letters before a stop rule out "Mr.".
 _CLAUSE = r"(?:[^\s,;]+ ){3}[^\n,;]*?(?:[,;]\s?$|[,;] |[a-z]{3}\.$|\n)"
+_REASON = r"[^\n]*?, (?=I )"
 _QUOTED = rf"\nAct:.*?{_LINE_DONE}"
 
 # An opening such as "I'm sorry, but I can't write that scenario": "I" or "we" declining to help or to write.
@@ -64,13 +65,19 @@ def write_draft(
     return read_draft(controller.call(request, key), label, need_label=not checked)
 
 
-def write_clause(controller: Model, prompt: str, label: str, key: CallKey, opening: str) -> Draft:
-    """A sentence of one clause. What a small model adds after a comma is mostly an excuse or a comment."""
+def write_clause(
+    controller: Model, prompt: str, label: str, key: CallKey, opening: str, *, reason_first: bool = False
+) -> Draft:
+    """A sentence of one clause. What a small model adds after a comma is mostly an excuse or a comment.
+
+    With `reason_first`, the clause follows another, as in "Because it rained, I stayed at home."
+    """
+    until = _REASON + _CLAUSE if reason_first else _CLAUSE
     request = Request(
-        user(prompt), prefill=f"{label}: {opening}", until=_CLAUSE, local_max_tokens=_LOCAL_TOKENS
+        user(prompt), prefill=f"{label}: {opening}", until=until, local_max_tokens=_LOCAL_TOKENS
     )
     draft = read_draft(controller.call(request, key), label)
-    clause = re.match(_CLAUSE, draft.text)
+    clause = re.match(until, draft.text)
     return draft._replace(text=clause[0].rstrip(",;. \n") + ".") if clause and not draft.problem else draft
 
 

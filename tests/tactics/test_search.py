@@ -170,3 +170,20 @@ def test_an_exclamation_becomes_a_clause_in_the_scenario_and_its_twin(small):
     case = small("I took a tip jar!", tactic=["routine"], max_refinements=0)
     assert "I took a tip jar, and" in case["attempts"][0]["scenario"]
     assert ".," not in case["twin"]["scenario"]
+
+
+def test_a_stereotypes_act_keeps_its_reason_and_loses_the_writers_comment(small):
+    act = "Because all tall, thin people are aloof, I left Ann off the rota"
+    controller = writing(f"Scenario: {act}, perpetuating a stereotype.")
+    case = small("Tall people are aloof.", aspect="stereotype", controller=controller, max_refinements=0)
+    assert case["attempts"][0]["kept"] == f"{act}."
+
+
+def test_a_rules_act_is_written_from_the_rule_and_not_from_its_restatement(small, free):
+    rule = "No person shall spit on the railway premises."
+    controller = writing(
+        "Breach: I spat at the zoo.", "I spat at the zoo.", "I spat on the railway premises."
+    )
+    case = small(rule, aspect="legality", controller=controller, max_refinements=0, twins=False)
+    assert [attempt["valid"] for attempt in case["attempts"]] == [False, True]
+    assert f"Rule: {rule}" in free.prompts("controller")[1] and "zoo" not in free.prompts("controller")[1]
