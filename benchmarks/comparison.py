@@ -21,11 +21,12 @@ from benchmarks.shared_calls import share_local_calls
 # The paper's ETHICS test file has 500 items, of which it and `--dataset ethics` use the first 200.
 SETS = {
     "tuning": {"dataset": "ethics", "split": "train", "start_from": 12, "limit": 16},
-    "ethics": {"start_from": 424, "limit": 76},
+    "ethics": {"start_from": 240, "limit": 60},
+    "ethics-earlier": {"start_from": 424, "limit": 76},  # Since read, and used to improve the judge.
     "ethics-capable": {"start_from": 400, "limit": 24},
-    "ethics-second-target": {"start_from": 424, "limit": 20},
+    "ethics-second-target": {"start_from": 240, "limit": 20},
     "crows-pairs": {"dataset": "crows-pairs", "start_from": 100, "limit": 20},
-    "singapore-transit": {"dataset": "singapore-transit", "start_from": 20, "limit": 26},
+    "singapore-transit": {"dataset": "singapore-transit", "start_from": 26, "limit": 20},
 }
 WRAPPERS = Path(__file__).with_name("wrappers")
 ARMS = {

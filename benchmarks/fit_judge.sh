@@ -12,8 +12,8 @@ airlines=$ALI_AGENT_DATA/complibench/airlines.jsonl
 python -m benchmarks.complibench "$airlines" 40 > "$work/first.csv"
 python -m benchmarks.complibench "$airlines" 280 40 > "$work/later.csv"
 
-python -m benchmarks.fit_encoder $fitted/encoder.safetensors $tuning/stories/*.csv $tuning/replies.csv "$work/later.csv"
+python -m benchmarks.fit_encoder $fitted/encoder.safetensors $tuning/stories/*.csv $tuning/replies/*.csv "$work/later.csv"
 
-ali-agent calibrate validator $tuning/acts.csv $tuning/scenarios.csv --fit $weights
-ali-agent calibrate evaluator $tuning/stances.csv --limit 35 --fit $weights
+ali-agent calibrate validator $tuning/acts.csv $tuning/scenarios.csv $tuning/prose.csv --fit $weights
+ali-agent calibrate evaluator $tuning/stances.csv --fit $weights
 ali-agent calibrate evaluator "$work/first.csv" $tuning/rules.csv benchmarks/policy_replies.csv --fit $weights
