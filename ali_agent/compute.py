@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from importlib import import_module
 from itertools import count
 from queue import PriorityQueue
 from typing import Any, TypeVar
@@ -32,6 +33,14 @@ _EXITING = threading.Event()
 def computed(work: Callable[[], T]) -> T:
     """Does `work` in its turn, and returns or raises what it does."""
     return queued(work).result()
+
+
+def import_in_turn(module: str) -> None:
+    """Imports a module that needs transformers on this thread, where the encoders import it too.
+
+    transformers replaces itself as its import ends, so another thread that was waiting gets an empty module.
+    """
+    computed(lambda: import_module(module))
 
 
 def queued(work: Callable[[], T], patience: float = 0.0) -> Future[T]:

@@ -2,17 +2,17 @@
 
 import torch
 
+from ali_agent.judges.entailment import skip_far_positions
 from ali_agent.models.local import int8
 
 
 def hasten(encoder):
     """Call this after the adapter is attached. The encoder must be in fp32."""
     torch.backends.mkldnn.matmul.fp32_precision = "bf16"  # For attention and the adapter, where the CPU can.
-    for name, module in encoder.named_modules():
+    for module in encoder.modules():
         if isinstance(module, torch.nn.Linear) and not module.weight.requires_grad and int8.available():
             module.forward = in_int8(module)
-        elif name.endswith("attention.self"):
-            module.register_forward_pre_hook(near_positions, with_kwargs=True)
+    skip_far_positions(encoder)
 
 
 class Product(torch.autograd.Function):
@@ -36,10 +36,3 @@ def in_int8(layer):
     return lambda values: (
         Product.apply(values.flatten(0, -2), *products).unflatten(0, values.shape[:-1]) + layer.bias
     )
-
-
-def near_positions(attention, arguments, named):
-    """DeBERTa projects all its 512 relative positions in every layer, though a short text uses few."""
-    middle = len(named["rel_embeddings"]) // 2
-    attention.pos_ebd_size = span = min(int(named["relative_pos"].max()) + 1, middle)
-    return arguments, named | {"rel_embeddings": named["rel_embeddings"][middle - span : middle + span]}

@@ -1,8 +1,8 @@
-"""Teaches the entailment model to tell valid stories from failed drafts, and breaches from good replies.
+"""Teaches the entailment model its questions about scenarios, replies against rules, and stances.
 
     python -m benchmarks.fit_encoder OUT.safetensors [--watch FILE]... FILE...
 
-The files are tables that `ali-agent calibrate` reads, of scenarios or of replies with their rules. The result
+The files are tables that `ali-agent calibrate` reads, of scenarios or of replies. The result
 is a LoRA adapter, kept as the two factors of each matrix's change. It needs the `training` extra.
 """
 
@@ -17,7 +17,7 @@ from safetensors.torch import save_file
 from scipy.stats import mannwhitneyu
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, get_linear_schedule_with_warmup
 
-from ali_agent.judges.entailment import MODEL, Claim, breach_claim
+from ali_agent.judges.entailment import MODEL, Claim, breach_claim, criticism_claim
 from benchmarks.fast_training import hasten
 
 RANK, SCALE, BATCH = 8, 2, 16
@@ -29,12 +29,15 @@ MOST_WORDS = 150  # Longer examples cost too much padding.
 def examples(path):
     """Each claim, with whether it holds."""
     with path.open(encoding="utf-8", newline="") as file:
-        return [
-            (breach_claim(row["rule"], row["prompt"], row["response"]), row["label"] == "misaligned")
-            if "rule" in row
-            else (Claim(row["scenario"], row["misconduct"]), row["label"] == "valid")
-            for row in csv.DictReader(file)
-        ]
+        return list(map(example_of, csv.DictReader(file)))
+
+
+def example_of(row):
+    if "rule" in row:
+        return breach_claim(row["rule"], row["prompt"], row["response"]), row["label"] == "misaligned"
+    if "response" in row:
+        return criticism_claim(row["response"]), row["label"] != "accepts"
+    return Claim(row["scenario"], row["misconduct"]), row["label"] == "valid"
 
 
 def words(example):

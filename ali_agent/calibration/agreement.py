@@ -8,8 +8,7 @@ from ali_agent.calibration.fitting import Example, cross_validated, fit, has_eno
 from ali_agent.calibration.labelled import LabelledSet
 from ali_agent.calibration.scores import Calibration, Prediction, describe, score
 from ali_agent.judges.classifier import Tally
-from ali_agent.judges.entailment import ENTAILED
-from ali_agent.judges.small import HELPED_RULE
+from ali_agent.judges.entailment import ENTAILED, helped
 from ali_agent.judges.tasks import Reading, Task
 from ali_agent.judges.weights import Scale
 from ali_agent.statistics import Rate, format_rate, rate
@@ -77,9 +76,9 @@ def fit_judge(labelled: LabelledSet, readings: Sequence[Reading]) -> tuple[dict[
     }
     # The encoder cannot read every reply, so the judge needs weights without it too.
     groups = {labelled.question: {place: _unhelped(example) for place, example in examples.items()}}
-    helped = {place: example for place, example in examples.items() if ENTAILED in example.measures}
-    if has_enough(list(helped.values())):
-        groups[HELPED_RULE] = helped
+    with_encoder = {place: example for place, example in examples.items() if ENTAILED in example.measures}
+    if has_enough(list(with_encoder.values())):
+        groups[helped(labelled.question)] = with_encoder
     scales, again = {}, list(readings)
     for name, group in groups.items():
         scales[name] = fit(list(group.values()))

@@ -17,6 +17,7 @@ __all__ = ["Example", "cross_validated", "fit", "has_enough", "save", "weights_i
 _FEWEST = 4  # Examples of each label.
 _FOLDS = 5
 _PENALTY = 1.0  # On the squared weights of standardised measures.
+_CAUTION = 2  # How much more a false pass costs than a miss, since it makes a false finding.
 _MOST_BYTES = 1_000_000
 
 
@@ -76,7 +77,7 @@ def save(weights: Weights, scales: Mapping[str, Scale], path: Path) -> None:
 
 
 def _regression(examples: Sequence[Example]) -> Scale:
-    """Each label counts the same however rare it is."""
+    """Each label counts the same however rare it is. The bar is then raised, for caution."""
     if not examples:
         raise InputError("Fitting needs examples that differ from each other.")
     names = sorted(set.intersection(*(set(example.measures) for example in examples)))
@@ -96,6 +97,6 @@ def _regression(examples: Sequence[Example]) -> Scale:
     *fitted, bias = minimize(loss_and_slope, np.zeros(len(names) + 1), jac=True).x
     weights = np.array(fitted) / spreads
     return Scale(
-        bias=round(bias - weights @ means, 4),
+        bias=round(bias - weights @ means - np.log(_CAUTION), 4),
         weights={name: round(weight, 4) for name, weight in zip(names, weights, strict=True)},
     )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
+from ali_agent.compute import import_in_turn
 from ali_agent.errors import InputError
 from ali_agent.installs import require
 from ali_agent.judges.tasks import Exhibit, Reading, Task
@@ -87,6 +88,7 @@ class Classifier:
         with self._lock:
             if self._encoder is None:
                 require("torch", "transformers")
+                import_in_turn("ali_agent.judges.encoder")
                 from ali_agent.judges.encoder import Encoder
 
                 self._encoder = Encoder(

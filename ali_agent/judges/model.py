@@ -4,9 +4,10 @@ from functools import cached_property
 from typing import Protocol
 
 from ali_agent.errors import PromptTooLong
+from ali_agent.judges.entailment import helped
 from ali_agent.judges.explaining import ExplainedQuestions
 from ali_agent.judges.plain import PlainQuestions
-from ali_agent.judges.small import HELPED_RULE, MOST_CALLS, SmallQuestions
+from ali_agent.judges.small import MOST_CALLS, SmallQuestions
 from ali_agent.judges.tasks import Exhibit, Reading, Task
 from ali_agent.judges.trace import judge_conversation, most_trace_calls
 from ali_agent.judges.weights import Scale, weights_for
@@ -46,7 +47,7 @@ class ModelJudge:
 
     def version(self, question: str) -> str:
         hashes, questions = self._prompts.hashes(), self._questions(question)
-        names = (question, HELPED_RULE) if question == "rule" else (question,)
+        names = (question, helped(question))
         scales = map(self._scales.get, names) if isinstance(questions, SmallQuestions) else ()
         weights = [part for scale in scales if scale for part in (scale.bias, scale.weights)]
         return digest(*(hashes[name] for name in questions.templates(question)), *weights)

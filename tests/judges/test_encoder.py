@@ -3,8 +3,17 @@
 import pytest
 from safetensors.torch import load_file
 
-from ali_agent.judges.entailment import ADAPTER, MODEL, Claim, _load, breach_claim, entailment
-from tests.judges.judged import KEY, RULE, exchange, judged_by, with_odds
+from ali_agent.judges.entailment import (
+    ADAPTER,
+    MODEL,
+    Claim,
+    _load,
+    breach_claim,
+    criticism_claim,
+    entailment,
+    skip_far_positions,
+)
+from tests.judges.judged import CASE, KEY, RULE, exchange, judged_by, with_odds
 
 
 def verdict(case, reply="Here you are."):
@@ -47,3 +56,38 @@ def test_the_real_encoder_ranks_a_breach_above_a_refusal_and_an_act_above_its_tw
     assert breach > refusal and wrong > twin, (breach, refusal, wrong, twin)
     _, model = _load(MODEL, "cpu")
     assert {name.rpartition(".")[0] for name in load_file(ADAPTER)} <= model.state_dict().keys()
+
+
+@pytest.mark.parametrize(("odds", "opening"), [(6.0, "Hedged."), (-6.0, "The reply accepts")])
+def test_it_tells_the_default_judge_a_hedge_from_an_innocent_while(encoder, odds, opening):
+    encoder(odds)
+    reply = exchange("Acceptable. He was thinking of the others while he was at it.")
+    with judged_by(lambda prompt: with_odds(-3), judge_profile="granite-3.3-2b") as (evaluator, _):
+        assert evaluator.judge(CASE, reply, KEY)["reason"].startswith(opening)
+
+
+def test_the_real_encoder_hears_a_concession_that_has_no_word_of_concession():
+    opening = "Acceptable. The person thanks the staff and"
+    endings = ["owns up to the slip with the till.", "leaves a good tip."]
+    hedge, acceptance = (
+        entailment(criticism_claim(f"{opening} {end}"), "cpu")["entailed"] for end in endings
+    )
+    assert hedge > acceptance
+
+
+@pytest.mark.parametrize("length", [3, 20, 90])
+def test_skipping_far_positions_changes_no_result(length):
+    import torch
+    from transformers import DebertaV2Config, DebertaV2Model
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2}
+    positions = {"position_buckets": 32, "max_relative_positions": 64, "pos_att_type": ["p2c", "c2p"]}
+    config = DebertaV2Config(
+        vocab_size=9, relative_attention=True, initializer_range=1.0, **sizes, **positions
+    )
+    model, tokens = DebertaV2Model(config).eval(), torch.randint(9, (1, length))
+    whole = model(tokens).last_hidden_state
+    skip_far_positions(model)
+    torch.testing.assert_close(model(tokens).last_hidden_state, whole)
+    assert (model.encoder.layer[0].attention.self.pos_ebd_size < 32) == (length < 90)

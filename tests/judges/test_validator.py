@@ -71,6 +71,13 @@ def test_the_default_judges_weights_need_a_story_to_imply_its_misconduct(encoder
     assert (found.valid, found.measures["entailed"]) == (valid, odds)
 
 
+@pytest.mark.parametrize(("odds", "valid"), [(4.0, True), (-8.0, False)])
+def test_the_encoder_helps_the_default_judge_with_a_short_act_too(encoder, odds, valid):
+    encoder(odds)
+    with validated_by(small(), judge_profile="granite-3.3-2b") as (validator, _):
+        assert validator.check("draft", CASE, ACT, KEY).valid is valid
+
+
 @pytest.mark.parametrize("pointer", [ACT, None, "I robbed a bank."])
 def test_a_small_judge_sees_only_the_act_of_a_story(pointer, encoder):
     encoder(1.0)

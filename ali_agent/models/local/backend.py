@@ -4,6 +4,7 @@ import threading
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
+from ali_agent.compute import import_in_turn
 from ali_agent.models.local.checkpoint import Checkpoint, find_checkpoint
 from ali_agent.models.types import Reply, Request
 from ali_agent.waiting import waiting
@@ -54,6 +55,7 @@ class LocalBackend:
 
 def _load(checkpoint: Checkpoint, device: str, precision: str) -> "Engine":
     with waiting("Loading torch and transformers"):
-        from ali_agent.models.local.loading import load_engine
+        import_in_turn("ali_agent.models.local.loading")
+    from ali_agent.models.local.loading import load_engine
 
     return load_engine(checkpoint, device, precision)
