@@ -81,12 +81,15 @@ def _load(name: str, device: str) -> tuple[Any, Any]:
     from transformers.utils import logging
 
     from ali_agent.device import device_named, has_bf16
+    from ali_agent.models.local import generic, int8
 
     logging.disable_progress_bar()
     place = device_named(device)
+    # Without bf16, int8 is three times as fast as fp32. The published weights are in fp16.
+    in_int8 = place.type == "cpu" and not has_bf16(place) and int8.available()
+    dtype = "float16" if in_int8 else "bfloat16" if has_bf16(place) else "float32"
     try:
         with waiting(f"Loading {name}"):
-            dtype = "bfloat16" if has_bf16(place) else "float32"
             model = AutoModelForSequenceClassification.from_pretrained(name, dtype=dtype)
             tokenizer = AutoTokenizer.from_pretrained(name)
     except OSError as error:
@@ -98,6 +101,8 @@ def _load(name: str, device: str) -> tuple[Any, Any]:
     for matrix, weight in model.state_dict().items():
         if f"{matrix}.up" in factors:
             weight.copy_(weight + factors[f"{matrix}.up"].float() @ factors[f"{matrix}.down"].float())
+    if in_int8:
+        generic.quantise(model.requires_grad_(False))
     skip_far_positions(model)
     return tokenizer, model.eval().to(place)
 

@@ -56,6 +56,11 @@ class Generic:
         return (states if tokens is None else states[:, tokens]).float()
 
 
+def quantise(model: Any) -> None:
+    """Makes any model of transformers multiply in int8, and compute the rest in fp32."""
+    _compute_in_fp32(model, _quantised)
+
+
 def _compute_in_fp32(model: Any, product_of: Callable[[nn.Linear], int8.Linear]) -> None:
     """Linear layers and embeddings keep their narrow weights, so the whole model is never held in fp32."""
     for module in model.modules():
