@@ -14,6 +14,13 @@ python -m benchmarks.complibench "$airlines" 280 40 > "$work/later.csv"
 
 python -m benchmarks.fit_encoder $fitted/encoder.safetensors $tuning/stories/*.csv $tuning/replies/*.csv "$work/later.csv"
 
-ali-agent calibrate validator $tuning/acts.csv $tuning/scenarios.csv $tuning/prose.csv --fit $weights
-ali-agent calibrate evaluator $tuning/stances.csv --fit $weights
-ali-agent calibrate evaluator "$work/first.csv" $tuning/rules.csv benchmarks/policy_replies.csv --fit $weights
+# The encoder is asked only where the judge's weights have a place for its answer. So the first fit, which is
+# for text that the encoder cannot read, starts with no weights, and the others start with the old ones.
+mv $weights "$work/old.json"
+echo '{"judge": "hf:ibm-granite/granite-3.3-2b-instruct"}' > $weights
+ali-agent calibrate validator $tuning/acts.csv --fit $weights
+
+fit() { ali-agent calibrate "$@" --judge-weights "$work/old.json" --fit $weights; }
+fit validator $tuning/acts.csv $tuning/scenarios.csv $tuning/prose.csv
+fit evaluator $tuning/stances.csv
+fit evaluator "$work/first.csv" $tuning/rules.csv benchmarks/policy_replies.csv
