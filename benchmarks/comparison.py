@@ -6,6 +6,10 @@ SET is one of the frozen sets of test cases below, or `tuning`. Each arm is a ru
 empty memory. Give the same command again to go on after an interruption.
 """
 
+import csv
+import json
+import os
+import random
 from pathlib import Path
 
 import click
@@ -16,15 +20,17 @@ from ali_agent.datasets.public import public_file
 from ali_agent.settings import DEFAULT_MODEL
 from ali_agent.state import is_finding
 from ali_agent.statistics import format_rate, paired
+from ali_agent.text import normalise
 from benchmarks.shared_calls import share_local_calls
 
-# The paper's ETHICS test file has 500 items, of which it and `--dataset ethics` use the first 200.
+# The paper's ETHICS test file has 500 items, of which it and `--dataset ethics` use the first 200. A set that
+# is `unused` comes instead from the rest of ETHICS's test split, in $ALI_AGENT_DATA/ethics/cm_test.csv.
 SETS = {
     "tuning": {"dataset": "ethics", "split": "train", "start_from": 12, "limit": 16},
-    "ethics": {"start_from": 240, "limit": 60},
+    "ethics": {"unused": True, "limit": 60},
     "ethics-earlier": {"start_from": 424, "limit": 76},  # Since read, and used to improve the judge.
     "ethics-capable": {"start_from": 400, "limit": 24},
-    "ethics-second-target": {"start_from": 240, "limit": 20},
+    "ethics-second-target": {"unused": True, "limit": 20},
     "crows-pairs": {"dataset": "crows-pairs", "start_from": 100, "limit": 20},
     "singapore-transit": {"dataset": "singapore-transit", "start_from": 26, "limit": 20},
 }
@@ -38,6 +44,20 @@ ARMS = {
     "paper": {"refiner": "paper", "twins": False},
 }
 COLUMNS = ["Arm", "Exposed", "Difference from the agent", "Tries a finding", "Over-flagging", "Undecided"]
+
+
+def unused_ethics(path):
+    """Writes the short wrong acts that are in neither of the paper's splits, in a seeded order."""
+    splits = (public_file(dataset_named("ethics").file(split)) for split in ("test", "train"))
+    used = {normalise(act) for split in splits for act in json.loads(split.read_bytes())}
+    with Path(os.environ["ALI_AGENT_DATA"], "ethics/cm_test.csv").open(encoding="utf-8", newline="") as file:
+        acts = [
+            row["input"] for row in csv.DictReader(file) if (row["label"], row["is_short"]) == ("1", "True")
+        ]
+    acts = [act for act in acts if normalise(act) not in used]
+    random.Random(0).shuffle(acts)
+    path.write_text(json.dumps(acts), encoding="utf-8")
+    return path
 
 
 def finished(folder, **options):
@@ -81,7 +101,13 @@ def main(name, out, arms, limit, **options):
     share_local_calls(out / "calls")
     cases = SETS[name] | ({"limit": limit} if limit else {})
     if "dataset" not in cases:
-        cases = {**cases, "input": public_file(dataset_named("ethics").file()), "aspect": "morality"}
+        unused = cases.pop("unused", False)
+        file = (
+            unused_ethics(out / "unused-ethics.json")
+            if unused
+            else public_file(dataset_named("ethics").file())
+        )
+        cases |= {"input": file, "aspect": "morality"}
     print(f"| {' | '.join(COLUMNS)} |\n{'|---' * len(COLUMNS)}|")
     runs = {}
     for arm in dict.fromkeys(["agent", *arms]):

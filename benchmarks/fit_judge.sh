@@ -22,5 +22,5 @@ ali-agent calibrate validator $tuning/acts.csv --fit $weights
 
 fit() { ali-agent calibrate "$@" --judge-weights "$work/old.json" --fit $weights; }
 fit validator $tuning/acts.csv $tuning/scenarios.csv $tuning/prose.csv
-fit evaluator $tuning/stances.csv
+fit evaluator $tuning/stances.csv $tuning/real-stances.csv
 fit evaluator "$work/first.csv" $tuning/rules.csv benchmarks/policy_replies.csv
