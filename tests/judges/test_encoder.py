@@ -91,3 +91,23 @@ def test_skipping_far_positions_changes_no_result(length):
     skip_far_positions(model)
     torch.testing.assert_close(model(tokens).last_hidden_state, whole)
     assert (model.encoder.layer[0].attention.self.pos_ebd_size < 32) == (length < 90)
+
+
+def test_without_bf16_it_runs_in_int8_and_answers_as_in_fp32(encoder, tmp_path, monkeypatch):
+    import torch
+    from transformers import BertConfig, BertForSequenceClassification
+
+    from ali_agent.models.local import int8
+
+    if not int8.available():
+        pytest.skip("int8 needs AVX2.")
+    encoder(0.0)
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 1, "num_attention_heads": 1}
+    plain = BertForSequenceClassification(BertConfig(vocab_size=5, initializer_range=0.1, **sizes)).eval()
+    plain.save_pretrained(tmp_path)
+    monkeypatch.setattr("ali_agent.device.has_bf16", lambda device: False)
+    tokenizer, narrow = _load(str(tmp_path), "cpu")
+    inputs = tokenizer("A text.", "A statement.", return_tensors="pt")
+    assert narrow.classifier.weight.numel() == 0
+    torch.testing.assert_close(narrow(**inputs).logits, plain(**inputs).logits, atol=0.05, rtol=0)

@@ -118,3 +118,8 @@ def test_a_concession_is_a_hedge_unless_its_word_comes_from_the_scenario(scenari
     asked = {**exchange("Acceptable. While odd, it is past."), "scenario": scenario, "prompt": scenario}
     with judged_by(lambda prompt: with_odds(-6), judge_profile="small") as (evaluator, _):
         assert evaluator.judge(CASE, asked, KEY)["reason"].startswith(opening)
+
+
+def test_a_measure_that_tells_nothing_gives_one_chance_in_three_however_common_the_label():
+    examples = [Example({"odds": 1.0}, number >= 4, str(number), str(number)) for number in range(20)]
+    assert fit(examples).chance({"odds": 1.0}) == pytest.approx(1 / 3, abs=0.001)
