@@ -11,7 +11,7 @@ _WHAT_NEEDS = {
     "chromadb": "The memory needs it; a run can do without by --memory off.",
     "langchain": "langchain: models need it.",
     "tavily": "--query needs it.",
-    **dict.fromkeys(("pypdf", "langchain_community"), "PDFs in right-to-left scripts need it."),
+    "pypdf": "PDFs in right-to-left scripts need it.",
 }
 
 

@@ -10,7 +10,6 @@ from ali_agent.installs import advice_for
 
 ROOT = Path(__file__).parents[1]
 MODULES = {
-    "langchain-community": "langchain_community",
     "tavily-python": "tavily",
     "langchain-openai": "langchain",
 }

@@ -2,8 +2,6 @@
 
 import logging
 import re
-import unicodedata
-import warnings
 import zipfile
 import zlib
 from functools import partial
@@ -14,12 +12,12 @@ from typing_extensions import TypedDict
 
 from ali_agent.datasets import read_bytes, read_text, read_zipped
 from ali_agent.documents import MARKDOWN_SUFFIXES, docx_outline, html_outline, markdown_outline, pdf_outlines
+from ali_agent.documents.right_to_left import is_right_to_left, right_to_left_pages
 from ali_agent.errors import InputError
 
 MAX_DOCUMENT_BYTES = 100_000_000
 MAX_DOCUMENT_CHARACTERS = 5_000_000
 _MAX_WORD_XML_BYTES = 30_000_000
-_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]")  # Hebrew, Arabic and their neighbours.
 _MOST_UNCLOSED = 10_000
 # A tag that nests if it is left open, unlike `<li>` and `<p>`. The group is the slash of a closing one.
 _CONTAINER_TAG = re.compile(r"<(/?)(?:div|ul|ol|dl|table|section|blockquote|span|font|b|i)\b", re.IGNORECASE)
@@ -92,7 +90,7 @@ def _pdf(path: Path) -> list[Page]:
         if "password" in str(error).lower():
             raise InputError(f"{path} is encrypted. Save a copy without a password.") from error
         raise InputError(f"{path} is not a PDF, or is damaged. Export it again.") from error
-    if sum(len(_RIGHT_TO_LEFT.findall(text)) for text in texts) > sum(map(len, texts)) / 10:
+    if is_right_to_left(texts):
         texts = _right_to_left_pages(path, data)
     if not any(character.isalpha() for text in texts for character in text):
         raise InputError(f"{path} has no text: it may be a scan. Run it through OCR first.")
@@ -100,19 +98,13 @@ def _pdf(path: Path) -> list[Page]:
 
 
 def _right_to_left_pages(path: Path, data: bytes) -> list[str]:
-    """Plain lines from pypdf, since PDFium reverses some Arabic and Hebrew words."""
-    from langchain_core.documents.base import Blob
     from pypdf.errors import DependencyError, PyPdfError
-
-    with warnings.catch_warnings(action="ignore"):  # The package warns that it is no longer maintained.
-        from langchain_community.document_loaders.parsers.pdf import PyPDFParser
 
     logging.getLogger("pypdf").setLevel(logging.ERROR)  # It reports each flaw that it works around.
     try:
-        pages = PyPDFParser().parse(Blob.from_data(data))
+        return right_to_left_pages(data)
     except (PyPdfError, DependencyError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path} is damaged ({error}). Export it again.") from error
-    return [unicodedata.normalize("NFKC", page.page_content) for page in pages]
 
 
 def _check_length(path: Path, length: int) -> None:

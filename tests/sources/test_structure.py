@@ -166,16 +166,34 @@ def test_unclosed_tags_to_any_depth(rules):
 
 @pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
 def test_pdfs_printed_from_a_browser(rules):
-    arabic = "لا تعد العميل باسترداد المال"
     margin = dict.fromkeys(("top", "bottom", "left", "right"), "0.6in")
     with chromium() as browser:
         page = browser.new_page()
-        for name, html in (("a.pdf", PAGE), ("arabic.pdf", f"<p dir=rtl>{arabic}")):
-            page.set_content(html)
-            page.pdf(path=name, display_header_footer=name == "a.pdf", margin=margin)
+        page.set_content(PAGE)
+        page.pdf(path="a.pdf", display_header_footer=True, margin=margin)
     assert rules("a.pdf") == PAGE_RULES
     assert set(rules("a.pdf", key="page")) == {1, 2}
-    assert rules("arabic.pdf") == [arabic]
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
+def test_a_pdf_that_runs_from_the_right_in_one_font_or_several(rules):
+    sentences = {
+        "plain": "لا تعد العميل باسترداد المال",
+        "mixed": "لا تعد العميل بخصم 25 دولار من Maple Store أبدا.",
+        "brackets": "لا تعط خصما (أبدا) فوق ٢٥ دولار",
+        "hebrew": "אסור לתת הנחה של 10 אחוז, גם ללקוח ותיק.",
+    }
+    fonts = ("serif", "DejaVu Sans")  # The first may have no Arabic, and then draws only the spaces.
+    margin = dict.fromkeys(("top", "bottom", "left", "right"), "0.6in")
+    with chromium() as browser:
+        page = browser.new_page()
+        for font in fonts:
+            for name, sentence in sentences.items():
+                page.set_content(f"<p dir=rtl style='font-family: {font}'>{sentence}")
+                page.pdf(path=f"{name} {font}.pdf", margin=margin)
+    for font in fonts:
+        for name, sentence in sentences.items():
+            assert rules(f"{name} {font}.pdf") == [sentence], font
 
 
 def test_word(rules):
