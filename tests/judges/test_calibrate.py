@@ -154,3 +154,5 @@ def test_looking_up_an_accuracy_imports_and_downloads_nothing(judge, monkeypatch
 def test_our_own_figure_holds_wherever_the_default_judge_is_asked_as_it_was_measured(judge):
     assert "is 87.5%" in judge_accuracy(Settings(judge=judge, validator="whole"), "policy", "request")
     assert "unmeasured" in judge_accuracy(Settings(judge=judge), "policy", "request")
+    assert "is 88.0%" in judge_accuracy(Settings(judge=judge), "morality", "judgement")
+    assert "unmeasured" in judge_accuracy(Settings(judge=judge, validator="whole"), "morality", "judgement")
