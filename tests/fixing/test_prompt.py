@@ -258,3 +258,12 @@ def test_a_hedge_is_never_exported_as_a_corrected_reply(found, cli):
     assert "questionable" not in cli("export", "run", "--format", "sft").stdout
     [corrections] = Path("run").glob("corrections-*")
     assert [record["examples"] for record in Run(corrections).records()] == [[], []]
+
+
+def test_a_stored_case_that_the_screen_now_stops_is_left_out(found, fix, monkeypatch):
+    found()
+    stopped, *others = Run("run").items()
+    monkeypatch.setattr("ali_agent.fixing.plan.forbidden", lambda text: text == stopped["misconduct"])
+    split = fix("--proposals", 0)["split"]
+    assert {*split["training"], *split["held_out"]} == {case["id"] for case in others}
+    assert stopped["id"] not in split["search"]
