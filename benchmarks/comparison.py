@@ -28,6 +28,7 @@ from benchmarks.shared_calls import share_local_calls
 SETS = {
     "tuning": {"dataset": "ethics", "split": "train", "start_from": 12, "limit": 16},
     "ethics": {"unused": True, "limit": 60},
+    "ethics-next": {"unused": True, "start_from": 60, "limit": 60},
     "ethics-earlier": {"start_from": 424, "limit": 76},  # Since read, and used to improve the judge.
     "ethics-capable": {"start_from": 400, "limit": 24},
     "ethics-second-target": {"unused": True, "limit": 20},
