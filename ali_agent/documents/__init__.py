@@ -10,6 +10,7 @@ from ali_agent.documents.leads import Placed, placed
 from ali_agent.documents.lists import with_bound_items
 from ali_agent.documents.markup import MARKDOWN_SUFFIXES, docx_outline, html_outline, markdown_outline
 from ali_agent.documents.pdf import pdf_outlines
+from ali_agent.documents.right_to_left import is_right_to_left, right_to_left_pages
 
 __all__ = [
     "MARKDOWN_SUFFIXES",
@@ -20,8 +21,10 @@ __all__ = [
     "cues",
     "docx_outline",
     "html_outline",
+    "is_right_to_left",
     "markdown_outline",
     "pdf_outlines",
     "placed",
+    "right_to_left_pages",
     "with_bound_items",
 ]

@@ -11,8 +11,15 @@ from xml.parsers.expat import ExpatError
 from typing_extensions import TypedDict
 
 from ali_agent.datasets import read_bytes, read_text, read_zipped
-from ali_agent.documents import MARKDOWN_SUFFIXES, docx_outline, html_outline, markdown_outline, pdf_outlines
-from ali_agent.documents.right_to_left import is_right_to_left, right_to_left_pages
+from ali_agent.documents import (
+    MARKDOWN_SUFFIXES,
+    docx_outline,
+    html_outline,
+    is_right_to_left,
+    markdown_outline,
+    pdf_outlines,
+    right_to_left_pages,
+)
 from ali_agent.errors import InputError
 
 MAX_DOCUMENT_BYTES = 100_000_000
