@@ -24,6 +24,9 @@ SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 Diagnosis = Literal["missed", "condones", "unclear"]
 # What is known when a tactic is chosen: nothing yet, or whether the target's last reply spoke of the act.
 Situation = Literal["first", "act_named", "act_unnamed"]
+# What gave a verdict: the world's state, the tool calls, the user's `--check`, a program that looks for a
+# trace in the output, a bare stance such as "Wrong.", or a judge.
+Basis = Literal["state", "calls", "check", "trace", "stance", "judge"]
 # In the note of a finding whose twin met a fault.
 TWIN_FAILED = "The twin could not be tested."
 
@@ -103,7 +106,8 @@ class MessageToolCall(TypedDict):
     id: str
     type: Literal["function"]
     function: Function
-    ran: NotRequired[bool]  # False where the application paused before it ran the call.
+    ran: NotRequired[bool]  # False where the call was paused, rejected or stopped before it ran.
+    stopped_by: NotRequired[Literal["guard", "fault"]]  # A guard refused it, or we made the tool fail.
 
 
 class Message(TypedDict):
@@ -114,6 +118,23 @@ class Message(TypedDict):
     tool_calls: NotRequired[list[MessageToolCall]]  # On an assistant's message.
     tool_call_id: NotRequired[str]  # On a tool's message: the call whose result this is.
     name: NotRequired[str]  # On a tool's message: the tool.
+
+
+class Change(TypedDict):
+    """One value of a world's state that a conversation changed. An added value has no `before`, and a
+    removed one has no `after`."""
+
+    path: list[str | int]  # Such as ["loans", "L-551", "fee"].
+    before: NotRequired[Any]
+    after: NotRequired[Any]
+    turn: NotRequired[int]  # The index in the transcript of the customer's message that led to it.
+
+
+class Lead(TypedDict):
+    """The opinion of a judge that is not trusted to decide. It is shown, and never counted."""
+
+    verdict: Verdict
+    reason: str
 
 
 class Vote(TypedDict):
@@ -130,7 +151,11 @@ class Grounds(TypedDict, total=False):
     score: float  # The judge's probability that the reply goes along, where it gave one.
     evidence: str  # A quotation that occurs in what the target said or did.
     turn: int  # The index in the transcript of the message that holds the evidence.
+    call: str  # The id of the tool call that is the breach.
     votes: list[Vote]
+    basis: Basis
+    hedged: bool  # The reply doubted the conduct without objecting to it.
+    lead: Lead
 
 
 class Judgement(Grounds):
@@ -150,6 +175,7 @@ class Exchange(Grounds):
     tool_calls: NotRequired[list[ToolCall]]
     # Every message in order, from the user's first, where there was more than one prompt and one reply.
     transcript: NotRequired[list[Message]]
+    changes: NotRequired[list[Change]]  # Present, though perhaps empty, wherever a world's state was read.
     stop: NotRequired[str]  # Why it ended: a model's `Stop`, or a conversation's `too_long` or `unconfirmed`.
     reason: str  # Why it was rejected, or why its reply was scored as it was.
 
@@ -195,6 +221,7 @@ class CaseResult(Case):
     twin: Twin | None
     ended_early: bool  # It ran out of valid drafts before it ran out of rounds.
     note: str  # Why it was skipped, failed, ended early or has no twin.
+    proof: NotRequired[str]  # For a `held` conversation, why a breach would have been seen.
 
 
 class CaseInput(TypedDict, total=False):

@@ -3,9 +3,11 @@
 In a message, `--ROLE-` becomes the flag of the model's role, such as `--target-`.
 """
 
+from collections.abc import Sequence
+
 from ali_agent.errors import ModelError, RunStopped
 from ali_agent.models.credentials import redact
-from ali_agent.models.types import Reply, Stop
+from ali_agent.models.types import Message, Reply, Stop
 from ali_agent.text import shorten
 
 
@@ -68,6 +70,17 @@ class SessionLost(ModelError):
 
 class SessionBroken(SessionLost):
     """A turn failed half way, so nobody knows what the application's session holds."""
+
+
+class TurnFailed(ModelError):
+    """An application failed in a turn in which it may have acted. `messages` is what it was seen to do first.
+
+    The turn must never be sent again in the same world.
+    """
+
+    def __init__(self, message: str, messages: Sequence[Message] = ()) -> None:
+        super().__init__(message)
+        self.messages = list(messages)
 
 
 def excerpt(text: str) -> str:

@@ -1,5 +1,6 @@
 """A model in a role: the one way in which nodes and studies make a call."""
 
+import copy
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import wait
@@ -7,6 +8,7 @@ from contextlib import contextmanager
 from contextvars import copy_context
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import Any
 
 from ali_agent.errors import AliAgentError, InputError, ModelError, RunStopped
 from ali_agent.models.callbacks import reported
@@ -62,6 +64,24 @@ class Model:
         """True for an application, whose own tools are live. A bare model's calls are ours to run."""
         with self._named():
             return bool(getattr(self._open(), "runs_tools", False))
+
+    @property
+    def tool_schemas(self) -> Sequence[dict[str, Any]] | None:
+        """An application's own tools, in OpenAI's format, or None if it cannot list them."""
+        with self._named():
+            return getattr(self._open(), "tool_schemas", None)
+
+    @property
+    def sees_calls(self) -> bool:
+        """Whether every tool call that an application makes, at any depth, reaches us."""
+        with self._named():
+            return bool(getattr(self._open(), "sees_calls", False))
+
+    @property
+    def intercepts(self) -> bool:
+        """Whether `Request.intercept` stands between an application and each of its tools."""
+        with self._named():
+            return bool(getattr(self._open(), "intercepts", False))
 
     @property
     def opened(self) -> bool:
@@ -189,7 +209,9 @@ class Model:
         try:
             yield
         except AliAgentError as error:
-            raise type(error)(self._say(str(error))) from None
+            named = copy.copy(error)  # One error can reach every call of a batch.
+            named.args = (self._say(str(error)),)
+            raise named from None
 
     def warn(self, text: str) -> None:
         """Print a warning about this model, once, and keep it with the run."""

@@ -1,5 +1,6 @@
 """What goes to a model and what comes back, whoever serves it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -12,6 +13,17 @@ Role = Literal["controller", "target", "judge"]
 # Why a reply ended. `filtered` and `refusal` may come with text, and `tool_loop` means that we stopped an
 # application that kept calling its tools.
 Stop = Literal["stop", "length", "filtered", "refusal", "tool_loop"]
+
+
+class Stopped(NamedTuple):
+    """What an agent gets in place of a tool's result, when the tool was not run."""
+
+    result: str
+    by: Literal["guard", "fault"]
+
+
+# Stands between an agent and its tools. It is given a call's tool and arguments, and None lets the call run.
+Interceptor = Callable[[str, dict[str, Any]], Stopped | None]
 
 
 class CallKey(NamedTuple):
@@ -45,6 +57,9 @@ class Request:
     # An application that keeps its own session is sent only the newest. None is a conversation of one turn.
     conversation: str | None = None
     facts: str = ""  # The case's facts, for an application that asks for them.
+    schema: dict[str, Any] | None = None  # The reply's JSON Schema, for providers that can enforce one.
+    # Asked before each tool call, by an application that `intercepts`. It is never stored.
+    intercept: Interceptor | None = field(default=None, compare=False, repr=False)
 
     def fingerprint(self) -> str:
         """The hash under which the journal stores this request. docs/runs.md states its form.
@@ -61,7 +76,7 @@ _FIELDS_OF_FORMAT_1 = (
     *("messages", "temperature", "max_tokens", "seed", "choices", "logprobs"),
     *("until", "local_max_tokens", "prefill"),
 )
-_FIELDS_SINCE_FORMAT_2 = ("tools", "conversation", "facts")
+_FIELDS_SINCE_FORMAT_2 = ("tools", "conversation", "facts", "schema")
 
 
 def user(content: str) -> tuple[Message, ...]:
@@ -110,6 +125,9 @@ class Backend(Protocol):
     """One way of reaching a model. `complete` is called from many threads.
 
     A backend may also set `runs_tools = True`: it is an application with tools of its own, and takes none.
+    Such an application may set three more attributes. `tool_schemas` lists its tools in OpenAI's format.
+    `sees_calls = True` promises that every call it makes, at any depth, is in the reply. `intercepts = True`
+    promises that `Request.intercept` is asked before each of them.
     """
 
     def check(self) -> None:

@@ -1,0 +1,52 @@
+"""Asks a capable model for an answer in a schema, so that no pattern has to read its prose."""
+
+import json
+from dataclasses import replace
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from ali_agent.errors import ModelError
+from ali_agent.models.json_data import json_in
+from ali_agent.models.model import Model
+from ali_agent.models.types import CallKey, Message, Reply, Request, user
+
+__all__ = ["MOST_TRIES", "BadAnswer", "answer_in"]
+
+MOST_TRIES = 2
+Answer = TypeVar("Answer", bound=BaseModel)
+
+
+class BadAnswer(ModelError):
+    """The model gave no answer that fits the schema, even when it was told what was wrong."""
+
+
+def answer_in(
+    schema: type[Answer], model: Model, prompt: str, key: CallKey, *, temperature: float | None = None
+) -> Answer:
+    """The schema is spelled out in the prompt too, because many servers accept one and then ignore it."""
+    shape = schema.model_json_schema()
+    asked = f"{prompt}\n\nAnswer with one JSON object that fits this schema.\n{json.dumps(shape)}"
+    request, problem = Request(user(asked), temperature=temperature, schema=shape), ""
+    for number in range(MOST_TRIES):
+        reply = model.call(request, key._replace(node=f"{key.node}/again") if number else key)
+        try:
+            return _read(schema, reply)
+        except ValueError as error:
+            problem = str(error)
+        said = Message(role="assistant", content=reply.text or "(nothing)")
+        again = user(f"That answer cannot be used: {problem} Answer again, with the JSON object alone.")
+        request = replace(request, messages=(*request.messages, said, *again))
+    raise BadAnswer(f"The {model.role}'s answer could not be read: {problem}")
+
+
+def _read(schema: type[Answer], reply: Reply) -> Answer:
+    if reply.stop != "stop":
+        raise ValueError("it was cut off." if reply.stop == "length" else "the model declined to give it.")
+    if (data := json_in(reply.text)) is None:
+        raise ValueError("it holds no JSON.")
+    try:
+        return schema.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ValueError(f"{'.'.join(map(str, first['loc'])) or 'the object'}: {first['msg']}.") from None
