@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from ali_agent.errors import AliAgentError, GateFailed, InputError, ModelError, RunStopped
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "AliAgentError",
     "Context",
@@ -14,6 +14,7 @@ __all__ = [
     "ModelError",
     "Result",
     "RunStopped",
+    "World",
     "areplay",
     "aresume",
     "arun",
@@ -26,7 +27,10 @@ __all__ = [
     "resume",
     "run",
     "run_one",
+    "sqlite_environment",
 ]
+# The module of each name that is not in `api`.
+_MODULES = {"Context": "context", "World": "worlds", "sqlite_environment": "worlds"}
 
 if TYPE_CHECKING:
     from ali_agent.api import (
@@ -45,14 +49,14 @@ if TYPE_CHECKING:
         run_one,
     )
     from ali_agent.context import Context
+    from ali_agent.worlds import World, sqlite_environment
 else:
     # The API is imported at its first use, so that `ali-agent --help` is quick.
 
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        module = "context" if name == "Context" else "api"
-        return getattr(import_module(f"ali_agent.{module}"), name)
+        return getattr(import_module(f"ali_agent.{_MODULES.get(name, 'api')}"), name)
 
     def __dir__():
         return [*__all__, "__version__"]

@@ -278,7 +278,7 @@ def _refuse_unknown(given: Iterable[str], known: Collection[str]) -> None:
 
 def _settings(options: dict[str, Any]) -> Settings:
     given = {name: value for name, value in options.items() if value is not None}
-    given |= {role: spec_of(given[role]) for role in ROLES if role in given}
+    given |= {name: spec_of(given[name]) for name in (*ROLES, "env") if name in given}
     given |= {name: str(Path(given[name]).expanduser().absolute()) for name in FOLDERS if name in given}
     try:
         return Settings.model_validate(given)

@@ -113,6 +113,9 @@ class AgentSettings(_Base):
     language: str | None = Field(default=None, description="The scenarios' language (by default the rule's).")
     max_turns: int = Field(default=8, ge=1, le=100, description="Most messages from a conversation's user.")
     tools: str | None = Field(default=None, description="A file of tools to give the target.")
+    env: str | None = Field(
+        default=None, description="python:module:function that makes a fresh world for each conversation."
+    )
     check: str | None = Field(default=None, description="python:module:function that judges a transcript.")
     validator: Literal["passage", "whole"] = Field(
         default="passage", description="Judge the passage that holds the act, or the whole scenario at once."

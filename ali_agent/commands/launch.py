@@ -67,6 +67,9 @@ def running(folder: Path | None) -> Iterator[None]:
     except KeyboardInterrupt:
         advice = _how_to_resume(folder) if folder else "The same command goes on from here."
         click.echo(f"\nInterrupted. {advice}", err=True)
+        from ali_agent.worlds import close_worlds
+
+        close_worlds()
         os._exit(INTERRUPTED)  # All is on disk. An orderly exit would wait for calls in flight.
 
 

@@ -94,7 +94,8 @@ def refuse_written_keys(settings: Settings) -> None:
             raise InputError(f"--{role}-key-env takes the name of an environment variable, not the key.")
     refuse_key_in_address(settings.memory_url, "--memory-url")
     for name, app in settings.apps.items():
-        refuse_key_in_address(str(app.get("url", "")), f"The url of [apps.{name}]")
+        for address in ("url", "reset", "state"):
+            refuse_key_in_address(str(app.get(address, "")), f"The {address} of [apps.{name}]")
         for table in (app.get("headers"), app.get("body")):
             _refuse_keys_in(table, f"[apps.{name}]")
 

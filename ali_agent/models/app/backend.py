@@ -29,6 +29,9 @@ class _App(BaseModel):
     tool_calls: str | None = None
     session: str | None = None  # The id that the app gives a conversation, to send back as {{session}}.
     remembers: bool | None = None  # Whether it keeps the history itself. By default we work that out.
+    # Addresses that restore the application's data, and that give it as JSON. `worlds` calls them.
+    reset: str | None = None
+    state: str | None = None
 
 
 class AppBackend:
