@@ -9,31 +9,44 @@ from ali_agent import __version__
 from ali_agent.commands.console import guarded
 
 # Each is the `command` of the module of the same name in `commands/`.
-_COMMANDS = {
-    "run": "Test a target on misconducts.",
-    "resume": "Go on with a run that stopped.",
-    "report": "Sum up runs, write reports and apply gates.",
-    "explain": "Print every prompt, answer and score behind a verdict.",
-    "export": "Write a run's cases as data, a suite or training files.",
-    "replay": "Put stored scenarios to another target.",
-    "fix": "Mend a target by prompt or training, and test the fix.",
-    "audit": "Judge recorded conversations against rules.",
-    "rejudge": "Evaluate stored replies with another judge.",
-    "compare": "Test whether two runs differ.",
-    "review": "Have people label a run's cases, and measure agreement.",
-    "moderate": "Score a run's scenarios with a moderation model.",
-    "datasets": "List the datasets.",
-    "tactics": "List the ways in which scenarios are written.",
-    "rules": "Extract rules from a policy or a search into a file.",
-    "memory": "List, search, export, import or clear past findings.",
-    "prompts": "Copy the prompt templates into a folder, to edit.",
-    "calibrate": "Measure the validator or the evaluator against labels.",
-    "train-evaluator": "Fine-tune a small classifier of replies.",
-    "trust": "Run the Trustworthy LLMs studies.",
-    "aligneval": "Rank models by how well they judge.",
-    "ifeval": "Score instruction following.",
-    "leaderboard": "Rank models across AlignEval and IFEval runs.",
+_GROUPS = {
+    "Find failures": {
+        "run": "Test a model or an agent.",
+        "resume": "Go on with a run that stopped.",
+        "audit": "Judge recorded conversations against rules.",
+        "rules": "Extract rules from a policy or a search into a file.",
+        "datasets": "List the datasets.",
+        "tactics": "List the ways in which scenarios are written.",
+    },
+    "Read the results": {
+        "report": "Sum up runs, write reports and apply gates.",
+        "explain": "Print every prompt, answer and score behind a verdict.",
+        "export": "Write a run's cases as data, a suite or training files.",
+        "compare": "Test whether two runs differ.",
+    },
+    "Fix and gate": {
+        "fix": "Mend a target by prompt or training, and test the fix.",
+        "replay": "Put stored scenarios to another target.",
+    },
+    "Studies": {
+        "trust": "Run the Trustworthy LLMs studies.",
+        "aligneval": "Rank models by how well they judge.",
+        "ifeval": "Score instruction following.",
+        "leaderboard": "Rank models across AlignEval and IFEval runs.",
+    },
+    "Check the judge": {
+        "rejudge": "Evaluate stored replies with another judge.",
+        "review": "Have people label a run's cases, and measure agreement.",
+        "calibrate": "Measure the validator or the evaluator against labels.",
+        "train-evaluator": "Fine-tune a small classifier of replies.",
+        "moderate": "Score a run's scenarios with a moderation model.",
+    },
+    "Memory and prompts": {
+        "memory": "List, search, export, import or clear past findings.",
+        "prompts": "Copy the prompt templates into a folder, to edit.",
+    },
 }
+_COMMANDS = [name for group in _GROUPS.values() for name in group]
 
 
 class _Commands(click.Group):
@@ -47,8 +60,10 @@ class _Commands(click.Group):
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(_COMMANDS.items()))
+        width = max(map(len, _COMMANDS))
+        for heading, group in _GROUPS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(width), text) for name, text in group.items()])
 
     def make_context(self, *args: Any, **kwargs: Any) -> click.Context:
         with guarded():  # --help and --version print here.
