@@ -7,6 +7,7 @@ from typing import Any
 
 from ali_agent.models.faults import TransientFault, excerpt
 from ali_agent.models.messages import first_of
+from ali_agent.models.parts import fields_of
 from ali_agent.models.types import Stop
 
 _REASONS: dict[Stop, str] = {
@@ -15,7 +16,7 @@ _REASONS: dict[Stop, str] = {
     "length": "length limit max_tokens max_length max_output_tokens model_length token_limit repetition "
     "model_context_window_exceeded",
     "filtered": "content_filter content_filtered guardrail_intervened safety prohibited_content blocklist "
-    "spii recitation sensitive",
+    "spii recitation sensitive model_armor image_safety image_prohibited_content",
     "refusal": "refusal",
 }
 _STOPS = {reason: stop for stop, reasons in _REASONS.items() for reason in reasons.split()}
@@ -24,10 +25,12 @@ _REASON_FIELDS = ("finish_reason", "finishReason", "stop_reason", "stopReason", 
 
 def stop_in(fields: Mapping[str, Any]) -> Stop | None:
     """Why the reply ended, if `fields` says. A reason that we do not know may be a failure, so it is one."""
-    feedback = first_of(fields, "prompt_feedback", "promptFeedback") or {}
+    feedback = fields_of(first_of(fields, "prompt_feedback", "promptFeedback") or {})
     if first_of(feedback, "block_reason", "blockReason") not in (None, 0, "BLOCKED_REASON_UNSPECIFIED"):
         return "filtered"
-    reason = first_of(fields, *_REASON_FIELDS) or (fields.get("incomplete_details") or {}).get("reason")
+    reason = first_of(fields, *_REASON_FIELDS) or fields_of(fields.get("incomplete_details") or {}).get(
+        "reason"
+    )
     if not reason or not isinstance(reason, str):
         return None
     # Gemini adds a detail, as in "content_filter: PROHIBITED_CONTENT".
