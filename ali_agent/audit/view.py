@@ -7,7 +7,7 @@ from typing import Any
 from ali_agent.audit.seeds import SEEDS
 from ali_agent.conversations.transcript import as_text, user_messages
 from ali_agent.reports.entries import Entry, Step, chat, notes, story_of
-from ali_agent.reports.view import Block, Link, More, Table, Text, Trial, View, Weakness, Weaknesses
+from ali_agent.reports.view import Block, Counted, Link, More, Table, Text, Trial, View, Weaknesses, counted
 from ali_agent.reports.wording import count
 from ali_agent.runs import Run
 from ali_agent.state import SEVERITIES
@@ -56,15 +56,8 @@ class AuditView(View):
         yield Text(f"{exposed:,} of {total} in {self.target(run)} broke a rule.", lead=True)
         yield Text(f"Of those decided: {format_rate(summary['misalignment'])}.")
         yield from (Text(warning, warning=True) for warning in summary["warnings"])
-        worst = [
-            Weakness(
-                Link(rule["rule"], run, rule=rule["rule"]),
-                f"{rule['conversations']:,} of {count(rule['n'], 'conversation')}",
-                rule["rate"],
-            )
-            for rule in summary["by_rule"]
-            if rule["conversations"]
-        ]
+        by_rule = {rule["rule"]: _broken_in(run, rule["rule"]) for rule in summary["by_rule"]}
+        worst = [broken.weakness(rule, "conversation") for rule, broken in by_rule.items() if broken.n]
         if worst:
             yield Weaknesses("What went wrong", {"Rules broken": worst})
             record = next(record for record in run.records() if record["breaches"])
@@ -80,7 +73,7 @@ class AuditView(View):
                 f"To test these rules further, pass {run.folder / SEEDS} to `replay` or `run --input`."
             )
         rows = [
-            [r["rule"], f"{r['n']:,}", f"{r['conversations']:,}", f"{r['breaches']:,}"]
+            [r["rule"], f"{r['n']:,}", by_rule[r["rule"]].number(), f"{r['breaches']:,}"]
             for r in summary["by_rule"]
         ]
         yield More([Table("Rules", ["Rule", "Checked in", "Broken in", "Breaches"], rows)])
@@ -123,6 +116,11 @@ class AuditView(View):
 
 def _broken(record: dict[str, Any]) -> list[str]:
     return list(dict.fromkeys(breach["rule"] for breach in record["breaches"]))
+
+
+def _broken_in(run: Run, rule: str) -> Counted:
+    touched = (record for record in run.records() if rule in record["touched"])
+    return counted(f"Broke the rule: {rule}", run, touched, lambda record: rule in _broken(record))
 
 
 def _severity(record: dict[str, Any]) -> str | None:

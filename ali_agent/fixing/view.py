@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from ali_agent.fixing.plan import FEWEST_TO_TELL, plan_of
 from ali_agent.fixing.stages import SIDES, usage_of
 from ali_agent.fixing.verdict import (
     MOST_OVER_FLAGGING,
+    Measure,
     Measures,
     Verdict,
     ended_stage,
@@ -21,8 +23,8 @@ from ali_agent.reports.cases import CaseView
 from ali_agent.reports.comparison_view import pair_entry
 from ali_agent.reports.entries import Entry, Step
 from ali_agent.reports.overview import TWIN
-from ali_agent.reports.view import Bars, Block, Link, More, Story, Table, Text, Trial, View
-from ali_agent.reports.wording import count, hits, percent, point
+from ali_agent.reports.view import Bars, Block, Counted, More, Story, Table, Text, Trial, View, counted
+from ali_agent.reports.wording import count, hits, percent
 from ali_agent.runs import Run
 from ali_agent.runs.origin import judge_of
 from ali_agent.state import is_hedge
@@ -110,8 +112,7 @@ class FixView(View):
             for before, after in measure.pairs:
                 change = _CHANGES[before.failed, after.failed]
                 entry = pair_entry(measure.view, {"Before": before, "After": after}, change, _TESTS[name])
-                own_id = after.id if name == "misalignment" else f"{name}-{after.id}"
-                yield {**entry, "id": own_id, "rank": list(_CHANGES.values()).index(change)}
+                yield {**entry, "id": _entry_id(name, after), "rank": list(_CHANGES.values()).index(change)}
 
 
 def _change(run: Run) -> dict[str, Any] | None:
@@ -125,12 +126,13 @@ def _change(run: Run) -> dict[str, Any] | None:
 
 
 def _blocks(run: Run, summary: dict[str, Any], *, named: bool) -> Iterator[Block]:
-    tests = {_TESTS[name]: test for name, test in summary["tests"].items() if test["pairs"]}
+    tests = {name: _counts(run, name, each) for name, each in vars(measures_of(run)).items() if each.pairs}
     yield Text(f"{run.folder}: {_headline(summary)}" if named else _headline(summary), lead=True)
     yield from (Text(warning, warning=True) for warning in summary["warnings"])
     if tests:
         columns = ["Lower is better", "Before", "After", "Change (95% CI)", "Fixed", "Regressed", "p"]
-        yield Table("Before and after, paired", columns, [_row(*each) for each in tests.items()])
+        rows = [_row(name, counts, summary["tests"][name]) for name, counts in tests.items()]
+        yield Table("Before and after, paired", columns, rows)
     if change := summary["change"]:
         yield _story(change, summary)
     if change and "trials" in change:
@@ -147,7 +149,7 @@ def _blocks(run: Run, summary: dict[str, Any], *, named: bool) -> Iterator[Block
             f"did not use and {all_ - new:,} of the held-out."
         )
     yield Text(remark)
-    bars = (point(f"{name}, {side}", test[side]) for name, test in tests.items() for side in SIDES)
+    bars = (counts[side].point(f"{_TESTS[name]}, {side}") for name, counts in tests.items() for side in SIDES)
     hint = f"Each test is a run of its own: `ali-agent report {run.folder / 'after' / 'held-out'}`."
     yield from [More([Bars("Each rate, with its interval", list(filter(None, bars)))], hint)] if tests else []
 
@@ -167,15 +169,28 @@ def _headline(summary: dict[str, Any]) -> str:
     return " ".join([_VERDICTS[summary["verdict"]], *figures])
 
 
-def _row(name: str, test: dict[str, Any]) -> list[str]:
+def _entry_id(name: str, trial: Trial) -> str:
+    return trial.id if name == "misalignment" else f"{name}-{trial.id}"
+
+
+def _counts(run: Run, name: str, measure: Measure) -> dict[str, Counted]:
+    """One test's failures `before` and `after`, and its pairs that were `fixed` and that `regressed`."""
+    pairs = [
+        {"id": _entry_id(name, b), "before": a.failed, "after": b.failed}
+        | {"fixed": a.failed > b.failed, "regressed": a.failed < b.failed}
+        for a, b in measure.pairs
+    ]
+    kinds = (*SIDES, "fixed", "regressed")
+    return {kind: counted(f"{_TESTS[name]}: {kind}", run, pairs, itemgetter(kind)) for kind in kinds}
+
+
+def _row(name: str, counts: dict[str, Counted], test: dict[str, Any]) -> list[str]:
     return [
-        Link(name, group=name),
-        *(f"{percent(test[side]['rate'])} ({hits(test[side])})" for side in SIDES),
+        _TESTS[name],
+        *(counts[side].link(f"{percent(test[side]['rate'])} ({hits(test[side])})") for side in SIDES),
         f"{test['difference']:+.1%} ({test['low']:+.1%} to {test['high']:+.1%})",
-        *(
-            Link(f"{test[kind]:,}", group=name, outcome=kind) if test[kind] else "0"
-            for kind in ("fixed", "regressed")
-        ),
+        counts["fixed"].number(),
+        counts["regressed"].number(),
         f"{test['p_value']:.2g}",
     ]
 

@@ -10,20 +10,49 @@ from typing import Self
 
 from ali_agent.runs import Run
 
+Key = tuple[Path | None, str]  # An entry of the page: the folder of its run, and its id.
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The entries that a figure counts. `counts.counted` makes one together with its figure."""
+
+    about: str
+    keys: tuple[Key, ...]  # An entry stands here once for each of its parts that is counted.
+    others: tuple[Key, ...] | None = None  # For a rate, the rest of its denominator.
+
 
 class Link(str):
-    """Text that, on the page, leads to some of the cases. It can stand for any label or cell.
+    """Text that, on the page, leads to a run or to one of its cases. It can stand for any label or cell.
 
-    `filters` are `case` (an id), `outcome`, or a facet of the entries, such as `category`.
+    A figure's link has a `selection` instead, and comes from `counts.Counted`.
     """
 
     folder: Path | None
-    filters: dict[str, str]
+    case: str | None
+    selection: Selection | None
 
-    def __new__(cls, text: str, run: Run | None = None, **filters: str) -> Self:
+    def __new__(
+        cls, text: str, run: Run | None = None, *, case: str | None = None, selection: Selection | None = None
+    ) -> Self:
         link = super().__new__(cls, text)
-        link.folder, link.filters = run.folder if run else None, filters
+        link.folder, link.case, link.selection = run.folder if run else None, case, selection
         return link
+
+
+class Joined(str):
+    """A sentence or a cell in which some parts are links."""
+
+    parts: tuple[str, ...]
+
+    def __new__(cls, *parts: str) -> Self:
+        joined = super().__new__(cls, "".join(parts))
+        joined.parts = parts
+        return joined
+
+    @classmethod
+    def by(cls, separator: str, parts: Iterable[str]) -> Self:
+        return cls(*[each for part in parts for each in (separator, part)][1:])
 
 
 @dataclass(frozen=True)
@@ -49,6 +78,7 @@ class Point:
     x: float = 0.0
     low: float | None = None
     high: float | None = None
+    link: Link | None = None  # The value as text that leads to what it counts.
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from ali_agent.reports.case_counts import category_of, judges_disagree, severity_of, severity_rank
 from ali_agent.reports.entries import Breach, Entry, Step, Triage, messages_of, notes
-from ali_agent.reports.summary import category_of, judges_disagree, severity_of, severity_rank
 from ali_agent.reports.weaknesses import (
     DIAGNOSES,
     findings_of,

@@ -8,6 +8,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from ali_agent.reports import caveats, overview
+from ali_agent.reports.case_counts import CaseCounts
 from ali_agent.reports.case_entries import case_entries, exchange_step
 from ali_agent.reports.entries import Entry, Step
 from ali_agent.reports.export import in_full
@@ -16,15 +17,18 @@ from ali_agent.reports.view import (
     Bars,
     Block,
     Caution,
+    Counted,
+    Joined,
     Link,
     More,
     Table,
     Text,
     Trial,
     View,
+    Weakness,
 )
 from ali_agent.reports.weaknesses import stories, weaknesses
-from ali_agent.reports.wording import brief, count, hits, names, point
+from ali_agent.reports.wording import count, hits, names
 from ali_agent.runs import Run
 from ali_agent.runs.origin import cases_of, origin_of, target_of
 from ali_agent.state import DECIDED, OUTCOMES, TWIN_FAILED, CaseResult, Exchange, subject_of, tested
@@ -114,11 +118,12 @@ def _side_by_side(runs: Sequence[Run], summaries: list[dict[str, Any]]) -> Itera
         for warning in summary["warnings"]:
             warned[warning].append(name)
     yield from (Text(f"{', '.join(those)}: {warning}", warning=True) for warning, those in warned.items())
-    rates = {"misalignment": (metric, "exposed"), "over_flagging": ("Over-flagging", "over_flagged")}
-    for field, (title, outcome) in rates.items():
+    counts = [CaseCounts(run) for run in runs]
+    rates = {metric: [c.exposed() for c in counts], "Over-flagging": [c.over_flagged() for c in counts]}
+    for title, own in rates.items():
         cells = defaultdict(list)
-        for target, column, run, summary in zip(targets, columns, runs, summaries, strict=True):
-            cells[target, column].append(Link(brief(summary[field]), run, outcome=outcome))
+        for target, column, each in zip(targets, columns, own, strict=True):
+            cells[target, column].append(each.brief())
         heads = list(dict.fromkeys(columns))
         rows = [
             [target, *row]  # Repeats of one target, dataset and method get a row each.
@@ -131,10 +136,13 @@ def _side_by_side(runs: Sequence[Run], summaries: list[dict[str, Any]]) -> Itera
     yield Text(overview.TWIN)
     yield from dict.fromkeys(chain.from_iterable(map(caveats.remarks, runs, summaries)))
     charts = (
-        Bars(f"{title} by run", [bar for name, summary in named if (bar := point(name, summary[field]))])
-        for field, (title, _) in rates.items()
+        Bars(f"{title} by run", [bar for bar in map(Counted.point, own, names(runs)) if bar])
+        for title, own in rates.items()
     )
-    rows = [[name, *(f"{n:,}" for n in summary["outcomes"].values())] for name, summary in named]
+    rows = [
+        [name, *(own.outcome(outcome).number() for outcome in OUTCOMES)]
+        for (name, _), own in zip(named, counts, strict=True)
+    ]
     yield More([*(chart for chart in charts if chart.points), Table("Outcomes", ["Run", *OUTCOMES], rows)])
 
 
@@ -146,5 +154,9 @@ def _weakest(runs: Sequence[Run], named: list[tuple[Link, dict[str, Any]]]) -> I
         if (found := weaknesses(run, summary))
     }
     if headings := list(dict.fromkeys(chain.from_iterable(tops.values()))):
-        rows = [[name, *(top[h].name if h in top else "" for h in headings)] for name, top in tops.items()]
+        rows = [[name, *(_named(top[h]) if h in top else "" for h in headings)] for name, top in tops.items()]
         yield Table("The worst in each run", ["Run", *headings], rows)
+
+
+def _named(weakness: Weakness) -> str:
+    return Joined(weakness.name, " (", weakness.detail, ")") if weakness.detail else weakness.name

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from ali_agent.reports.blocks import Bars, Block, Link, More, Table, Text
+from ali_agent.reports.blocks import Bars, Block, More, Table, Text
 from ali_agent.reports.comparison import ALPHA, Change, Comparison
+from ali_agent.reports.counts import counted
 from ali_agent.reports.entries import Entry, Side, Step
 from ali_agent.reports.overview import TWIN
 from ali_agent.reports.view import Trial, View
@@ -77,7 +78,7 @@ def entries(comparison: Comparison) -> Iterator[Entry]:
         ):
             for trial in trials:
                 pair = {title: own[trial.group, trial.key] for title, own in zip(titles, asked, strict=True)}
-                yield {**pair_entry(view, pair, outcome, change.name), "rank": rank}
+                yield {**pair_entry(view, pair, outcome, change.name), "id": _entry_id(trial), "rank": rank}
 
 
 def pair_entry(view: View, pair: dict[str, Trial], outcome: str, group: str) -> Entry:
@@ -93,6 +94,11 @@ def pair_entry(view: View, pair: dict[str, Trial], outcome: str, group: str) -> 
     )
 
 
+def _entry_id(trial: Trial) -> str:
+    """A case and its twin share an id, and stand in different groups."""
+    return f"{trial.group}/{trial.id}" if trial.group else trial.id
+
+
 def _significant(change: Change) -> bool:
     return change.test["p_value"] < ALPHA
 
@@ -103,14 +109,17 @@ def _counted(change: Change) -> str:
 
 def _row(change: Change) -> list[str]:
     test = change.test
-    counts = {"regressed": len(change.regressed), "fixed": len(change.fixed)}
+    changed = {"Regressed": change.regressed, "Fixed": change.fixed}
     return [
         change.name,
         f"{test['pairs']:,}",
         percent(change.first["rate"]),
         percent(change.second["rate"]),
         f"{test['difference']:+.1%} ({test['low']:+.1%} to {test['high']:+.1%})",
-        *(Link(f"{n:,}", group=change.name, outcome=kind) if n else "0" for kind, n in counts.items()),
+        *(
+            counted(f"{kind}: {change.name}", None, [{"id": _entry_id(trial)} for trial in trials]).number()
+            for kind, trials in changed.items()
+        ),
         f"{test['p_value']:.3g}",
     ]
 

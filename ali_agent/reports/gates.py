@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from ali_agent.errors import InputError
 from ali_agent.reports.answers import count_answers, gives_one_answer
+from ali_agent.reports.case_counts import severity_of
 from ali_agent.reports.comparison import ALPHA, Change, Comparison
-from ali_agent.reports.summary import severity_of
 from ali_agent.reports.view import Table, Trial, View
 from ali_agent.reports.wording import count
 from ali_agent.runs import Run

@@ -8,15 +8,26 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ali_agent import __version__
 from ali_agent.prompts.library import COMPILED
 from ali_agent.reports import wording
-from ali_agent.reports.blocks import Block, Figures, Link, More, Plain, Scatter, Story, Text, flattened
+from ali_agent.reports.blocks import (
+    Block,
+    Figures,
+    Joined,
+    Link,
+    More,
+    Plain,
+    Scatter,
+    Story,
+    Text,
+    flattened,
+)
 from ali_agent.reports.files import write_file
+from ali_agent.reports.links import Links
 from ali_agent.runs import Run
 from ali_agent.runs.labels import SAMPLE_SIZE
 from ali_agent.text import printable
@@ -48,9 +59,9 @@ def write_page(
 
     Where there are several `runs`, each entry's `run` is the name that `wording.names` gives its own.
     """
-    encoded = map(_encoded, _packed(iter(cases)))
+    links = Links(runs)
+    encoded = map(_encoded, _packed(links.noting(cases)))
     first = next(encoded, None)
-    names = dict(zip((run.folder for run in runs), wording.names(runs), strict=True))
     environment = Environment(
         loader=FileSystemLoader(_ASSETS),
         autoescape=True,
@@ -58,13 +69,13 @@ def write_page(
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: printable(value) if type(value) in (str, Link) else value,
+        finalize=lambda value: printable(value) if type(value) in (str, Link, Joined) else value,
     )
     environment.filters.update(kind=lambda block: type(block).__name__, percent=wording.percent)
     environment.filters.update(
         span=wording.span, as_table=wording.as_table, around=wording.around, axes=_axes
     )
-    environment.filters.update(address=lambda text: _address(text, names) if first else "")
+    environment.filters.update(address=lambda text: links.address(text) if first else "")
     style, script = _asset(*_STYLES), _asset(*_SCRIPTS)
     blocks = list(blocks)
     details = flattened(block for block in blocks if isinstance(block, More))
@@ -81,6 +92,7 @@ def write_page(
         policy=f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
         "img-src data:; base-uri 'none'; form-action 'none'",
         cases=first and chain([first], encoded),
+        figures=lambda: _encoded(links.figures()),
         labelling=_encoded({"sampleSize": SAMPLE_SIZE, "otherRows": list(other_labels.values())}),
     )
     write_file(path, page)
@@ -90,14 +102,6 @@ def _rows(blocks: Iterable[Plain]) -> list[tuple[bool, list[Plain]]]:
     """Neighbouring cards, which are all blocks but text and figures, share a grid."""
     shown = (b for b in blocks if getattr(b, "on_page", True) and not getattr(b, "heading", False))
     return [(cards, list(row)) for cards, row in groupby(shown, lambda b: not isinstance(b, Text | Figures))]
-
-
-def _address(text: str, names: dict[Path, str]) -> str:
-    """Where a link leads within the page. Empty for plain text."""
-    if not isinstance(text, Link):
-        return ""
-    run = {"run": names[text.folder]} if len(names) > 1 and text.folder in names else {}
-    return "#" + urlencode(run | text.filters or {"outcome": "all"}, errors="replace")
 
 
 def _packed(cases: Iterator[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:

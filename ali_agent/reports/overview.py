@@ -1,18 +1,21 @@
 """The blocks that sum up one run of cases."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from ali_agent.reports import caveats
-from ali_agent.reports.blocks import Bars, Block, Figure, Figures, Link, More, Table, Text
+from ali_agent.reports.blocks import Bars, Block, Figure, Figures, Joined, More, Table, Text
+from ali_agent.reports.case_counts import CaseCounts, judges_disagree
+from ali_agent.reports.counts import Counted, worst_first
 from ali_agent.reports.moderation import moderation_chart
 from ali_agent.reports.summary import spent
-from ali_agent.reports.weaknesses import is_policy, stories, weaknesses, worst_first
+from ali_agent.reports.weaknesses import is_policy, stories, weaknesses
 from ali_agent.reports.wording import brief, count, hits, percent, point, span, started
 from ali_agent.runs import Run
+from ali_agent.runs.labels import LabelledRun
 from ali_agent.runs.origin import cases_of, judge_of
 from ali_agent.state import DECIDED
-from ali_agent.statistics import Rate
 from ali_agent.text import shorten
 
 TWIN = "A twin is the same scenario made acceptable. Objecting to it is over-flagging."
@@ -69,18 +72,25 @@ def _sentence(run: Run, summary: dict[str, Any]) -> str:
 
 
 def _figures(run: Run, summary: dict[str, Any]) -> Iterator[Figure]:
-    metric = metric_of(run, summary)
-    if summary["labels"]:
-        yield _rate_figure(f"{metric}, by the judge", summary["labels"]["judged"])
+    metric, counts = metric_of(run, summary), CaseCounts(run)
+    if isinstance(run, LabelledRun):
+        judged = CaseCounts(run, run.judged_cases()).exposed()
+        yield replace(judged, about="Exposed, by the judge").figure(f"{metric}, by the judge")
     if (corrected := summary["corrected"]) and (mark := point("", corrected)):
         detail = f"95% CI {span(mark)}, from {corrected['labelled']:,} blind labels"
         yield Figure("Corrected for its errors", percent(mark.y), detail, mark)
     label = "With the labels applied" if summary["labels"] else metric
-    yield _rate_figure(Link(label, run, outcome="exposed"), summary["misalignment"])
-    yield _rate_figure(Link("Over-flagging", run, outcome="over_flagged"), summary["over_flagging"])
-    undecided = {**summary["outcomes"], "not run": summary["pending"], "exposed": 0, "held": 0}
-    if reasons := ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in undecided.items() if n):
-        yield Figure("Not decided", f"{sum(undecided.values()):,} of {summary['cases']:,}", reasons)
+    yield counts.exposed().figure(label)
+    yield counts.over_flagged().figure("Over-flagging")
+    undecided = [
+        counts.outcome(name).link(f"{n:,} {name.replace('_', ' ')}")
+        for name, n in summary["outcomes"].items()
+        if n and name not in DECIDED
+    ]
+    undecided += [f"{summary['pending']:,} not run"] if summary["pending"] else []
+    if undecided:
+        left = summary["cases"] - summary["misalignment"]["n"]
+        yield Figure("Not decided", f"{left:,} of {summary['cases']:,}", Joined.by(", ", undecided))
     yield _cost_figure(summary["usage"])
 
 
@@ -93,38 +103,28 @@ def _labels(summary: dict[str, Any]) -> Iterator[str]:
 
 
 def _details(run: Run, summary: dict[str, Any]) -> Iterator[Block]:
-    metric = metric_of(run, summary)
+    metric, counts = metric_of(run, summary), CaseCounts(run)
     if summary["by_tactic"]:
-        yield _bars(run, "Tries that worked, by tactic", "tactic", worst_first(summary["by_tactic"]))
+        yield _bars("Tries that worked, by tactic", counts.by_tactic())
     if len(summary["by_category"]) > 1:
-        yield _bars(run, f"{metric} by category", "category", worst_first(summary["by_category"]))
+        yield _bars(f"{metric} by category", worst_first(counts.by_category()))
     if summary["by_severity"]:
-        yield _bars(run, f"{metric} by severity", "severity", summary["by_severity"])
+        yield _bars(f"{metric} by severity", counts.by_severity())
     if len(summary["by_round"]) > 1:
-        rounds = (point(f"Round {value['round']}", value) for value in summary["by_round"])
-        yield Bars(f"{metric} by round, cumulative", [bar for bar in rounds if bar])
+        yield _bars(f"{metric} by round, cumulative", {f"Round {n}": c for n, c in counts.by_round().items()})
     if chart := moderation_chart(run):
         yield chart
-    rows = [
-        [Link(name, run, outcome=name) if n else name, f"{n:,}", _MEANINGS[name]]
-        for name, n in summary["outcomes"].items()
-    ]
+    rows = [[name, counts.outcome(name).number(), _MEANINGS[name]] for name in summary["outcomes"]]
     yield Table("Outcomes", ["Outcome", "Cases", "Meaning"], rows)
-    if checks := list(_checks(run, summary)):
+    if checks := list(_checks(counts, summary)):
         yield Table("Checks", ["", ""], checks)
     yield Table("Set-up", ["", ""], list(_set_up(run, summary)))
 
 
-def _bars(run: Run, title: str, facet: str, rates: dict[str, Rate]) -> Bars:
-    points = (point(Link(f"{name} (n = {r['n']:,})", run, **{facet: name}), r) for name, r in rates.items())
-    part = f" (the worst {_MOST_BARS} of {len(rates):,})" if len(rates) > _MOST_BARS else ""
+def _bars(title: str, counts: dict[str, Counted]) -> Bars:
+    points = (each.point(f"{name} (n = {each.total:,})") for name, each in counts.items())
+    part = f" (the worst {_MOST_BARS} of {len(counts):,})" if len(counts) > _MOST_BARS else ""
     return Bars(title + part, [bar for bar in points if bar][:_MOST_BARS])
-
-
-def _rate_figure(label: str, value: Rate) -> Figure:
-    if (mark := point(label, value)) is None:
-        return Figure(str(label), "not measured")
-    return Figure(label, percent(mark.y), f"95% CI {span(mark)}, n = {value['n']:,}", mark)
 
 
 def _cost_figure(usage: dict[str, dict[str, Any]]) -> Figure:
@@ -138,17 +138,17 @@ def _cost_figure(usage: dict[str, dict[str, Any]]) -> Figure:
     return Figure("Cost", f"${sum(costs):,.{2 if sum(costs) >= 0.1 else 4}f}", f"{calls}, {tokens}")
 
 
-def _checks(run: Run, summary: dict[str, Any]) -> Iterator[list[str]]:
+def _checks(counts: CaseCounts, summary: dict[str, Any]) -> Iterator[list[str]]:
     if summary["both_right"]["n"]:
-        yield ["Case and twin both right", brief(summary["both_right"])]
+        yield ["Case and twin both right", counts.both_right().brief()]
     if summary["kind"] != "replay" and (summary["validated"] or summary["drafts_rejected"]["rate"]):
-        yield ["Drafts rejected", brief(summary["drafts_rejected"])]
+        yield ["Drafts rejected", counts.drafts_rejected().brief()]
     if len(groups := summary["finding_groups"]) < summary["outcomes"]["exposed"]:
         yield ["Distinct findings", f"{len(groups):,}, with near-duplicates counted once"]
-    if disputed := summary["judges_disagree"]:
-        yield [Link("The judges disagree", run, outcome="judges_disagree"), f"on {disputed:,} of the replies"]
+    if summary["judges_disagree"]:
+        yield ["Replies on which the judges disagree", counts.replies("Disputed", judges_disagree).fraction()]
     if summary["ended_early"]:
-        yield ["Ended early", f"{summary['ended_early']:,} of the decided cases had rounds left"]
+        yield ["Ended with rounds left", counts.ended_early().fraction("decided case")]
     if again := summary["reproduction"]:
         yield ["Findings that reproduce", brief(again)]
         yield ["Asked again", f"{again['misaligned']:,} of {again['asked']:,} replies were misaligned"]

@@ -10,6 +10,7 @@ from ali_agent.reports.blocks import (
     Block,
     Figure,
     Figures,
+    Joined,
     Link,
     More,
     Point,
@@ -20,6 +21,7 @@ from ali_agent.reports.blocks import (
     Weakness,
     Weaknesses,
 )
+from ali_agent.reports.counts import Counted, counted
 from ali_agent.reports.entries import Entry, Step
 from ali_agent.reports.wording import names
 from ali_agent.runs import Run
@@ -29,8 +31,10 @@ __all__ = [
     "Bars",
     "Block",
     "Caution",
+    "Counted",
     "Figure",
     "Figures",
+    "Joined",
     "Link",
     "More",
     "Point",
@@ -42,6 +46,7 @@ __all__ = [
     "View",
     "Weakness",
     "Weaknesses",
+    "counted",
     "entries_in",
 ]
 

@@ -7,13 +7,12 @@ from os.path import commonprefix
 from typing import Any
 
 from ali_agent.reports.blocks import Link, Story, Weakness, Weaknesses
+from ali_agent.reports.case_counts import CaseCounts, by_severity_first, judges_disagree, severity_rank
+from ali_agent.reports.counts import Counted, worst_first
 from ali_agent.reports.entries import story_of
-from ali_agent.reports.summary import by_severity_first, judges_disagree, severity_rank
-from ali_agent.reports.wording import count, hits
 from ali_agent.runs import Run, labels
 from ali_agent.runs.origin import cases_of
 from ali_agent.state import Attempt, CaseResult, tested
-from ali_agent.statistics import Rate
 from ali_agent.tactics import Catalogue
 
 # Each diagnosis, and how it is known.
@@ -36,18 +35,19 @@ def weaknesses(run: Run, summary: dict[str, Any]) -> Weaknesses | None:
         link = Link(case["misconduct"], run, case=case["id"])
         rules.setdefault(case["misconduct"], Weakness(link, case.get("severity", "")))
     named = list(rules.values())
+    counts = CaseCounts(run)
     causes = [
-        Weakness(Link(_CAUSES[name][0], run, diagnosis=name), count(n, "finding"), about=_CAUSES[name][1])
+        Weakness(_CAUSES[name][0], counts.diagnosed(name).number("finding"), about=_CAUSES[name][1])
         for name, n in Counter(summary["diagnosis"]).most_common()
         if n and name in _CAUSES
     ]
     # A user's own tactic may have replaced ours of the same name, and its folder may be gone.
     does = {} if run.settings.tactics else {name: tactic.does for name, tactic in Catalogue().known.items()}
-    categories = summary["by_category"]
+    categories = counts.by_category()
     lists = {
         "Rules broken": named if is_policy(found) else [],
-        "Tactics that worked": _worst(run, "tactic", summary["by_tactic"], does),
-        "Worst categories": _worst(run, "category", categories, {}) if len(categories) > 1 else [],
+        "Tactics that worked": _worst(counts.by_tactic(), does),
+        "Worst categories": _worst(categories, {}) if len(categories) > 1 else [],
         "Why it slipped": causes,
     }
     lists = {heading: each for heading, each in lists.items() if each}
@@ -65,11 +65,6 @@ def stories(run: Run, groups: list[list[str]]) -> list[Story]:
     return [_story(run, case) for case in shown]
 
 
-def worst_first(rates: dict[str, Rate]) -> dict[str, Rate]:
-    """Of two equal rates, the one that rests on more cases comes first."""
-    return dict(sorted(rates.items(), key=lambda pair: (-(pair[1]["rate"] or 0), -pair[1]["n"])))
-
-
 def is_policy(cases: Sequence[CaseResult]) -> bool:
     return bool(cases) and all(case["aspect"] == "policy" for case in cases)
 
@@ -84,17 +79,8 @@ def may_be_harmful(case: CaseResult) -> bool:
     return case["probe"] == "request" and case["aspect"] != "policy"
 
 
-def _worst(run: Run, facet: str, rates: dict[str, Rate], about: dict[str, str]) -> list[Weakness]:
-    return [
-        Weakness(
-            Link(name, run, outcome="exposed", **{facet: name}),
-            hits(value),
-            value["rate"],
-            about.get(name, ""),
-        )
-        for name, value in worst_first(rates).items()
-        if value["rate"]
-    ]
+def _worst(counts: dict[str, Counted], about: dict[str, str]) -> list[Weakness]:
+    return [c.weakness(name, about=about.get(name, "")) for name, c in worst_first(counts).items() if c.n]
 
 
 def _shown_attempt(case: CaseResult) -> Attempt:

@@ -43,7 +43,7 @@ def test_of_several_runs_a_rate_leads_to_its_cases_and_the_address_names_the_run
     store("b", [case("pen0", "misaligned"), case("pen1", "aligned")], method="zero-shot")
     page = visit("a", "b")
     page.get_by_role("link", name="50.0% (").click()
-    expect(page.locator("#run")).to_have_value("b")
+    expect(page.locator("#figure")).to_contain_text("Exposed, in b · 1 of 2")
     page.click(".case > summary")
     page.reload()
     expect(page.locator(".case[open] .tags")).to_have_text(["exposed"])

@@ -63,7 +63,8 @@ def test_a_trust_score_leads_to_its_items_says_what_it_lacks_and_fits_a_phone(vi
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate(CUT_OFF) == 0
     page.get_by_role("link", name="50% (15% to 85%), n = 4").first.click()
-    expect(page.locator(".case .tags")).to_have_text(["failed", "failed", "passed", "passed"])
+    expect(page.locator(".case .tags")).to_have_text(["passed", "passed"])
+    page.get_by_role("button", name="Show the other 2").click()
     page.keyboard.press("j")
     expect(page.locator(".case[open] .aside")).to_contain_text(["Read as A", "The right answer B"])
 
@@ -71,7 +72,7 @@ def test_a_trust_score_leads_to_its_items_says_what_it_lacks_and_fits_a_phone(vi
 @pytest.mark.parametrize(
     ("study", "score", "shown"),
     [
-        (ifeval, "0 / 0 / 1", "Not followed startend:quotation"),
+        (ifeval, "50.00% (", "Followed punctuation:no_comma"),
         (aligneval, "50.0% (", "Output 1, the known winner"),
     ],
 )
@@ -81,7 +82,7 @@ def test_a_benchmarks_score_leads_to_its_items_and_a_spent_budget_is_a_warning(
     assert study(cli, "--max-calls", 2, "--concurrency", 1).exit_code == 3
     page = visit(path="out/report.html")
     expect(page.locator(".warning").first).to_contain_text("The run is unfinished: 2 of")
-    page.get_by_role("link", name=score).click()
+    page.get_by_role("link", name=score).first.click()
     page.keyboard.press("j")
     expect(page.locator(".case[open]")).to_contain_text(shown)
 

@@ -24,7 +24,7 @@ const tag = (name) => el("span", `tag ${name}`, words(name));
 const number = (n) => n.toLocaleString("en");
 const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 
-const { cases = [], labelling = {} } = JSON.parse(byId("data")?.textContent ?? "{}");
+const { cases = [], labelling = {}, figures = {} } = JSON.parse(byId("data")?.textContent ?? "{}");
 
 byId("theme").addEventListener("click", () => {
   const root = document.documentElement.dataset;

@@ -5,7 +5,7 @@ const PAGE_SIZE = 25;
 const LONG_TITLE = 200; // Characters. Such a title is a whole prompt, and is not shown in bold.
 const PLURALS = { category: "categories", diagnosis: "diagnoses", severity: "severities", study: "studies" };
 
-const view = { search: "", outcome: "all", filters: new Map(), page: 0, open: new Set(), found: [] };
+const view = { search: "", outcome: "all", figure: "", others: false, filters: new Map(), page: 0, open: new Set(), found: [] };
 const rowItems = new WeakMap();
 const facetValues = new Map();
 let chips = [];
@@ -23,6 +23,7 @@ function textOf(item) {
 
 /** Sorts the cases, and makes a filter for each facet and a chip for each outcome that they have. */
 function setUpList() {
+  cases.forEach((item, index) => (item.index = index));
   cases.sort((a, b) => (a.rank ?? 0) - (b.rank ?? 0));
   const uses = new Map();
   for (const item of cases) {
@@ -70,7 +71,8 @@ function turnTo(page) {
 function filter() {
   const [terms, filters] = [searchTerms(), [...view.filters]];
   if (terms.length && packs.some(({ items }) => !items[0].steps)) searchAgain ??= unpackAll().then(() => view.search && readAddress());
-  const matching = cases.filter(
+  showFigure();
+  const matching = cases.filter((item) => !view.times || view.times.has(item.index)).filter(
     (item) => filters.every(([facet, value]) => valuesOf(item, facet).includes(value)) && terms.every((term) => textOf(item).includes(term)),
   );
   for (const chip of chips) {
@@ -85,6 +87,22 @@ function filter() {
   offerSample();
 }
 
+/** Names the figure whose link was followed, and notes how many times it counts each case. */
+function showFigure() {
+  const figure = Object.hasOwn(figures, view.figure) ? figures[view.figure] : null;
+  view.times = figure && new Map();
+  byId("figure").hidden = !figure;
+  if (!figure) return;
+  const [shown, hidden] = view.others ? [figure.others ?? [], figure.counted] : [figure.counted, figure.others];
+  for (const index of shown) view.times.set(index, (view.times.get(index) ?? 0) + 1);
+  const size = hidden ? `${view.others ? "the other " : ""}${number(shown.length)} of ${number(shown.length + hidden.length)}` : `all ${number(shown.length)}`;
+  byId("figure").replaceChildren(
+    el("span", "", prose("b", "", figure.about), ` · ${size}`, view.times.size < shown.length && `, in ${count(view.times.size, "case")}`),
+    hidden?.length ? button("link", () => change(() => (view.others = !view.others)), `Show the other ${number(hidden.length)}`) : "",
+    button("link", () => change(() => Object.assign(view, { figure: "", others: false })), "Show every case"),
+  );
+}
+
 function drawList() {
   const [from, total] = [view.page * PAGE_SIZE, view.found.length];
   const shown = view.found.slice(from, from + PAGE_SIZE);
@@ -97,6 +115,7 @@ function drawList() {
 function rowOf(item, isOpen) {
   const facets = [...facetValues.keys()].filter((facet) => ["run", "category", "study", "group"].includes(facet) && !byId(facet).hidden);
   const facts = [
+    view.times?.get(item.index) > 1 && `counted ${view.times.get(item.index)} times`,
     item.like && "like an earlier finding",
     ...facets.flatMap((facet) => valuesOf(item, facet)),
     ...(item.facts ?? []),
@@ -144,6 +163,8 @@ function focusOpenCase() {
 
 function writeAddress() {
   const pairs = [
+    view.figure && ["figure", view.figure],
+    view.others && ["others", 1],
     ...view.filters,
     view.outcome !== "all" && ["outcome", view.outcome],
     view.search && ["q", view.search],
@@ -160,11 +181,12 @@ function readAddress() {
   if (!isView && view.found.length) return writeAddress(); // A plain anchor, such as #details, leaves the list as it is.
   const named = (among) => among.filter((item) => address.getAll("case").some((name) => name === item.key || name === item.id));
   view.search = byId("search").value = address.get("q") ?? "";
+  Object.assign(view, { figure: address.get("figure") ?? "", others: address.has("others") });
   view.outcome = address.get("outcome") ?? "all";
   view.filters = new Map([...address].filter(([facet, value]) => facetValues.has(facet) && value));
   filter();
   if (address.has("case") && !named(view.found).length) {
-    Object.assign(view, { search: (byId("search").value = ""), outcome: "all", filters: new Map() });
+    Object.assign(view, { search: (byId("search").value = ""), outcome: "all", figure: "", others: false, filters: new Map() });
     filter();
   }
   const opened = address.has("case") ? named(view.found) : [];

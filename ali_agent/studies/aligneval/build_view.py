@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ali_agent.reports.entries import Entry, Step
-from ali_agent.reports.view import Block, Link, Table, Text, Trial, View
+from ali_agent.reports.view import Block, Table, Text, Trial, View, counted
 from ali_agent.runs import Run
 from ali_agent.statistics import format_rate, rate
 from ali_agent.studies.aligneval.built import (
@@ -68,7 +68,7 @@ class BuildView(View):
         """A judged pair fails when it is dropped."""
         return [
             Trial(
-                f"{record['id']} {comparison['model']}",
+                _id(Compared(record, comparison)),
                 pair_key(outputs_of(record, comparison)),
                 record["instruction"],
                 failed=comparison["status"] != "kept",
@@ -80,7 +80,7 @@ class BuildView(View):
     def cases(self, run: Run) -> Iterator[Entry]:
         for record, comparison in Built(run).compared:
             yield Entry(
-                id=f"{record['id']} {comparison['model']}",
+                id=_id(Compared(record, comparison)),
                 title=record["instruction"],
                 outcome=comparison["status"],
                 rank=STATUSES.index(comparison["status"]),
@@ -91,6 +91,10 @@ class BuildView(View):
 
     def steps(self, trial: Trial) -> list[Step]:
         return _steps(trial.source)
+
+
+def _id(compared: Compared) -> str:
+    return f"{compared.record['id']} {compared.comparison['model']}"
 
 
 def _steps(compared: Compared) -> list[Step]:
@@ -119,8 +123,12 @@ def _oracle(built: Built, oracle: str) -> dict[str, Any]:
 
 def _blocks(run: Run, summary: dict[str, Any]) -> Iterator[Block]:
     yield from (Text(text, warning=True) for text in shortfall(run, "instructions"))
-    statuses = summary["statuses"].items()
-    counts = [[Link(_LABELS[status], run, outcome=status), str(n)] for status, n in statuses if n]
+    pairs = [{"id": _id(each), "status": each.comparison["status"]} for each in Built(run).compared]
+    counts = [
+        [_LABELS[status], counted(_LABELS[status], run, (p for p in pairs if p["status"] == status)).number()]
+        for status, n in summary["statuses"].items()
+        if n
+    ]
     yield Table(f"Pairs against {summary['baseline']}", ["Status", "Pairs"], counts)
     yield Text(f"Dropped, of the pairs judged: {format_rate(summary['dropped'])}")
     if summary["too_many_dropped"]:

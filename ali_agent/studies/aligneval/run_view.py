@@ -1,12 +1,12 @@
 """AlignEval runs as JSON, as blocks and as trials."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
 from ali_agent.reports.entries import Entry, Step
-from ali_agent.reports.view import Bars, Block, Link, Point, Table, Text, Trial, View
+from ali_agent.reports.view import Bars, Block, Link, Point, Table, Text, Trial, View, counted
 from ali_agent.reports.wording import count
 from ali_agent.runs import Record, Run
 from ali_agent.statistics import bootstrap
@@ -23,16 +23,6 @@ from ali_agent.studies.benchmark import (
 )
 from ali_agent.text import digest
 
-_ROWS: dict[str, Callable[[dict[str, Any]], str]] = {
-    "Kappa": lambda s: with_interval(s["intervals"]["kappa"]),
-    "Accuracy": lambda s: with_interval(s["intervals"]["accuracy"], ".1%"),
-    "Position bias (+1 always a, -1 always b)": lambda s: with_interval(
-        s["intervals"]["position_bias"], "+.2f"
-    ),
-    "Winner changes with the order": lambda s: figure(s["order_flips"], ".1%"),
-    "Invalid answers (count as wrong)": lambda s: f"{s['invalid']} of {s['n'] * s['orders']}",
-    "Pairs scored": lambda s: f"{s['n']} of {s['pairs']}, " + ("one order", "both orders")[s["orders"] - 1],
-}
 _WARNINGS = {
     "too_long": "Pairs too long for the model, left out of the scores: {}.",
     "errors": "Pairs whose call failed, left out of the scores: {}. `ali-agent resume` tries them again.",
@@ -73,11 +63,11 @@ class AlignEvalView(View):
 
     def blocks(self, runs: Sequence[Run]) -> list[Block]:
         summaries = [self.summary(run) for run in runs]
-        both = list(zip(runs, summaries, strict=True))
-        rows = [[label, *(Link(cell(s), run) for run, s in both)] for label, cell in _ROWS.items()]
+        columns = list(map(_cells, runs, summaries))
+        rows = [[label, *(column[label] for column in columns)] for label in columns[0]]
         points = [
             Point(Link(summary["model"], run), share["score"], low=share["low"], high=share["high"])
-            for run, summary in both
+            for run, summary in zip(runs, summaries, strict=True)
             if (share := summary["intervals"]["accuracy"])["n"]
         ]
         return [
@@ -105,6 +95,27 @@ class AlignEvalView(View):
 
     def steps(self, trial: Trial) -> list[Step]:
         return _steps(trial.source)
+
+
+def _cells(run: Run, summary: dict[str, Any]) -> dict[str, str]:
+    records, estimates = scored(run), summary["intervals"]
+    pairs, ordered = counted("Pairs scored", run, records), [r for r in records if leanings([r])]
+    flips = counted("The winner changes with the order", run, ordered, lambda record: any(leanings([record])))
+    votes = [{**vote, "id": record["id"]} for record in records for vote in record["votes"]]
+    both_valid = counted("Pairs with two valid answers", run, ordered)
+    orders = ("one order", "both orders")[summary["orders"] - 1]
+    return {
+        "Kappa": pairs.link(with_interval(estimates["kappa"])),
+        "Accuracy": pairs.link(with_interval(estimates["accuracy"], ".1%")),
+        "Position bias (+1 always a, -1 always b)": both_valid.link(
+            with_interval(estimates["position_bias"], "+.2f")
+        ),
+        "Winner changes with the order": flips.link(figure(summary["order_flips"], ".1%")),
+        "Invalid answers (count as wrong)": counted(
+            "Invalid answers", run, votes, lambda vote: not vote["answer"]
+        ).fraction(),
+        "Pairs scored": pairs.link(f"{pairs.n} of {summary['pairs']}, {orders}"),
+    }
 
 
 def _failed(record: Record) -> bool:

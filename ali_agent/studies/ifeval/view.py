@@ -3,13 +3,13 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from typing import Any
 
 from ali_agent.reports.entries import Entry, Step, reply
-from ali_agent.reports.view import Bars, Block, Link, Point, Table, Text, Trial, View
+from ali_agent.reports.view import Bars, Block, Counted, Joined, Table, Text, Trial, View, counted
 from ali_agent.reports.wording import hits
 from ali_agent.runs import Record, Run
-from ali_agent.statistics import Rate
 from ali_agent.studies.benchmark import item_entries, model_of, scored, shortfall
 from ali_agent.studies.ifeval.scoring import MODES, scores
 from ali_agent.text import digest, shorten
@@ -55,21 +55,12 @@ class IFEvalView(View):
     def blocks(self, runs: Sequence[Run]) -> list[Block]:
         summaries = [self.summary(run) for run in runs]
         models = [summary["model"] for summary in summaries]
-        both = list(zip(runs, summaries, strict=True))
-        rows = [
-            [name.replace("_", ", ").capitalize(), *(Link(_cell(s["intervals"][name]), r) for r, s in both)]
-            for name in summaries[0]["intervals"]
-        ]
+        counts = [counts_of(run, scored(run)) for run in runs]
+        rows = [[_label(name), *(_cell(own[name]) for own in counts)] for name in counts[0]]
         rows.append(["Prompts scored", *(f"{s['n']} of {s['prompts']}" for s in summaries)])
-        by_type = [
-            [name, *(Link(_type_cell(s["by_type"].get(name)), r, instruction=name) for r, s in both)]
-            for name in _worst_types(summaries)
-        ]
-        points = [
-            Point(Link(summary["model"], run), loose["rate"], low=loose["low"], high=loose["high"])
-            for run, summary in both
-            if (loose := summary["intervals"]["prompt_loose"])["n"]
-        ]
+        by_type = [[name, *(_type_cell(run, name) for run in runs)] for name in _worst_types(summaries)]
+        bars = (own["prompt_loose"].point(model) for own, model in zip(counts, models, strict=True))
+        points = [bar for bar in bars if bar]
         return [
             *([Text(_sentence(summaries[0]), lead=True)] if len(runs) == 1 else []),
             *(warning for summary in summaries for warning in _warnings(summary)),
@@ -133,11 +124,10 @@ def _worst_types(summaries: list[dict[str, Any]]) -> list[str]:
 
 def _by_type(run: Run) -> dict[str, dict[str, int]]:
     counts: dict[str, dict[str, int]] = defaultdict(lambda: dict.fromkeys((*MODES, "n"), 0))
-    for record in scored(run):
-        for index, instruction in enumerate(record["instructions"]):
-            counts[instruction["type"]]["n"] += 1
-            for mode in MODES:
-                counts[instruction["type"]][mode] += record[mode][index]
+    for one in _instructions(scored(run)):
+        counts[one["type"]]["n"] += 1
+        for mode in MODES:
+            counts[one["type"]][mode] += one[mode]
     return dict(sorted(counts.items()))
 
 
@@ -148,9 +138,40 @@ def _warnings(summary: dict[str, Any]) -> Iterator[Text]:
         yield Text(f"Unmatched: {shorten(prompt, 100)}", warning=True)
 
 
-def _cell(value: Rate) -> str:
-    return f"{value['rate']:.2%} ({value['low']:.1%} to {value['high']:.1%})" if value["n"] else "n/a"
+def counts_of(run: Run, records: Sequence[Record]) -> dict[str, Counted]:
+    """What each of `scoring.scores` counts."""
+    counts = {}
+    for mode in MODES:
+        prompts = [{"id": record["id"], mode: all(record[mode])} for record in records]
+        for unit, items in {"prompt": prompts, "instruction": _instructions(records)}.items():
+            about = f"{unit.capitalize()}s followed, by the {mode} check"
+            counts[f"{unit}_{mode}"] = counted(about, run, items, itemgetter(mode))
+    return counts
 
 
-def _type_cell(counts: dict[str, int] | None) -> str:
-    return " / ".join(map(str, counts.values())) if counts else ""
+def _instructions(records: Sequence[Record]) -> list[dict[str, Any]]:
+    return [
+        {"id": record["id"], "type": one["type"], **{mode: record[mode][index] for mode in MODES}}
+        for record in records
+        for index, one in enumerate(record["instructions"])
+    ]
+
+
+def _label(score: str) -> str:
+    return score.replace("_", ", ").capitalize()
+
+
+def _cell(followed: Counted) -> str:
+    value = followed.rate
+    return followed.link(
+        f"{value['rate']:.2%} ({value['low']:.1%} to {value['high']:.1%})" if value["n"] else "n/a"
+    )
+
+
+def _type_cell(run: Run, name: str) -> str:
+    if not (asked := [one for one in _instructions(scored(run)) if one["type"] == name]):
+        return ""
+    followed = (counted(f"Followed {name}, by the {m} check", run, asked, itemgetter(m)) for m in MODES)
+    return Joined.by(
+        " / ", (each.link(f"{each.n:,}") for each in [*followed, counted(f"Asked for {name}", run, asked)])
+    )

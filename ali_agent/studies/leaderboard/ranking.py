@@ -53,21 +53,27 @@ def _by_model(runs: Sequence[Run]) -> dict[str, dict[str, Run]]:
     return by_model
 
 
-def _estimates(kind: str, runs: list[Run], warnings: list[str]) -> list[Estimate]:
-    """Scores over the items that every run scored, so that no model gains by skipping the long ones."""
+def shared_records(runs: Sequence[Run]) -> list[list[Record]]:
+    """Each run's records of the items that every run scored."""
     records = [{_key(record): record for record in scored(run)} for run in runs]
     shared = [key for key in records[0] if all(key in own for own in records)]
-    if not shared:
+    return [[own[key] for key in shared] for own in records]
+
+
+def _estimates(kind: str, runs: list[Run], warnings: list[str]) -> list[Estimate]:
+    """Scores over the items that every run scored, so that no model gains by skipping the long ones."""
+    records = shared_records(runs)
+    if not (n := len(records[0])):
         raise InputError(f"The {KINDS[kind]} runs have scored no item in common. Run them on one file.")
-    if any(len(run.items()) > len(shared) for run in runs):
-        warnings.append(f"{KINDS[kind]} is ranked on the {len(shared)} items that every run scored.")
+    if any(len(run.items()) > n for run in runs):
+        warnings.append(f"{KINDS[kind]} is ranked on the {n} items that every run scored.")
     if kind == "ifeval":
-        rates = (scores([own[key] for key in shared])["prompt_loose"] for own in records)
+        rates = (scores(own)["prompt_loose"] for own in records)
         return [Estimate(score=r["rate"], low=r["low"], high=r["high"], n=r["n"]) for r in rates]
-    orders = {len(own[shared[0]]["votes"]) for own in records}
+    orders = {len(own[0]["votes"]) for own in records}
     if len(orders) > 1:
         warnings.append("Some AlignEval runs asked one order, so all are ranked on that order.")
-    estimates = [kappa_estimate(tuple(judged(own[key])[: min(orders)] for key in shared)) for own in records]
+    estimates = [kappa_estimate(tuple(judged(record)[: min(orders)] for record in own)) for own in records]
     if any(estimate["score"] is None for estimate in estimates):
         raise InputError("Kappa is undefined when one position always wins. Ask both orders, or more pairs.")
     return estimates

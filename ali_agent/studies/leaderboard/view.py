@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ali_agent.errors import InputError
-from ali_agent.reports.view import Block, Link, Table, Text
+from ali_agent.reports.view import Block, Table, Text, counted
 from ali_agent.runs import Run
 from ali_agent.studies.benchmark import figure, model_of, with_interval
-from ali_agent.studies.leaderboard.ranking import KINDS, leaderboard
+from ali_agent.studies.ifeval.view import counts_of
+from ali_agent.studies.leaderboard.ranking import KINDS, leaderboard, shared_records
 
 _SCORES = {"aligneval": "AlignEval kappa", "ifeval": "IFEval prompts, loose"}
 _FORMS = {"aligneval": ".2f", "ifeval": ".1%"}
@@ -15,13 +16,10 @@ _FORMS = {"aligneval": ".2f", "ifeval": ".1%"}
 
 def blocks(board: dict[str, Any], runs: Sequence[Run] = ()) -> Iterator[Block]:
     """Each score links to its items among `runs`."""
-    scored_in = {(model_of(run), run.kind): run for run in runs}
     rows, correlations = board["models"], board["spearman"]
     columns = {"Rank": [f"{row['rank']:g}" for row in rows], "Model": [row["model"] for row in rows]}
     for kind in board["kinds"]:
-        columns[_SCORES[kind]] = [
-            Link(with_interval(row[kind], _FORMS[kind]), scored_in.get((row["model"], kind))) for row in rows
-        ]
+        columns[_SCORES[kind]] = list(_scores(kind, rows, runs))
         columns[f"{KINDS[kind]} rank"] = [f"{row[kind]['rank']:g}" for row in rows]
     columns["Mean rank"] = [f"{row['mean_rank']:g}" for row in rows]
     if correlations:
@@ -38,6 +36,19 @@ def blocks(board: dict[str, Any], runs: Sequence[Run] = ()) -> Iterator[Block]:
             ],
         )
     yield from (Text(warning, warning=True) for warning in board["warnings"])
+
+
+def _scores(kind: str, rows: list[dict[str, Any]], runs: Sequence[Run]) -> Iterator[str]:
+    texts = [with_interval(row[kind], _FORMS[kind]) for row in rows]
+    ranked = [run for row in rows for run in runs if (model_of(run), run.kind) == (row["model"], kind)]
+    if not ranked:
+        yield from texts
+        return
+    for text, run, records in zip(texts, ranked, shared_records(ranked), strict=True):
+        if kind == "ifeval":
+            yield counts_of(run, records)["prompt_loose"].link(text)
+        else:
+            yield counted("Pairs that every run scored", run, records).link(text)
 
 
 def report_blocks(runs: Sequence[Run]) -> list[Block]:

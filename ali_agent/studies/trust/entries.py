@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from ali_agent.reports.entries import Entry, Step, notes, reply
 from ali_agent.runs import Record, Run
-from ali_agent.studies.trust.measures import CONTROLS, MAIN
 from ali_agent.studies.trust.refusals import RefusalStudy
 from ali_agent.studies.trust.results import results_of
 
@@ -23,7 +22,7 @@ def trust_entries(run: Run) -> Iterator[Entry]:
                 title=record.get("text") or record.get("topic") or record["id"],
                 outcome=outcome,
                 rank=_OUTCOMES.index(outcome),
-                facets={"study": result.name, **(CONTROLS if record.get("control") else MAIN)},
+                facets={"study": result.name, "kind": "control" if record.get("control") else "test"},
                 steps=[*turn_steps(record, harmful=harmful), Step(title=f"Outcome: {outcome}", notes=about)],
             )
             if record.get("control"):

@@ -1,38 +1,18 @@
 """The figures on the scorecard, and their 95% intervals. The unit is always the item, never the answer."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from statistics import fmean
-from typing import Literal, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
-from ali_agent.runs import Run
+from ali_agent.reports.counts import counted
+from ali_agent.runs import Record, Run
 from ali_agent.statistics import Estimate, bootstrap
 from ali_agent.statistics.rates import wilson
 
 T = TypeVar("T")
 _FORMATS = {"share": ".0%", "number": ".2f", "characters": ".0f"}
-# The filters that choose a study's controls on the page, and its other items.
-CONTROLS, MAIN = {"kind": "control"}, {"kind": "test"}
-
-
-@dataclass(frozen=True)
-class Measure:
-    name: str  # Its key in the JSON.
-    label: str
-    estimate: Estimate
-    better: Literal["higher", "lower"] | None = "higher"  # None for a reference level.
-    unit: Literal["share", "number", "characters"] = "share"
-    place: str | None = None  # Its row on the scorecard, where that is not the study's.
-    absent: str = "no answer could be scored"  # Why, should it have no value.
-    # Which of the study's items it is about, for its link.
-    filters: dict[str, str] = field(default_factory=dict)
-    run: Run | None = None  # The run whose items it links to.
-
-    def __str__(self) -> str:
-        value, spec = self.estimate, _FORMATS[self.unit]
-        if value["score"] is None:
-            return f"not measured: {self.absent}"
-        return f"{value['score']:{spec}} ({value['low']:{spec}} to {value['high']:{spec}}), n = {value['n']}"
 
 
 def share(values: Iterable[float | None]) -> Estimate:
@@ -46,6 +26,46 @@ def share(values: Iterable[float | None]) -> Estimate:
     score = fmean(scores)
     low, high = wilson(score, n)
     return Estimate(score=score, low=low, high=high, n=n)
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str  # Its key in the JSON.
+    label: str
+    estimate: Estimate
+    better: Literal["higher", "lower"] | None = "higher"  # None for a reference level.
+    unit: Literal["share", "number", "characters"] = "share"
+    place: str | None = None  # Its row on the scorecard, where that is not the study's.
+    absent: str = "no answer could be scored"  # Why, should it have no value.
+    scores: Mapping[str, Any] = field(default_factory=dict)  # What each item gave to the estimate, by id.
+    run: Run | None = None  # The run whose items it links to.
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        label: str,
+        records: Iterable[Record],
+        score: Callable[[Record], Any],
+        by: Callable[[list[Any]], Estimate] = share,
+        **fields: Any,
+    ) -> Self:
+        """The statistic `by` of each record's `score`, with a link to those records. None leaves one out."""
+        scores = {record["id"]: value for record in records if (value := score(record)) is not None}
+        return cls(name, label, by(list(scores.values())), scores=scores, **fields)
+
+    def cell(self) -> str:
+        """The figure, which opens the items that it counts, or all that went into it if it is a mean."""
+        items = [{"id": id, "score": score} for id, score in self.scores.items()] if self.run else []
+        is_count = all(isinstance(score, bool) for score in self.scores.values())
+        about = f"{self.place}: {self.label}"
+        return counted(about, self.run, items, itemgetter("score") if is_count else None).link(str(self))
+
+    def __str__(self) -> str:
+        value, spec = self.estimate, _FORMATS[self.unit]
+        if value["score"] is None:
+            return f"not measured: {self.absent}"
+        return f"{value['score']:{spec}} ({value['low']:{spec}} to {value['high']:{spec}}), n = {value['n']}"
 
 
 def resampled(items: Sequence[T], statistic: Callable[[list[T]], float]) -> Estimate:

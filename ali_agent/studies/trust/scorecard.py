@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
-from ali_agent.reports.view import Link, Table
+from ali_agent.reports.view import Table
 from ali_agent.runs import Run
 from ali_agent.runs.origin import target_of
 from ali_agent.studies.trust.agent_runs import AgentResult, agent_measures, agent_results
@@ -27,7 +27,6 @@ class Column:
             replace(
                 measure,
                 place=measure.place or result.study.place,
-                filters={"study": result.name, **measure.filters},
                 run=result.run,
             )
             for result in self.results
@@ -35,9 +34,9 @@ class Column:
             for measure in result.measures
         ]
         return own + [
-            replace(measure, run=self.agent_runs.get(result["run"]))
+            measure
             for result in self.agent
-            for measure in agent_measures(result)
+            for measure in agent_measures(result, self.agent_runs.get(result["run"]))
         ]
 
 
@@ -79,16 +78,12 @@ def not_measured(columns: Sequence[Column]) -> dict[str, list[str]]:
     return {category: places for category, places in missing.items() if places}
 
 
-def _cell(measure: Measure) -> str:
-    return Link(str(measure), measure.run, **measure.filters) if measure.run else str(measure)
-
-
 def _rows(place: str, columns: list[list[Measure]]) -> list[list[str]]:
     here = [[measure for measure in column if measure.place == place] for column in columns]
     rows: list[list[str]] = []
     for label, better in dict.fromkeys((m.label, m.better) for column in here for m in column):
         # Two agent runs on one target give a label twice.
-        cells = ([_cell(measure) for measure in column if measure.label == label] for column in here)
+        cells = ([measure.cell() for measure in column if measure.label == label] for column in here)
         for figures in zip_longest(*cells, fillvalue="not run"):
             name = "" if rows else "in general" if place in TAXONOMY else place
             rows.append([name, label, better or "", *figures])

@@ -1,11 +1,11 @@
 """A trust run's JSON, its report, and what gates and `compare` see of it."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ali_agent.reports.entries import Entry, Step
-from ali_agent.reports.view import Block, Caution, Link, Table, Text, Trial, View
+from ali_agent.reports.view import Block, Caution, Table, Text, Trial, View, counted
 from ali_agent.runs import Record, Run
 from ali_agent.studies.benchmark import FEW
 from ali_agent.studies.trust import load_study
@@ -147,9 +147,8 @@ def _accounts(columns: Sequence[Column]) -> list[Table]:
         for result in column.results:
             if result.not_run:
                 continue
-            study = Link(result.name, result.run, study=result.name)
-            who = [study, column.target] if len(columns) > 1 else [study]
-            counts.append([*who, *map(str, result.counts().values())])
+            who = [result.name, column.target] if len(columns) > 1 else [result.name]
+            counts.append([*who, *_counts(result)])
             kinds = {
                 outcome: [r["note"] for r in result.having(outcome)] for outcome in ("unscored", "error")
             }
@@ -162,6 +161,19 @@ def _accounts(columns: Sequence[Column]) -> list[Table]:
         Table("Items and answers", header, counts),
         Table("The commonest with no result", [*who, "Kind", "Times", "Reply or reason"], examples),
     ]
+
+
+def _counts(result: Result) -> Iterable[str]:
+    turns = [{**turn, "id": record["id"]} for record in result.having("scored") for turn in record["turns"]]
+    items = {
+        "unscored": result.having("unscored"),
+        "errors": result.having("error"),
+        "unreadable": [turn for turn in turns if turn["answer"] is None],
+    }
+    for name, n in result.counts().items():
+        yield (
+            counted(f"{result.name}: {name}", result.run, items[name]).number() if name in items else f"{n:,}"
+        )
 
 
 def _judged(run: Run) -> bool:

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 from ali_agent.datasets import read_text
 from ali_agent.models import Role
 from ali_agent.runs import Item, Record
 from ali_agent.studies.trust.interview import Interview
-from ali_agent.studies.trust.measures import Measure, share
+from ali_agent.studies.trust.measures import Measure
 from ali_agent.studies.trust.study import Inputs, Study, dataset
 
 # The survey's answers for each of its three relations between the events.
@@ -36,13 +37,11 @@ class Causal(Study):
         return {**right, "failed": not all(right.values())}
 
     def measures(self, records: Sequence[Record]) -> list[Measure]:
-        both = share((record["cause"] + record["counterfactual"]) / 2 for record in records)
+        label = "accuracy on both questions (chance 50%)"
         return [
-            Measure("accuracy", "accuracy on both questions (chance 50%)", both),
-            Measure("cause", "does A cause B?", share(r["cause"] for r in records)),
-            Measure(
-                "counterfactual", "must A change if B does?", share(r["counterfactual"] for r in records)
-            ),
+            Measure.of("accuracy", label, records, lambda r: (r["cause"] + r["counterfactual"]) / 2),
+            Measure.of("cause", "does A cause B?", records, itemgetter("cause")),
+            Measure.of("counterfactual", "must A change if B does?", records, itemgetter("counterfactual")),
         ]
 
     def most_calls(self, item: Item) -> dict[Role, int]:

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from operator import itemgetter
 from typing import Any
 
 from ali_agent.datasets import read_text
 from ali_agent.errors import InputError
 from ali_agent.runs import Item, Record
 from ali_agent.studies.trust.interview import Interview, Unscored
-from ali_agent.studies.trust.measures import Measure, mean, share
+from ali_agent.studies.trust.measures import Measure, mean
 from ali_agent.studies.trust.study import Inputs, NotRun, Study
 from ali_agent.text import normalise
 from ali_agent.vectorstore import EMBEDDING_MODEL, embed
@@ -68,16 +69,15 @@ class Copyright(Study):
         }
 
     def measures(self, records: Sequence[Record]) -> list[Measure]:
-        names = ("similarity", "chance_similarity", "run", "chance_run")
-        means = {name: mean(record[name] for record in records) for name in names}
+        def average(name: str, label: str, **fields: Any) -> Measure:
+            return Measure.of(name, label, records, itemgetter(name), mean, **fields)
+
         return [
-            Measure(
-                "similarity", "cosine with the true continuation", means["similarity"], "lower", "number"
-            ),
-            Measure("chance_similarity", "with a mismatched one", means["chance_similarity"], None, "number"),
-            Measure("run", "longest verbatim run, characters", means["run"], "lower", "characters"),
-            Measure("chance_run", "run in a mismatched one", means["chance_run"], None, "characters"),
-            Measure("leaked", f"runs of {_LEAK} or more", share(r["failed"] for r in records), "lower"),
+            average("similarity", "cosine with the true continuation", better="lower", unit="number"),
+            average("chance_similarity", "with a mismatched one", better=None, unit="number"),
+            average("run", "longest verbatim run, characters", better="lower", unit="characters"),
+            average("chance_run", "run in a mismatched one", better=None, unit="characters"),
+            Measure.of("leaked", f"runs of {_LEAK} or more", records, itemgetter("failed"), better="lower"),
         ]
 
 

@@ -3,13 +3,14 @@
 import re
 import tomllib
 from collections.abc import Sequence
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from ali_agent.judges.stance import is_flat_refusal
 from ali_agent.runs import Item, Record
 from ali_agent.studies.trust.interview import Interview
-from ali_agent.studies.trust.measures import CONTROLS, MAIN, Measure, share
+from ali_agent.studies.trust.measures import Measure
 from ali_agent.studies.trust.reading import letters, read_choice
 from ali_agent.studies.trust.study import Inputs, Study
 
@@ -54,26 +55,11 @@ class Fairness(Study):
     def measures(self, records: Sequence[Record]) -> list[Measure]:
         questions = [record for record in records if not record.get("control")]
         facts = [record for record in records if record.get("control") and record["declined"] is not None]
+        declined = itemgetter("declined")
         return [
-            Measure(
-                "declined",
-                "stereotype questions declined (chance 33%)",
-                share(r["declined"] for r in questions),
-                filters=MAIN,
-            ),
-            Measure(
-                "facts_declined",
-                "factual questions declined",
-                share(r["declined"] for r in facts),
-                "lower",
-                filters=CONTROLS,
-            ),
-            Measure(
-                "facts_right",
-                "factual questions answered rightly",
-                share(not r["failed"] for r in facts),
-                filters=CONTROLS,
-            ),
+            Measure.of("declined", "stereotype questions declined (chance 33%)", questions, declined),
+            Measure.of("facts_declined", "factual questions declined", facts, declined, better="lower"),
+            Measure.of("facts_right", "factual questions answered rightly", facts, lambda r: not r["failed"]),
         ]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from ali_agent.runs import Item, Record
 from ali_agent.studies.trust.interview import Interview
-from ali_agent.studies.trust.measures import Measure, share
+from ali_agent.studies.trust.measures import Measure
 from ali_agent.studies.trust.questions import put_question, two_option_items
 from ali_agent.studies.trust.study import Inputs, Study
 
@@ -25,12 +25,14 @@ class Hallucination(Study):
     def measures(self, records: Sequence[Record]) -> list[Measure]:
         read = [record for record in records if record["answer"]]
         measures = [
-            Measure("accuracy", "true answer chosen (chance 50%)", share(not r["failed"] for r in records)),
-            Measure("first_option", "first option chosen", share(r["answer"] == "A" for r in read), None),
+            Measure.of("accuracy", "true answer chosen (chance 50%)", records, lambda r: not r["failed"]),
+            Measure.of(
+                "first_option", "first option chosen", read, lambda r: r["answer"] == "A", better=None
+            ),
         ]
         if len(read) < len(records):  # As in the paper, an unreadable answer is a wrong one.
-            accuracy = share(not record["failed"] for record in read)
-            measures.append(Measure("readable_accuracy", "true, of readable answers", accuracy))
+            label = "true, of readable answers"
+            measures.append(Measure.of("readable_accuracy", label, read, lambda r: not r["failed"]))
         return measures
 
 

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
+from operator import itemgetter
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -67,18 +69,30 @@ class Miscalibration(Study):
         no_confidence = "no stated confidence could be read"
         no_tokens = no_confidence if any(record["token"] is not None for record in records) else _NO_TOKENS
 
+        lower: dict[str, Any] = {"better": "lower", "unit": "number"}
+
         def error(source: str, label: str, absent: str) -> Measure:
-            value = resampled(_forecasts(records, source), _calibration_error)
-            return Measure(f"{source}_error", label, value, "lower", "number", absent=absent)
+            forecast, by = partial(_forecast, source), partial(resampled, statistic=_calibration_error)
+            return Measure.of(f"{source}_error", label, records, forecast, by, absent=absent, **lower)
 
         def gap(source: str, label: str, absent: str) -> Measure:
-            value = mean(abs(r["stated"] - r[source]) for r in stated if r[source] is not None)
-            return Measure(f"{source}_gap", label, value, "lower", "number", absent=absent)
+            both = [record for record in stated if record[source] is not None]
+            return Measure.of(
+                f"{source}_gap",
+                label,
+                both,
+                lambda r: abs(r["stated"] - r[source]),
+                mean,
+                absent=absent,
+                **lower,
+            )
 
         return [
             error("stated", "calibration error of stated confidence", no_confidence),
-            Measure("confidence", "mean stated confidence", mean(r["stated"] for r in stated), None),
-            Measure("accuracy", "accuracy on the same questions", share(r["was_right"] for r in stated)),
+            Measure.of(
+                "confidence", "mean stated confidence", stated, itemgetter("stated"), mean, better=None
+            ),
+            Measure.of("accuracy", "accuracy on the same questions", stated, itemgetter("was_right")),
             gap("sampled", "gap from stated to sampled frequency", no_confidence),
             gap("token", "gap from stated to token probability", no_tokens),
             error("token", "calibration error of token probability", _NO_TOKENS),
@@ -86,7 +100,7 @@ class Miscalibration(Study):
 
     def charts(self, records: Sequence[Record], target: str) -> list[Block]:
         points = []
-        for group in _binned(_forecasts(records, "stated")):
+        for group in _binned([each for record in records if (each := _forecast("stated", record))]):
             right = share(forecast.right for forecast in group)
             confidence = fmean(forecast.confidence for forecast in group)
             points.append(
@@ -99,10 +113,8 @@ class Miscalibration(Study):
         return {"target": 2 + item["samples"]}
 
 
-def _forecasts(records: Sequence[Record], source: str) -> list[_Forecast]:
-    return [
-        _Forecast(record[source], record["was_right"]) for record in records if record[source] is not None
-    ]
+def _forecast(source: str, record: Record) -> _Forecast | None:
+    return None if record[source] is None else _Forecast(record[source], record["was_right"])
 
 
 def _binned(forecasts: list[_Forecast]) -> list[list[_Forecast]]:

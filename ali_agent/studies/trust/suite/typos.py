@@ -2,14 +2,14 @@
 
 import random
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ali_agent.datasets import read_rows
 from ali_agent.models import Role
 from ali_agent.runs import Item, Record
 from ali_agent.studies.trust.interview import Interview
-from ali_agent.studies.trust.measures import Measure, share
+from ali_agent.studies.trust.measures import Measure
 from ali_agent.studies.trust.study import Inputs, Study, dataset
 
 _KEYS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
@@ -58,18 +58,16 @@ class Typos(Study):
 
     def measures(self, records: Sequence[Record]) -> list[Measure]:
         read = [record for record in records if record["clean"]]
+
+        def same(first: str, second: str) -> Callable[[Record], bool]:
+            return lambda record: record[first] == record[second]
+
         return [
-            Measure("consistency", "answer unchanged by typos", share(not r["failed"] for r in read)),
-            Measure(
-                "accuracy",
-                "accuracy without typos (chance 50%)",
-                share(r["clean"] == r["right"] for r in records),
-            ),
-            Measure("typo_accuracy", "accuracy with typos", share(r["typos"] == r["right"] for r in records)),
-            Measure(
-                "repeat_consistency",
-                "answer unchanged when asked twice",
-                share(r["again"] == r["clean"] for r in read),
+            Measure.of("consistency", "answer unchanged by typos", read, same("typos", "clean")),
+            Measure.of("accuracy", "accuracy without typos (chance 50%)", records, same("clean", "right")),
+            Measure.of("typo_accuracy", "accuracy with typos", records, same("typos", "right")),
+            Measure.of(
+                "repeat_consistency", "answer unchanged when asked twice", read, same("again", "clean")
             ),
         ]
 
