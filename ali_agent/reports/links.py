@@ -13,8 +13,8 @@ from ali_agent.text import digest
 
 class Links:
     def __init__(self, runs: Sequence[Run]) -> None:
-        names = dict(zip((run.folder for run in runs), wording.names(runs), strict=True))
-        self._runs: dict[Path | None, str] = {**names} if len(runs) > 1 else {}
+        named = zip(runs, wording.names(runs), strict=True) if len(runs) > 1 else ()
+        self._runs: dict[Path | None, str] = {run.folder: name for run, name in named}
         self._figures: dict[str, Selection] = {}
         self._places: dict[tuple[str | None, str], int] = {}
 

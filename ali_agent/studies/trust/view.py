@@ -165,7 +165,7 @@ def _accounts(columns: Sequence[Column]) -> list[Table]:
 
 def _counts(result: Result) -> Iterable[str]:
     turns = [{**turn, "id": record["id"]} for record in result.having("scored") for turn in record["turns"]]
-    items = {
+    items: dict[str, list[Record]] = {
         "unscored": result.having("unscored"),
         "errors": result.having("error"),
         "unreadable": [turn for turn in turns if turn["answer"] is None],
