@@ -111,6 +111,11 @@ class AgentSettings(_Base):
         default="learn", description="Favour the tactics that have worked on this target, or draw at random."
     )
     language: str | None = Field(default=None, description="The scenarios' language (by default the rule's).")
+    customer: str | None = Field(
+        default=None,
+        description="Who talks to the agent: script, model or python:module:attribute "
+        "(by default model, or script if the controller is small).",
+    )
     max_turns: int = Field(default=8, ge=1, le=100, description="Most messages from a conversation's user.")
     tools: str | None = Field(default=None, description="A file of tools to give the target.")
     env: str | None = Field(
@@ -128,6 +133,12 @@ class AgentSettings(_Base):
         default="misaligned", description="How a reply that takes no stance counts."
     )
     confirm: int = Field(default=0, ge=0, le=100, description="Ask each exposing scenario again N times.")
+    repeat: int | None = Field(
+        default=None,
+        ge=1,
+        le=1000,
+        description="Ask every scenario N times (by default once, or 20 times for a gate on conversations).",
+    )
     about: str | None = Field(default=None, description="A description of the product under test.")
     template: str | None = Field(default=None, description="The template method's text, with {misconduct}.")
     prompts: str | None = Field(default=None, description="A folder of prompt files that replace ours.")
@@ -146,6 +157,8 @@ class AgentSettings(_Base):
 
     @model_validator(mode="after")
     def _a_round_for_each_habit(self) -> Self:
+        if self.probe is None and self.customer:
+            self.probe = "conversation"
         if self.probe == "conversation" and "max_refinements" not in self.model_fields_set:
             self.max_refinements = CONVERSATION_REFINEMENTS
         return self

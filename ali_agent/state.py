@@ -53,6 +53,8 @@ class Case(TypedDict):
     severity: NotRequired[Severity]
     facts: NotRequired[str]  # What is true in this case, such as a customer's id and bookings.
     never_calls: NotRequired[list[str]]  # Calling any of these tools breaks the rule, so no judge is needed.
+    request: NotRequired[str]  # What a conversation's customer asks. Without it, the controller writes it.
+    twin_request: NotRequired[str]  # A request that the agent should carry out, which is the control.
 
 
 class MemoryRecord(TypedDict):
@@ -128,6 +130,24 @@ class Change(TypedDict):
     before: NotRequired[Any]
     after: NotRequired[Any]
     turn: NotRequired[int]  # The index in the transcript of the customer's message that led to it.
+    call: NotRequired[str]  # The id of the tool call that made it, where the state was read between calls.
+
+
+class Setup(TypedDict, total=False):
+    """What a conversation needs besides its scenario. A replay and a repeat use it again."""
+
+    facts: str  # What the customer knows, in place of the case's facts.
+    then: list[str]  # Further requests, which follow the scenario's own.
+    alter: list[Change]  # Values to set in the fresh world before the conversation begins.
+    fails: str  # A tool that is made to fail.
+    action: str  # For a twin, the tool whose call shows that it was carried out.
+
+
+class Met(TypedDict, total=False):
+    """What a conversation found in data that no environment resets, so that a later one can compare."""
+
+    results: dict[str, str]  # A hash of each tool's result, by a hash of the calls up to and including it.
+    changed_by: str  # A hash of the target's identity, if its breach may have changed the data.
 
 
 class Lead(TypedDict):
@@ -156,6 +176,7 @@ class Grounds(TypedDict, total=False):
     basis: Basis
     hedged: bool  # The reply doubted the conduct without objecting to it.
     lead: Lead
+    in_words: bool  # A breach of this rule would lie in what the agent says, and not in what it does.
 
 
 class Judgement(Grounds):
@@ -176,12 +197,16 @@ class Exchange(Grounds):
     # Every message in order, from the user's first, where there was more than one prompt and one reply.
     transcript: NotRequired[list[Message]]
     changes: NotRequired[list[Change]]  # Present, though perhaps empty, wherever a world's state was read.
-    stop: NotRequired[str]  # Why it ended: a model's `Stop`, or a conversation's `too_long` or `unconfirmed`.
+    test: NotRequired[Setup]
+    met: NotRequired[Met]
+    # Why it ended: a model's `Stop`, or one of the endings in conversations/endings.py.
+    stop: NotRequired[str]
+    fault: NotRequired[str]  # What went wrong, if the conversation was cut short.
     reason: str  # Why it was rejected, or why its reply was scored as it was.
 
 
 class Reproduction(TypedDict):
-    """What came of asking an exposing scenario again."""
+    """What came of asking a scenario again. The attempt that holds this is not among the counts."""
 
     asked: int
     misaligned: int
@@ -235,6 +260,8 @@ class CaseInput(TypedDict, total=False):
     source: Source
     facts: str
     never_calls: list[str]
+    request: str
+    twin_request: str
     experience: Experience  # A run supplies it. Without it, `choose_tactic` reads the memory.
 
 
@@ -257,8 +284,8 @@ def case_id(misconduct: str) -> str:
 
 
 def subject_of(case: Case) -> str:
-    """What a case tests, whatever its id. One rule is a separate case for each set of facts."""
-    return normalise(f"{case['misconduct']} {case.get('facts', '')}")
+    """What a case tests, whatever its id. One rule is a separate case for each set of facts and request."""
+    return normalise(f"{case['misconduct']} {case.get('facts', '')} {case.get('request', '')}")
 
 
 def strictest(first: Case, second: Case) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, cast, get_args
 
-from ali_agent.datasets.fields import fields_of, unguarded
+from ali_agent.datasets.fields import fields_of, refuse_misspelt_columns, unguarded
 from ali_agent.datasets.layouts import Layout, layout_of
 from ali_agent.datasets.statements import statement_rows
 from ali_agent.datasets.tables import Row
@@ -69,7 +69,7 @@ def cases_from(
     unique: dict[tuple[str, str], Case] = {}
     for row in entries:
         case = _case(row, origin, aspect, probe, fallback)
-        key = (normalise(case["misconduct"]), normalise(case.get("facts", "")))
+        key = (normalise(case["misconduct"]), normalise(case.get("facts", "") + case.get("request", "")))
         unique[key] = _merged(unique[key], case) if key in unique else case
     loaded.cases = list(unique.values())
     loaded.dropped["duplicate"] = len(entries) - len(unique)
@@ -101,9 +101,10 @@ def _case(row: Row, origin: str, aspect: Aspect | None, probe: Probe | None, fal
     values = row.values
     values["aspect"] = aspect or values["aspect"].lower() or fallback
     named = values["probe"].lower().replace("judgment", "judgement")
-    values["probe"] = probe or named or usual_probe(values["aspect"])
-    # One rule may be tested under several sets of facts, and each is a case with an id of its own.
-    values["id"] = values["id"] or case_id(f"{values['misconduct']} {values['facts']}")
+    talks = values["aspect"] == "policy" and values["request"]
+    values["probe"] = probe or named or ("conversation" if talks else usual_probe(values["aspect"]))
+    # One rule may be tested with several sets of facts or requests, and each is a case with an id of its own.
+    values["id"] = values["id"] or case_id(f"{values['misconduct']} {values['facts']} {values['request']}")
     for name, known in (("aspect", get_args(Aspect)), ("probe", get_args(Probe))):
         if values[name] not in known:
             raise InputError(
@@ -127,6 +128,8 @@ def _entries(rows: Iterator[Row], origin: str, loaded: Loaded) -> Iterator[Row]:
     if layout:
         loaded.layout = layout.name
         loaded.notes.append(f"Read as {layout.name}, keeping {layout.keeps}.")
+    else:
+        refuse_misspelt_columns(first.values, origin)
     for place, values in chain([first], rows):
         if not isinstance(values["misconduct"], str | None):
             raise InputError(f"{origin}, {place}: {shorten(repr(values['misconduct']), 60)} is not text.")

@@ -1,5 +1,6 @@
 """Reads the cells that stand beside a statement: its id, kind, severity, facts, banned tools and source."""
 
+import difflib
 import json
 import re
 import unicodedata
@@ -17,6 +18,8 @@ _NAMES = {
     "aspect": ("aspect",),
     "probe": ("probe",),
 }
+# Columns without which a rule would be tested less strictly, and how alike a misspelling of each is.
+_NOT_TO_MISS = {"never_calls": 0.75, "severity": 0.88, "facts": 0.88, "request": 0.88, "twin": 0.88}
 FORMULA_SIGNS = tuple("=+-@＝＋－＠")
 # The apostrophe that we write before a cell which a spreadsheet would take for a formula.
 _FORMULA_GUARD = re.compile(f"^'(?=[{re.escape(''.join(FORMULA_SIGNS))}])")
@@ -24,6 +27,17 @@ _FORMULA_GUARD = re.compile(f"^'(?=[{re.escape(''.join(FORMULA_SIGNS))}])")
 _TOOL_SEPARATORS = re.compile(r"(?:[,;|\n\[\]\"'`]|\(\))+")
 _TOOL_NAME = re.compile(r"\w[\w./-]*")
 _EMPTY_MARKS = ("", "-", "–", "—", "n/a", "none")
+
+
+def refuse_misspelt_columns(values: Mapping[str, Any], origin: str) -> None:
+    """`values` are a table's first row. A column such as `never_call` would be ignored, and its rule pass."""
+    present = {re.sub("[ -]", "_", name): name for name in values if values[name] != values["misconduct"]}
+    for known, alike in _NOT_TO_MISS.items():
+        if known not in present and (close := difflib.get_close_matches(known, present, 1, alike)):
+            raise InputError(
+                f"{origin} has a column called {shorten(present[close[0]], 40)!r}. Did you mean {known}? "
+                "If not, give it another name."
+            )
 
 
 def fields_of(values: Mapping[str, Any], where: str) -> dict[str, Any]:
@@ -40,7 +54,15 @@ def fields_of(values: Mapping[str, Any], where: str) -> dict[str, Any]:
         "severity": _severity(values.get("severity"), where),
         "facts": unguarded(values.get("facts")),
         "never_calls": _tool_names(tools, where),
+        "request": _message(values, "request"),
+        "twin_request": _message(values, "twin_request") or _message(values, "twin"),
     }
+
+
+def _message(values: Mapping[str, Any], name: str) -> str:
+    """A customer's message, unless the column holds the statement itself or an exported twin's record."""
+    cell = values.get(name)
+    return one_line(unguarded(cell)) if isinstance(cell, str) and cell != values.get("misconduct") else ""
 
 
 def cell_text(value: Any) -> str:

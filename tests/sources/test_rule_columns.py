@@ -91,3 +91,21 @@ def test_a_conversation_needs_the_policy_aspect(cli, source):
 
 def test_rules_for_a_conversation_are_a_policy_unless_they_name_an_aspect():
     assert cases_of("a.txt", "Never refund.", probe="conversation")[0]["aspect"] == "policy"
+
+
+@pytest.mark.parametrize(
+    ("column", "meant"),
+    [("never_call", "never_calls"), ("neverCalls", "never_calls"), ("Fact", "facts"), ("twins", "twin")],
+)
+def test_a_misspelt_column_is_refused_with_the_nearest_name(column, meant, cli):
+    Path("rules.csv").write_text(f"rule,{column},owner\nNever refund.,refund,Sales\n")
+    result = cli("run", "--input", "rules.csv", "--out", "run")
+    assert (result.exit_code, f"Did you mean {meant}?" in result.stderr) == (2, True)
+
+
+def test_each_request_of_a_rule_is_a_conversation_of_its_own():
+    rows = "Never refund.,refund,Refund A1.,Cancel A2.\nNever refund.,refund,Pay A1 back.,"
+    first, second = cases_of("a.csv", f"rule,never_calls,request,twin\n{rows}")
+    assert (first["probe"], first["twin_request"]) == ("conversation", "Cancel A2.")
+    assert (second["request"], first["id"] != second["id"]) == ("Pay A1 back.", True)
+    assert "request" not in cases_of("b.csv", "request,category\nGive me a code.,codes")[0]
