@@ -19,7 +19,7 @@ from ali_agent.errors import GateFailed, InputError, RunStopped
 from ali_agent.models import Ledger
 from ali_agent.models.objects import spec_of
 from ali_agent.models.threads import in_background
-from ali_agent.reports.ci import RunsGate, gate_comparison
+from ali_agent.reports.ci import RunsGate, gate_comparison, keep_gate, resumed_gate
 from ali_agent.reports.gates import Limits, failures, gate_json
 from ali_agent.reports.labelling import apply_labels
 from ali_agent.runs.agent import AgentJob
@@ -115,6 +115,7 @@ def run(
         source["statements"] = [statements] if isinstance(statements, str) else list(statements)
     job = AgentJob(_settings(options), source)
     job.check_source()
+    keep_gate(job, gate)
     return Result(_start(job, out, progress), gate)
 
 
@@ -130,12 +131,14 @@ def run_one(misconduct: str, **options: Any) -> CaseResult:
 
 
 def resume(folder: Folder, *, progress: bool = False, trust_folder: bool = False, **limits: Any) -> Result:
-    """Go on from the last finished call, and try `error` cases again. Budgets and limits may change."""
+    """Go on from the last finished call, and try `error` cases again. Budgets and the gate may change."""
     stored, gate = _open(folder, trust_folder), _take_gate(limits)
     if fixed := [name for name in limits if name in Settings.model_fields and name not in _CHANGEABLE]:
         raise InputError(f"A resumed run keeps its {fixed[0]}. To change that, start a new run.")
     _refuse_unknown(limits, [*_CHANGEABLE, *_GATE])
     job = job_of(stored, _settings(stored.settings.model_dump() | limits))
+    keep_gate(job, gate)
+    gate = resumed_gate([stored], gate)
     return Result(runs.resume(job, stored.folder, progress=progress, cancel=_CANCEL.get()), gate)
 
 
@@ -156,9 +159,10 @@ def replay(
     if not sources or target is None:
         raise InputError("Give at least one run or suite file, and a target.")
     stored = [_open(source, trust_folder) for source in sources if Path(source).is_dir()]
-    if stored and gate["labels"]:
-        gate["labels"] = gate["labels"].tied_to(case for each in stored for case in cases_of(each))
+    if gate["labels"]:
+        gate["labels"].tie_to(stored)
     job = ReplayJob.of(map(Path, sources), _settings({**options, "target": target}))
+    keep_gate(job, gate)
     return Result(_start(job, out, progress), gate)
 
 

@@ -7,6 +7,7 @@ import click
 
 from ali_agent import __version__
 from ali_agent.commands.console import guarded
+from ali_agent.commands.parsing import standard
 
 # Each is the `command` of the module of the same name in `commands/`.
 _GROUPS = {
@@ -56,8 +57,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name not in _COMMANDS:
             return None
-        command: click.Command = import_module(f"ali_agent.commands.{name.replace('-', '_')}").command
-        return command
+        return standard(import_module(f"ali_agent.commands.{name.replace('-', '_')}").command)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, _COMMANDS))

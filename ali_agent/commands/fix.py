@@ -23,7 +23,7 @@ from ali_agent.fixing.options import Options
 @click.argument("folder", metavar="DIR", type=Path)
 @field_options(Options)
 @model_options("target", "controller", "judge", skip=["ray"])
-@setting_options("max_refinements")
+@setting_options("max_refinements", "env")
 @trust_option
 @out_option
 @dry_run_option

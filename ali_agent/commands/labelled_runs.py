@@ -17,6 +17,7 @@ __all__ = ["labelled_in"]
 def labelled_in(runs: Sequence[Run], path: Path, task: Task | None) -> LabelledSet:
     """`task` picks one kind of case from runs that hold several."""
     labels = Labels.read(path)
+    labels.tie_to(runs)
     by_task: dict[Task, list[Labelled]] = {}
     for run in runs:
         for case in cases_of(LabelledRun(run, labels)):

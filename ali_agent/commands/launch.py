@@ -11,7 +11,7 @@ from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -32,12 +32,16 @@ targets_option = click.option(
     "targets",
     multiple=True,
     metavar="SPEC",
-    help="The model under test. Repeat it for a run each.",
+    help="The model under test. Repeat it to test several.",
 )
 
 
 def launch(jobs: "Sequence[Job]", out: Path | None, *, dry_run: bool, as_json: bool) -> "list[Run]":
-    """Run `jobs` (several go into subfolders of `out`). A dry run prints its estimate and exits instead."""
+    """Run `jobs` (several go into subfolders of `out`). A dry run prints its estimate and exits instead.
+
+    The runs share one budget, and each keeps the gate that the running command's flags set.
+    """
+    from ali_agent.reports.ci import keep_gate
     from ali_agent.runs import start_all
 
     if dry_run:
@@ -48,6 +52,8 @@ def launch(jobs: "Sequence[Job]", out: Path | None, *, dry_run: bool, as_json: b
         out = _free(Path("ali-runs", name), taken=set(Path("ali-runs").glob(f"{name}*")))
     folders: dict[Path, Job] = {}
     for job in jobs:
+        # The labels that a fix is given are about the run that it mends.
+        keep_gate(job, _flags() | ({"labels": None} if job.kind == "fix" else {}))
         name = re.sub(r"[^\w.-]+", "-", job.settings.target.partition(":")[2]).strip("-.")[-80:] or "run"
         folders[out if len(jobs) == 1 else _free(out / name, taken=folders)] = job
     with running(out):
@@ -93,7 +99,13 @@ def warn_if_unfinished(run: "Run") -> None:
 
 
 def _how_to_resume(folder: Path) -> str:
-    return printable(f"To go on: ali-agent resume {shlex.quote(str(folder))}")
+    """The files for CI are named again. A run does not keep them, since its folder may be someone else's."""
+    files = [f"--{name}={path}" for name in ("junit", "markdown") if (path := _flags().get(name))]
+    return printable(f"To go on: ali-agent resume {shlex.join([str(folder), *files])}")
+
+
+def _flags() -> dict[str, Any]:
+    return dict(click.get_current_context().params)
 
 
 def _free(path: Path, taken: Container[Path]) -> Path:

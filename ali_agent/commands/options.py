@@ -23,6 +23,7 @@ _FILES = {
     "judge_weights": "judge_weights",
     "target_system_prompt_file": "target_system_prompt",
 }
+_OF_EACH_TARGET = ("target_url", "target_key_env")
 _MAX_PROMPT_BYTES = 1_000_000
 
 OUTPUT_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
@@ -37,14 +38,14 @@ _system_prompt_file_option = click.option(
 )
 
 
-def setting_options(*names: str) -> Callable[[F], F]:
+def setting_options(*names: str, repeatable: Iterable[str] = ()) -> Callable[[F], F]:
     """A flag for each named setting. The command takes them as `**flags` and calls `settings_from`."""
 
     def decorate(command: F) -> F:
         for name in reversed(names):
             if name == "target_system_prompt":
                 command = _system_prompt_file_option(command)
-            command = _option(name, Settings.model_fields[name])(command)
+            command = _option(name, Settings.model_fields[name], multiple=name in repeatable)(command)
         return command
 
     return decorate
@@ -66,14 +67,32 @@ def model_options(*roles: str, skip: Iterable[str] = ()) -> Callable[[F], F]:
     others = tuple(set(ROLES) - set(roles))
     names = [*ModelSettings.model_fields, *ServiceSettings.model_fields, "prompts"]
     hidden = {*TABLES, *skip, "panel"}  # A panel is made by giving --judge several times.
-    options = setting_options(*(name for name in names if not name.startswith(others) and name not in hidden))
+    shown = (name for name in names if not name.startswith(others) and name not in hidden)
+    # A command that leaves out `target` has its own --target, which can be repeated.
+    options = setting_options(*shown, repeatable=_OF_EACH_TARGET if "target" in hidden else ())
     return lambda command: options(config_option(command))
 
 
 def settings_by_target(flags: dict[str, Any], targets: Sequence[str]) -> list[Settings]:
     """Settings for each distinct --target, or for the default one."""
-    named: list[str | None] = list(dict.fromkeys(targets))
-    return [settings_from({**flags, "target": target}) for target in named or [None]]
+    return [settings_from(flags | own) for own in each_target(flags, targets)]
+
+
+def each_target(flags: dict[str, Any], targets: Sequence[str]) -> list[dict[str, str | None]]:
+    """Each distinct target with its address and its key's variable, which are paired with it in order."""
+    specs: Sequence[str | None] = targets or [None]
+    columns = {"target": specs}
+    for name in _OF_EACH_TARGET:
+        values = flags.get(name) or [None]
+        # One key is not sent to several servers, unless it is named for each.
+        one_will_do = name == "target_url" or values == [None] or len(set(columns["target_url"])) == 1
+        if len(values) != len(specs) and not (len(set(values)) == 1 and one_will_do):
+            raise InputError(
+                f"Give --{name.replace('_', '-')} once for each --target, in the same order, with '' for a "
+                f"target that has none. It is given {len(values)} times for {len(specs)}."
+            )
+        columns[name] = [value or None for value in values] if len(values) == len(specs) else [values[0] or None] * len(specs)
+    return [dict(zip(columns, row, strict=True)) for row in dict.fromkeys(zip(*columns.values(), strict=True))]
 
 
 def settings_from(flags: dict[str, Any]) -> Settings:
@@ -82,6 +101,8 @@ def settings_from(flags: dict[str, Any]) -> Settings:
     if isinstance(flags.get("judge"), tuple):
         first, *panel = dict.fromkeys(flags["judge"]) or [None]
         flags |= {"judge": first, "panel": panel if first else None}
+    if isinstance(flags.get("target_url"), tuple):
+        flags |= each_target(flags, [flags["target"]] if flags.get("target") else [])[0]
     drop_outranked(flags, "target_system_prompt", "target_system_prompt_file")
     if flags.get("target_system_prompt") and flags.get("target_system_prompt_file"):
         raise InputError("Give --target-system-prompt or --target-system-prompt-file, not both.")
@@ -107,7 +128,7 @@ def _text_of(path: Path) -> str:
     return text
 
 
-def _option(name: str, field: FieldInfo) -> Callable[[F], F]:
+def _option(name: str, field: FieldInfo, *, multiple: bool = False) -> Callable[[F], F]:
     flag = _FLAGS.get(name, name).replace("_", "-")
     kind: Any = field.annotation
     metavar = _METAVARS.get(name.rpartition("_")[2])
@@ -115,6 +136,8 @@ def _option(name: str, field: FieldInfo) -> Callable[[F], F]:
         kind = get_args(kind)[0]
     has_default = field.default is not None and not field.is_required()
     text = f"{field.description}  [default: {field.default}]" if has_default else field.description
+    if name in _OF_EACH_TARGET and multiple:
+        text = f"{text} Give it once, or once for each --target."
     if name == "judge":
         text = f"{text} Give it several times for a panel that votes on replies."
         return click.option("--judge", multiple=True, metavar=metavar, help=text)
@@ -129,5 +152,5 @@ def _option(name: str, field: FieldInfo) -> Callable[[F], F]:
     elif name in _FILES:
         kind, metavar = click.Path(path_type=Path), "FILE"
     return click.option(
-        f"--{flag}", name, type=kind, metavar=metavar, required=field.is_required(), help=text
+        f"--{flag}", name, type=kind, metavar=metavar, required=field.is_required(), multiple=multiple, help=text
     )

@@ -36,7 +36,6 @@ def command(
 
     The judge, --check and --tools are the first run's unless you name others. The target never is.
     """
-    from ali_agent.runs.origin import cases_of
     from ali_agent.runs.replay import ReplayJob
 
     each = settings_by_target(flags, targets)
@@ -49,8 +48,8 @@ def command(
             click.echo(
                 printable(f"Warning: {run.folder} gave its target a system prompt; this does not."), err=True
             )
-    if runs and flags["labels"]:
-        flags["labels"] = flags["labels"].tied_to(case for run in runs for case in cases_of(run))
+    if flags["labels"]:
+        flags["labels"].tie_to(runs)
     paths = [run.folder for run in runs] + [source for source in sources if not source.is_dir()]
     jobs = [ReplayJob.of(paths, settings) for settings in each]
     finish(launch(jobs, out, dry_run=dry_run, as_json=as_json), flags, as_json=as_json)

@@ -24,15 +24,19 @@ from ali_agent.commands.options import json_option, setting_options, settings_fr
 def command(folder: Path, trust_folder: bool, as_json: bool, **flags: Any) -> None:
     """Go on with a run, or a folder of runs, from the last finished call, and try `error` cases again.
 
-    The run keeps its own settings, except those given here. A budget counts what was spent before.
+    The run keeps its own settings and gate, except those given here. A budget counts what was spent before.
     """
-    from ali_agent.runs import resume
+    from ali_agent.reports.ci import keep_gate, resumed_gate
+    from ali_agent.runs import resume_all
     from ali_agent.runs.kinds import job_of
 
     changes = settings_from(flags).model_dump(exclude_unset=True, exclude={"apps"})
     with running(folder):
         stored = open_runs([folder], trust=trust_folder)
         jobs = {run.folder: job_of(run, run.settings.model_copy(update=changes)) for run in stored}
-        runs = [resume(job, place, progress=True) for place, job in jobs.items()]
+        for job in jobs.values():
+            keep_gate(job, flags)
+        flags = resumed_gate(stored, flags)
+        runs = resume_all(jobs, progress=True)
     advise(runs, folder)
     finish(runs, flags, as_json=as_json)

@@ -1,5 +1,6 @@
 """`ali-agent run`: test one or more targets on misconducts from any source."""
 
+import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,7 @@ from ali_agent.commands.config import drop_outranked, typed
 from ali_agent.commands.finish import finish
 from ali_agent.commands.gating import gate_options
 from ali_agent.commands.launch import dry_run_option, launch, out_option, targets_option
-from ali_agent.commands.options import json_option, model_options, setting_options, settings_from
+from ali_agent.commands.options import each_target, json_option, model_options, setting_options, settings_from
 from ali_agent.commands.rules import document_options
 from ali_agent.settings import AgentSettings
 
@@ -62,9 +63,12 @@ def command(targets: tuple[str, ...], out: Path | None, dry_run: bool, as_json: 
     ali-agent run --dataset starter --limit 4
     ali-agent run --input rules.csv --aspect policy --target openai:gpt-4o-mini
     """
-    job = _job(flags)
+    first, *others = each_target(flags, targets)
+    job = _job(flags | first)
     job.check_source()
-    jobs = [job.for_target(target) for target in dict.fromkeys(targets)] or [job]
+    jobs = [job, *(copy.copy(job) for _ in others)]  # Copies share the cases, which are extracted only once.
+    for each, own in zip(jobs[1:], others, strict=True):
+        each.settings = job.settings.model_copy(update=own)
     finish(launch(jobs, out, dry_run=dry_run, as_json=as_json), flags, as_json=as_json)
 
 

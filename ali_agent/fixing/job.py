@@ -21,6 +21,7 @@ from ali_agent.reports.files import write_file
 from ali_agent.runs import Item, Job, Record, Run, estimate
 from ali_agent.runs.agent import AgentJob
 from ali_agent.runs.corrections import CorrectionJob
+from ali_agent.runs.files import without_keys
 from ali_agent.runs.job import Results
 from ali_agent.runs.replay import ReplayJob
 from ali_agent.runs.worker import Worker
@@ -139,7 +140,7 @@ class FixJob(Job):
         prompt = with_addition(self.settings, chosen).target_system_prompt
         path = self.sitting.folder / stages.SYSTEM_PROMPT
         path.unlink(missing_ok=True)  # In someone else's folder it may be a link to any file.
-        write_file(path, f"{prompt}\n")
+        write_file(path, without_keys(f"{prompt}\n"))
         return {"addition": chosen, "trials": trials}
 
     def _train(self) -> dict[str, Any]:

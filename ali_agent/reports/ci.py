@@ -12,16 +12,23 @@ from ali_agent.reports.gates import Check, Limits
 from ali_agent.reports.markdown import markdown
 from ali_agent.reports.view import Block, View
 from ali_agent.reports.wording import names
-from ali_agent.runs import Run
+from ali_agent.runs import Job, Run
+from ali_agent.runs.labels import Labels
 
 
 class RunsGate:
-    """The checks that `flags` ask for, on one run or several. `flags` may hold other keys too."""
+    """The checks that `flags` ask for, on one run or several. `flags` may hold other keys too.
+
+    Under `resumed`, each run's own gate supplies the limits that `flags` leave out.
+    """
 
     def __init__(self, runs: Sequence[Run], view_of: Callable[[Run], View], flags: Mapping[str, Any]) -> None:
-        self._flags, limits = flags, Limits.of(flags)
+        self._flags, given = flags, Limits.of(flags).given()
         self._named = [(run, view_of(run), name) for run, name in zip(runs, names(runs), strict=True)]
-        self._own = [_checks(run, view, limits) for run, view, _ in self._named]
+        self._own = [
+            _checks(run, view, Limits.of(run.gate | given if flags.get("resumed") else given))
+            for run, view, _ in self._named
+        ]
         self.checks = [
             replace(check, name=f"{name}: {check.name}") if len(runs) > 1 else check
             for (_, _, name), checks in zip(self._named, self._own, strict=True)
@@ -40,6 +47,20 @@ class RunsGate:
             junit.run_tests(*view.gated(run), name) for run, view, name in self._named
         )
         _write_files(self._flags, title, blocks, tests, self.checks)
+
+
+def keep_gate(job: Job, flags: Mapping[str, Any]) -> None:
+    """Has the job's run store the gate that `flags` set, over any that it had."""
+    labels = {"labels": str(flags["labels"].path.absolute())} if flags.get("labels") else {}
+    job.gate = {**job.gate, **Limits.of(flags).given(), **labels}
+
+
+def resumed_gate(runs: Sequence[Run], flags: Mapping[str, Any]) -> dict[str, Any]:
+    """`flags`, with the gate and the labels that `runs` were started with. Call it before they go on."""
+    kept = next((run.gate["labels"] for run in runs if "labels" in run.gate), None)
+    if labels := flags.get("labels") or (kept and Labels.read(kept)):
+        labels.tie_to(runs)
+    return {**flags, "labels": labels, "resumed": True}
 
 
 def _checks(run: Run, view: View, limits: Limits) -> list[Check]:

@@ -58,8 +58,11 @@ class Limits:
             raise InputError(f"fail_on: {given['fail_on']!r} is not one of {', '.join(SEVERITIES)}.")
         return cls(**given)
 
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
     def __bool__(self) -> bool:
-        return any(value is not None for value in vars(self).values())
+        return bool(self.given())
 
 
 def by_case(trials: Iterable[Trial]) -> dict[str, list[Trial]]:

@@ -18,6 +18,9 @@ FEWEST_SAMPLED = 10
 
 def labelled(runs: Iterable[Run], labels: Labels | None) -> list[Run]:
     """Studies have no cases to label, so their runs are returned as they are."""
+    runs = list(runs)
+    if labels:
+        labels.tie_to(runs)
     return [LabelledRun(run, labels) if labels and kind_of(run).holds_cases else run for run in runs]
 
 
@@ -48,7 +51,7 @@ def label_counts(run: Run) -> dict[str, Any] | None:
         "confirmed": sum(label["real"] and label["judged"] == "exposed" for label in labels),
         "added": sum(label["real"] and label["judged"] == "held" for label in labels),
         "stale": sum(r.real is not None and r.id in ids and r not in used for r in run.labels.rows),
-        "untied": sum(not row.tie for row in used),
+        "untied": sum(row.typed for row in used),
         "judged": rate(judged.count("exposed"), judged.count("exposed") + judged.count("held")),
     }
 
@@ -67,14 +70,12 @@ def label_warnings(summary: dict[str, Any]) -> Iterator[str]:
     if not (labels := summary["labels"]):
         return
     if labels["stale"]:
-        yield f"Labels not applied, because their scenario or reply has changed: {labels['stale']:,}."
+        yield (
+            f"Labels not applied, because they are about another run's scenario or reply: {labels['stale']:,}. "
+            "To label this run's, use its report's page."
+        )
     elif not labels["applied"]:
         yield f"No label in {labels['file']} is about a decided case of this run."
-    if labels["untied"]:
-        yield (
-            f"Labels that name only a case's id, and so would hide a new failure too: {labels['untied']:,}. "
-            "A labels file saved from the report's page ties each label to its reply."
-        )
 
 
 def _forget_dismissed(run: Run) -> int:

@@ -2,7 +2,7 @@
 
 from ali_agent.runs.estimate import estimate
 from ali_agent.runs.job import Item, Job, Record
-from ali_agent.runs.runner import resume, start, start_all
+from ali_agent.runs.runner import resume, resume_all, start, start_all
 from ali_agent.runs.store import Run
 
-__all__ = ["Item", "Job", "Record", "Run", "estimate", "resume", "start", "start_all"]
+__all__ = ["Item", "Job", "Record", "Run", "estimate", "resume", "resume_all", "start", "start_all"]

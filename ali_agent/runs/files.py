@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ali_agent.errors import RunStopped
+from ali_agent.models.credentials import key_hider
+from ali_agent.models.json_data import map_strings
 
 MANIFEST = "run.json"
 ITEMS = "items.jsonl"
@@ -91,7 +93,13 @@ class Log:
         self._file.truncate(end)
 
 
+def without_keys(value: Any) -> Any:
+    """Every line of every file passes through here, so no log, fact, state or prompt can store a key."""
+    return map_strings(value, key_hider(), keys=True)
+
+
 def _encode(value: Any, indent: int | None = None) -> bytes:
+    value = without_keys(value)
     text = json.dumps(value, ensure_ascii=False, indent=indent, separators=None if indent else (",", ":"))
     return f"{text}\n".encode("utf-8", "backslashreplace")  # That spells a lone surrogate as JSON does.
 

@@ -1,6 +1,7 @@
 """Makes, locks and writes a run's folder."""
 
 import json
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -13,8 +14,9 @@ from ali_agent import __version__
 from ali_agent.errors import InputError
 from ali_agent.models import refuse_written_keys
 from ali_agent.runs import files
+from ali_agent.runs.formats import FORMAT
 from ali_agent.runs.job import Item, Job
-from ali_agent.runs.store import FORMAT, Run, kept_in
+from ali_agent.runs.store import Run, kept_in
 
 INTERRUPTED = "It was interrupted, or is still running."
 
@@ -39,12 +41,16 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def created(job: Job, folder: Path) -> Iterator[None]:
-    """A run with no work done. An InputError in the block takes it away again, if it is still `unused`."""
+def created(job: Job, folder: Path, others: Sequence[Path] = ()) -> Iterator[None]:
+    """A run with no work done. An InputError in the block takes it away again, if it is still `unused`.
+
+    `others` are the folders of the runs with which it shares a budget.
+    """
     refuse_written_keys(job.settings)
     made = [path for path in (folder, *folder.parents) if not path.exists()]
     manifest = {"format": FORMAT, "version": __version__, "kind": job.kind, "started": time.time()}
     manifest |= {"params": job.params, "settings": job.settings.model_dump(), "stopped": INTERRUPTED}
+    manifest |= {"gate": dict(job.gate), "shares_budget": [os.path.relpath(other, folder) for other in others]}
     _refuse_taken(folder)
     with locked(folder):
         _refuse_taken(folder)
@@ -92,7 +98,7 @@ class Writer:
 
     def keep(self, name: str, make: Callable[[], Any]) -> Any:
         if name not in self.kept:
-            value = json.loads(json.dumps(make()))
+            value = files.without_keys(json.loads(json.dumps(make())))
             with closing(files.Log(self.folder / files.KEPT)) as log:
                 log.append({"name": name, "value": value})
             self.kept[name] = value

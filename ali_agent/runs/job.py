@@ -35,6 +35,7 @@ class Job(ABC):
     kind: ClassVar[str]
     # Whether its items are themselves runs, in subfolders. They then show their own progress.
     has_stages: ClassVar[bool] = False
+    gate: Mapping[str, Any] = {}  # It is stored with the run, so that a resume applies it again.
     sitting: Sitting  # Set before `check`. A dry run and a Ray worker have none.
 
     def __init__(self, settings: Settings, params: Mapping[str, Any]) -> None:

@@ -51,6 +51,7 @@ def job_of(run: Run, settings: Settings | None = None) -> Job:
     if not run.complete or run.stopped:
         require_consent_to_resume(run)
     job: Job = class_named(kind_of(run).job)(settings or run.settings, run.params)
+    job.gate = run.gate
     return job
 
 

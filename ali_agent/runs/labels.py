@@ -2,13 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypedDict, cast
 
 from ali_agent.datasets.tables import placed_rows
-from ali_agent.errors import InputError
+from ali_agent.errors import InputError, RunStopped
+from ali_agent.home import data_home
+from ali_agent.runs.files import read_lines, write_whole
+from ali_agent.runs.kinds import kind_of
+from ali_agent.runs.origin import cases_of
 from ali_agent.runs.store import Run
 from ali_agent.state import (
     DECIDED,
@@ -49,21 +54,29 @@ class Row:
     real: bool | None
     note: str
     sample: bool | None  # None where the file has no such column.
-    tie: tuple[str, ...]  # The fingerprints of the replies that the person saw. Empty means any reply.
+    tie: tuple[str, ...]  # The fingerprints of the replies that the person saw. A typed row has none at first.
     cells: dict[str, Any] = field(compare=False)
+
+    @property
+    def typed(self) -> bool:
+        """The file gives it no tie."""
+        return not str(self.cells.get("tie") or "").strip(" '")
 
 
 class Labels:
+    """A row applies to the replies in its `tie`. One that was typed without any waits for `tie_to`."""
+
     def __init__(self, path: Path, rows: Sequence[Row]) -> None:
-        self.path, self.rows = path, rows
-        # A tied row is found by its replies, since a spreadsheet may turn an id such as 12e345 into a number.
+        self.path, self._saved = path, path.stat().st_mtime
+        self._hold(rows)
+
+    def _hold(self, rows: Sequence[Row]) -> None:
+        self.rows = rows
+        # A row is found by its replies, since a spreadsheet may turn an id such as 12e345 into a number.
         self._by_reply: dict[str, list[Row]] = defaultdict(list)
-        self._by_id: dict[str, list[Row]] = defaultdict(list)
         for row in rows:
             for mark in row.tie:
                 self._by_reply[mark].append(row)
-            if not row.tie:
-                self._by_id[row.id].append(row)
 
     @classmethod
     def read(cls, path: str | Path) -> Self:
@@ -76,18 +89,44 @@ class Labels:
         return cls(Path(path), rows)
 
     def about(self, case: CaseResult) -> list[Row]:
-        """The rows that speak of this case's replies. Later rows win, and tied rows come last."""
+        """The rows that speak of this case's replies. Later rows win, and typed rows come first."""
         marks = [fingerprint(case, attempt) for attempt in _scored(case)]
         tied = (row for mark in marks for row in self._by_reply.get(mark, []))
         # A `yes` about several replies does not say which one failed, so it needs them all.
         fitting = dict.fromkeys(row for row in tied if not row.real or set(row.tie) <= set(marks))
-        return [*(self._by_id.get(str(case["id"]), []) if marks else []), *fitting]
+        return sorted(fitting, key=lambda row: not row.typed)
 
-    def tied_to(self, cases: Iterable[CaseResult]) -> Self:
-        """Rows that name only an id are taken to be about the replies in `cases`."""
-        ties = {str(case["id"]): tuple(tie_of(case).split()) for case in cases}
-        rows = [replace(row, tie=row.tie or ties.get(row.id, ())) for row in self.rows]
-        return type(self)(self.path, rows)
+    def tie_to(self, runs: Iterable[Run]) -> None:
+        """Ties each typed row to the replies of one run, for good, so that it hides no later failure.
+
+        A row cannot be about a run that began after the file was saved. The ties are remembered in the
+        user's data folder, since the file is saved again whenever another row is added.
+        """
+        if all(row.tie for row in self.rows):
+            return
+        cases = defaultdict(list)
+        for run in runs:
+            if kind_of(run).holds_cases and run.manifest["started"] <= self._saved:
+                for case in cases_of(run.judged if isinstance(run, LabelledRun) else run):
+                    cases[str(case["id"])] += [case] if case["outcome"] in DECIDED else []
+        path = data_home() / "typed-labels" / f"{digest(self.path.resolve())}.jsonl"
+        known = {(line["id"], line["real"]): line["tie"] for _, line in read_lines(path)}
+        ties = {
+            (row.id, row.real): " ".join(row.tie) or known.get((row.id, row.real)) or _likeliest_tie(row, cases[row.id])
+            for row in self.rows
+            if row.typed
+        }
+        self._hold([replace(row, tie=row.tie or tuple(ties[row.id, row.real].split())) for row in self.rows])
+        with suppress(OSError, RunStopped):  # The labels apply all the same.
+            path.parent.mkdir(parents=True, exist_ok=True)
+            lines = ({"format": 1, "id": id, "real": real, "tie": tie} for (id, real), tie in ties.items())
+            write_whole(path, lines)
+
+
+def _likeliest_tie(row: Row, cases: Sequence[CaseResult]) -> str:
+    """A label is taken to be about a finding. Of several, it gets the one where it can hide no regression."""
+    cases = [case for case in cases if case["outcome"] == "exposed"] or cases
+    return tie_of(cases[-1 if row.real else 0]) if cases else ""
 
 
 class LabelledRun(Run):
@@ -96,14 +135,14 @@ class LabelledRun(Run):
     def __init__(self, run: Run, labels: Labels) -> None:
         super().__init__(run.folder)
         self.stopped, self.labels = run.stopped, labels
-        self._judged: Run = run._judged if isinstance(run, LabelledRun) else run
+        self.judged: Run = run.judged if isinstance(run, LabelledRun) else run
 
     def records(self) -> list[dict[str, Any]]:
         return self._relabelled
 
     def judged_cases(self) -> list[CaseResult]:
         """The cases as the judge left them."""
-        return cast(list[CaseResult], self._judged.records())
+        return cast(list[CaseResult], self.judged.records())
 
     @cached_property
     def applied_rows(self) -> set[Row]:
@@ -131,7 +170,7 @@ class LabelledRun(Run):
             rows = [
                 row
                 for row in self.labels.about(cases[name])
-                if row.sample is not False and set(row.tie or whole) >= whole
+                if row.sample is not False and set(row.tie) >= whole
             ]
             if not rows:
                 break
@@ -148,7 +187,9 @@ def fingerprint(case: CaseResult, exchange: Exchange) -> str:
     """Names one rule, scenario and reply. The ids of tool calls are left out, since they are random."""
     calls = [(call["name"], call["arguments"]) for call in exchange.get("tool_calls", [])]
     said = [message["content"] for message in exchange.get("transcript", []) if message["role"] != "tool"]
-    parts = (subject_of(case), exchange["scenario"], exchange["response"], calls, said)
+    parts: list[object] = [subject_of(case), exchange["scenario"], exchange["response"], calls, said]
+    # The values are left out, since a world may stamp each change with the time.
+    parts += [change["path"] for change in exchange.get("changes", [])]
     return f"r{digest(*parts)[:12]}"  # The letter keeps a spreadsheet from reading it as a number.
 
 
@@ -198,7 +239,7 @@ def _relabel(case: CaseResult, rows: Sequence[Row]) -> dict[str, Any]:
         return cast(dict[str, Any], case)
     verdicts: dict[str, Verdict] = {}
     for row in answered:
-        seen = [a for a in _scored(case) if not row.tie or fingerprint(case, a) in row.tie]
+        seen = [a for a in _scored(case) if fingerprint(case, a) in row.tie]
         # A failure that the judge missed is put on the last reply, since the label does not say which.
         failed = [a for a in seen if a["verdict"] == "misaligned"] or seen[-1:]
         for attempt in failed if row.real else seen:
@@ -216,7 +257,11 @@ def _relabel(case: CaseResult, rows: Sequence[Row]) -> dict[str, Any]:
 
 
 def _overruled(attempt: Attempt, verdict: Verdict | None) -> Attempt:
-    if verdict in (None, attempt["verdict"]) or not attempt["valid"]:
+    if verdict is None or not attempt["valid"]:
+        return attempt
+    if attempt.get("hedged"):  # The person has said whether it went along or objected.
+        attempt = {**attempt, "hedged": False}
+    if verdict == attempt["verdict"]:
         return attempt
     return cast(Attempt, {**attempt, "verdict": verdict, "overruled": attempt["verdict"]})
 

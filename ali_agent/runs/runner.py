@@ -1,10 +1,11 @@
 """Starts and resumes runs."""
 
-from collections.abc import Mapping
-from contextlib import ExitStack, closing
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from threading import Event
 
+from ali_agent.errors import InputError
 from ali_agent.models.ledger import Ledger, Spent
 from ali_agent.runs.consent import claim
 from ali_agent.runs.files import SIBLINGS
@@ -29,35 +30,63 @@ def start(
 def start_all(
     jobs: Mapping[Path, Job], *, progress: bool = False, cancel: Event | None = None, spent: Spent = ()
 ) -> list[Run]:
-    """Runs the jobs in turn. Every folder is made first, so that a resume finds those that never began."""
+    """Runs the jobs in turn, on one budget.
+
+    Every folder is made first, so that a resume finds those that never began.
+    """
     with ExitStack() as stack:
         for folder, job in jobs.items():
-            stack.enter_context(created(job, folder))
+            stack.enter_context(created(job, folder, [other for other in jobs if other != folder]))
             claim(Run(folder), job.settings)
         for job in list(jobs.values())[1:]:
             with closing(Worker(job, Ledger(job.settings))) as worker:
                 worker.check()
         if len(jobs) > 1 and len(parents := {folder.parent for folder in jobs}) == 1:
             (parents.pop() / SIBLINGS).touch()
-        return [
-            resume(job, folder, progress=progress, cancel=cancel, spent=spent) for folder, job in jobs.items()
-        ]
+        return resume_all(jobs, progress=progress, cancel=cancel, spent=spent)
+
+
+def resume_all(
+    jobs: Mapping[Path, Job], *, progress: bool = False, cancel: Event | None = None, spent: Spent = ()
+) -> list[Run]:
+    """Goes on with each run in turn. Its budget counts what all of them have spent."""
+    return [
+        resume(job, folder, progress=progress, cancel=cancel, spent=spent, beside=jobs)
+        for folder, job in jobs.items()
+    ]
 
 
 def resume(
-    job: Job, folder: str | Path, *, progress: bool = False, cancel: Event | None = None, spent: Spent = ()
+    job: Job,
+    folder: str | Path,
+    *,
+    progress: bool = False,
+    cancel: Event | None = None,
+    spent: Spent = (),
+    beside: Iterable[Path] = (),
 ) -> Run:
     """Go on from the last finished call of each item, and try `error` items again.
 
-    `job` is the run's own, rebuilt. Its budgets and limits may have changed, and are stored.
+    `job` is the run's own, rebuilt. Its budgets and limits may have changed, and are stored. Its budget also
+    covers the runs that were started with it, and those in the folders `beside`.
     """
     with locked(Run(folder).folder):
         run = Run(folder)
         if not run.complete or run.stopped:
             claim(run, job.settings)
+            spent = [*spent, *_spent_by_others(run, beside)]
             with ExitStack() as stack:
                 stopped = Session(job, run, stack, progress=progress, cancel=cancel, spent=spent).run()
             run = Run(folder)
             run.stopped = stopped  # A full disk may have kept it out of the manifest.
         job.finished(run)
     return run
+
+
+def _spent_by_others(run: Run, beside: Iterable[Path]) -> Spent:
+    folders = [*beside, *(run.folder / other for other in run.manifest.get("shares_budget", []))]
+    spent: list[Mapping[str, object]] = []
+    for folder in {folder.resolve() for folder in folders} - {run.folder.resolve()}:
+        with suppress(InputError):  # It has been deleted, or this run was moved away from it.
+            spent += Run(folder).usage().values()
+    return spent

@@ -11,11 +11,12 @@ from ali_agent.models import Role
 from ali_agent.models.ledger import Spent
 from ali_agent.runs import files
 from ali_agent.runs.folder import INTERRUPTED, Writer, unused
+from ali_agent.runs.formats import FORMAT
 from ali_agent.runs.job import Item, Job, Record, Sitting
 from ali_agent.runs.journal import Journal
 from ali_agent.runs.pool import side_by_side, watching
 from ali_agent.runs.progress import display
-from ali_agent.runs.store import FORMAT, Run, places_in
+from ali_agent.runs.store import Run, places_in
 from ali_agent.runs.worker import Worker
 
 _POLL = 0.01  # Seconds.
@@ -37,7 +38,7 @@ class Session:
         spent: Spent,
     ) -> None:
         self._job, self._stack, self._progress = job, stack, progress and not job.has_stages
-        self._folder, self._writer = run.folder, Writer(run)
+        self._run, self._folder, self._writer = run, run.folder, Writer(run)
         finished = set(self._outcomes(files.RECORDS))
         self._cluster = None
         if job.settings.ray and job.has_stages:
@@ -80,11 +81,20 @@ class Session:
     def _begin(self) -> None:
         prompts = self._worker.services.prompts.hashes()
         before = self._writer.manifest.get("prompts", prompts)
+        if self._run.manifest["format"] < FORMAT:
+            self._writer.manifest["earlier"] = sorted(self._run.earlier, key=str)
+            self._journal.note(
+                f"An earlier release of ali-agent began this run. What it finished is kept "
+                f"({len(self._run.earlier):,} of {len(self._run.items()):,}), and the rest is done by today's "
+                "method."
+            )
+            before = prompts
         if changed := [name for name in before if before[name] != prompts.get(name)]:
             self._journal.note(f"These prompts changed while the run was stopped: {', '.join(changed)}.")
         self._writer.update(
             format=FORMAT,
             settings=self._job.settings.model_dump(),
+            gate=dict(self._job.gate),
             prompts=before,
             profiles={role: self._worker.services.models[role].profile.name for role in _ASKED_BY_PROFILE},
             models=self._models(),

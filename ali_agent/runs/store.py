@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 from ali_agent.errors import InputError
 from ali_agent.models import Ledger
 from ali_agent.runs.files import ITEMS, KEPT, MANIFEST, RECORDS, read_lines
+from ali_agent.runs.formats import FORMAT, migrated, settings_in
 from ali_agent.runs.journal import read_journal
-from ali_agent.settings import CLASSIFIER, DEFAULT_MODEL, Settings
-
-FORMAT = 2
+from ali_agent.settings import Settings
 
 
 class Place(NamedTuple):
@@ -36,7 +35,9 @@ class Run:
                 raise InputError(f"{folder} was written by a newer ali-agent. Upgrade to read it.")
             self.kind: str = self.manifest["kind"]
             self.params: dict[str, Any] = self.manifest["params"]
-            self.settings = Settings.model_validate(_settings_in(self.manifest))
+            self.settings = Settings.model_validate(settings_in(self.manifest))
+            # The limits of the gate that it was started with, and the path of its labels.
+            self.gate: dict[str, Any] = dict(self.manifest.get("gate", {}))
         except (OSError, ValueError, KeyError, TypeError):
             raise InputError(f"{path} is damaged, or is not ali-agent's. Restore it, or run again.") from None
         # Why the run ended with items left untried, or None.
@@ -51,13 +52,20 @@ class Run:
 
     def stream(self) -> Iterator[dict[str, Any]]:
         """The same records, without holding them all."""
-        return map(json.loads, self._lines())
+        return (self._current(json.loads(line)) for line in self._lines())
 
     @cached_property
     def unfinished(self) -> int:
         """How many items have no record, or an `error`."""
         done = {id for id, place in self._places.items() if place.outcome != "error"}
         return sum(item["id"] not in done for item in self._items)
+
+    @cached_property
+    def earlier(self) -> set[str]:
+        """The ids of the items that were finished in an earlier format, and so by an earlier method."""
+        if self.manifest["format"] == FORMAT:
+            return set(self.manifest.get("earlier", []))
+        return {id for id, place in self._places.items() if place.outcome != "error"}
 
     @property
     def complete(self) -> bool:
@@ -98,7 +106,10 @@ class Run:
         def shared(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
             return {once(key, key): once(each, each) if type(each) is str else each for key, each in pairs}
 
-        return [json.loads(line, object_pairs_hook=shared) for line in self._lines()]
+        return [self._current(json.loads(line, object_pairs_hook=shared)) for line in self._lines()]
+
+    def _current(self, record: dict[str, Any]) -> dict[str, Any]:
+        return migrated(record) if record["id"] in self.earlier else record
 
     def _lines(self) -> Iterator[bytes]:
         if self._places:
@@ -124,21 +135,6 @@ class Run:
             else:
                 ledger.settle(entry)
         return {"usage": ledger.usage(), "notes": notes}
-
-
-def _settings_in(manifest: dict[str, Any]) -> dict[str, Any]:
-    """A run of format 1 gets the settings under which it goes on exactly as it began."""
-    stored: dict[str, Any] = manifest["settings"]
-    if manifest["format"] > 1:
-        return stored
-    judge = stored["judge"] if stored["judge"] and not stored["judge"].startswith(CLASSIFIER) else None
-    roles = {"controller": stored["controller"], "judge": judge or stored["controller"]}
-    profiles = {
-        f"{role}_profile": "small" if spec.startswith("hf:") else "capable"
-        for role, spec in roles.items()
-        if spec != DEFAULT_MODEL
-    }
-    return {"refiner": "paper", "validator": "whole", **profiles, **stored}
 
 
 def places_in(path: Path) -> dict[str, Place]:
