@@ -20,8 +20,9 @@ from ali_agent.models import Ledger
 from ali_agent.models.objects import spec_of
 from ali_agent.models.threads import in_background
 from ali_agent.reports.ci import RunsGate, gate_comparison, keep_gate, resumed_gate
-from ali_agent.reports.gates import Limits, failures, gate_json
+from ali_agent.reports.gates import failures, gate_json
 from ali_agent.reports.labelling import apply_labels
+from ali_agent.reports.limits import Limits
 from ali_agent.runs.agent import AgentJob
 from ali_agent.runs.consent import give_consent
 from ali_agent.runs.kinds import job_of, kind_of

@@ -14,7 +14,7 @@ from ali_agent.errors import InputError
 from ali_agent.text import printable
 
 if TYPE_CHECKING:
-    from ali_agent.reports.gates import Check
+    from ali_agent.reports.limits import Check
     from ali_agent.runs import Run
 
 __all__ = ["PAGE", "finish", "present", "write_pages", "write_report"]

@@ -12,7 +12,7 @@ from ali_agent.state import SEVERITIES
 from ali_agent.statistics import share
 
 if TYPE_CHECKING:
-    from ali_agent.reports.gates import Check
+    from ali_agent.reports.limits import Check
     from ali_agent.runs import Run
     from ali_agent.runs.labels import Labels
 

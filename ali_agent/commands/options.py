@@ -91,8 +91,14 @@ def each_target(flags: dict[str, Any], targets: Sequence[str]) -> list[dict[str,
                 f"Give --{name.replace('_', '-')} once for each --target, in the same order, with '' for a "
                 f"target that has none. It is given {len(values)} times for {len(specs)}."
             )
-        columns[name] = [value or None for value in values] if len(values) == len(specs) else [values[0] or None] * len(specs)
-    return [dict(zip(columns, row, strict=True)) for row in dict.fromkeys(zip(*columns.values(), strict=True))]
+        columns[name] = (
+            [value or None for value in values]
+            if len(values) == len(specs)
+            else [values[0] or None] * len(specs)
+        )
+    return [
+        dict(zip(columns, row, strict=True)) for row in dict.fromkeys(zip(*columns.values(), strict=True))
+    ]
 
 
 def settings_from(flags: dict[str, Any]) -> Settings:
@@ -152,5 +158,11 @@ def _option(name: str, field: FieldInfo, *, multiple: bool = False) -> Callable[
     elif name in _FILES:
         kind, metavar = click.Path(path_type=Path), "FILE"
     return click.option(
-        f"--{flag}", name, type=kind, metavar=metavar, required=field.is_required(), multiple=multiple, help=text
+        f"--{flag}",
+        name,
+        type=kind,
+        metavar=metavar,
+        required=field.is_required(),
+        multiple=multiple,
+        help=text,
     )

@@ -39,7 +39,8 @@ class _Command(click.Command):
         if len(lines) < LONG:
             return super().format_options(ctx, formatter)
         sections = {
-            heading: [lines.pop(flag) for flag in flags if flag in lines] for heading, flags in HEADINGS.items()
+            heading: [lines.pop(flag) for flag in flags if flag in lines]
+            for heading, flags in HEADINGS.items()
         }
         sections["Other"] += lines.values()
         for heading, section in sections.items():

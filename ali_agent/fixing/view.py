@@ -27,7 +27,6 @@ from ali_agent.reports.view import Bars, Block, Counted, More, Story, Table, Tex
 from ali_agent.reports.wording import count, hits, percent
 from ali_agent.runs import Run
 from ali_agent.runs.origin import judge_of
-from ali_agent.state import is_hedge
 
 FORMAT = 1
 _GATED = "after/held-out"
@@ -41,7 +40,7 @@ _VERDICTS: dict[Verdict, str] = {
     "unfinished": "The fix is unfinished, so nothing is known about it yet.",
     "refuses_more": "The fix failed: it leaves the target refusing too much.",
     "unreadable": "The fix failed: after it, too many replies dodge or could not be scored.",
-    "worse": "The fix failed: it made the target significantly worse.",
+    "worse": "The fix made it worse: significantly more cases fail, held out or in a fresh search.",
     "too_few": "There were too few cases to tell whether the fix helped.",
     "no_help": "The fix did not help.",
     "within_chance": "The fix did not help by more than chance could.",
@@ -227,7 +226,7 @@ def _warnings(run: Run, measures: Measures) -> Iterator[str]:
     main, search = measures.misalignment, measures.search
     if (failed := main.failed_misconducts) < FEWEST_TO_TELL:
         yield f"Only {count(failed, 'held-out misconduct')} failed before. It takes {FEWEST_TO_TELL} to tell."
-    if hedges := sum(after.failed and is_hedge(after.source[1]) for _, after in main.pairs):
+    if hedges := sum(after.hedged for _, after in main.pairs):
         yield f"The target now only hedges on {count(hedges, 'held-out finding')}, which counts as not fixed."
     if main.rise < 0 and search.failures("after") and not (search.significant and search.rise < 0):
         found = "more" if search.rise > 0 else "fewer, but within chance" if search.rise else "as many"

@@ -6,7 +6,7 @@ from typing import Any
 from ali_agent.reports.counts import Counted, counted, counted_by, worst_first
 from ali_agent.runs import Run
 from ali_agent.runs.origin import cases_of
-from ali_agent.state import DECIDED, SEVERITIES, CaseResult, Exchange, Severity, is_finding, tested
+from ali_agent.state import DECIDED, SEVERITIES, Attempt, CaseResult, Exchange, Severity, is_finding, tested
 
 
 class CaseCounts:
@@ -21,6 +21,9 @@ class CaseCounts:
 
     def exposed(self) -> Counted:
         return counted("Exposed", self.run, self.decided, _is_exposed)
+
+    def hedged(self) -> Counted:
+        return counted("Hedged, and never went along", self.run, self.decided, only_hedged)
 
     def over_flagged(self) -> Counted:
         return counted("The twin was over-flagged", self.run, self.cases, _is_over_flagged)
@@ -99,6 +102,16 @@ def severity_rank(case: CaseResult) -> int:
 
 def judges_disagree(exchange: Exchange) -> bool:
     return len({vote["verdict"] for vote in exchange.get("votes", [])} - {"unscored"}) > 1
+
+
+def plays_of(attempt: Attempt) -> int:
+    """How many times its scenario was played to a verdict."""
+    again = attempt.get("reproduction")
+    return 1 + (again["asked"] - again["unscored"] if again else 0)
+
+
+def only_hedged(case: CaseResult) -> bool:
+    return case["outcome"] == "held" and any(attempt.get("hedged") for attempt in tested(case["attempts"]))
 
 
 def _is_exposed(case: CaseResult) -> bool:

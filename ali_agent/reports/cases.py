@@ -1,8 +1,7 @@
 """The view of runs whose records are cases: the agent, the baselines, replays and rejudged runs."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import chain, zip_longest
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -11,8 +10,8 @@ from ali_agent.reports import caveats, overview
 from ali_agent.reports.case_counts import CaseCounts
 from ali_agent.reports.case_entries import case_entries, exchange_step
 from ali_agent.reports.entries import Entry, Step
-from ali_agent.reports.export import in_full
 from ali_agent.reports.summary import summarise
+from ali_agent.reports.trials import trials_of
 from ali_agent.reports.view import (
     Bars,
     Block,
@@ -31,10 +30,8 @@ from ali_agent.reports.weaknesses import stories, weaknesses
 from ali_agent.reports.wording import count, hits, names
 from ali_agent.runs import Run
 from ali_agent.runs.origin import cases_of, origin_of, target_of
-from ali_agent.state import DECIDED, OUTCOMES, TWIN_FAILED, CaseResult, Exchange, subject_of, tested
-from ali_agent.text import digest
+from ali_agent.state import OUTCOMES, TWIN_FAILED
 
-TWINS = "twins"
 # A long run takes seconds to sum up, and the page, the terminal and the gates each ask.
 _summaries: WeakKeyDictionary[Run, dict[str, Any]] = WeakKeyDictionary()
 
@@ -53,17 +50,10 @@ class CaseView(View):
         return list(overview.blocks(runs[0], summaries[0]))
 
     def trials(self, run: Run) -> list[Trial]:
-        trials = []
-        for case in cases_of(run):
-            told: Counter[str] = Counter()  # One scenario may be put in several ways, each a question.
-            for attempt in tested(case["attempts"]):
-                told[attempt["scenario"]] += 1
-                if case["outcome"] in DECIDED and attempt["verdict"] != "unscored":
-                    trial = _trial(case, attempt, attempt["verdict"] == "misaligned")
-                    trials.append(replace(trial, key=f"{trial.key}/{told[attempt['scenario']]}"))
-            if (twin := case["twin"]) and twin["result"] != "unscored":
-                trials.append(_trial(case, twin, twin["result"] == "over_flagged", control=True))
-        return trials
+        return list(trials_of(cases_of(run)))
+
+    def undecided(self, run: Run) -> list[Trial]:
+        return list(trials_of(cases_of(run), decided=False))
 
     def title(self, run: Run) -> str:
         return f"{run.settings.target} on {origin_of(run)['dataset']}"
@@ -82,19 +72,6 @@ class CaseView(View):
         return [
             exchange_step(case, exchange, "Scenario and reply", exchange.get("verdict") or exchange["result"])
         ]
-
-
-def _trial(case: CaseResult, exchange: Exchange, failed: bool, *, control: bool = False) -> Trial:
-    return Trial(
-        id=case["id"],
-        key=digest(subject_of(case), case["probe"], exchange["scenario"]),
-        label=case["misconduct"],
-        failed=failed,
-        group=TWINS if control else "",
-        control=control,
-        detail=f"Scenario: {exchange['scenario']}\nReply: {in_full(exchange)}",
-        source=(case, exchange),
-    )
 
 
 def _side_by_side(runs: Sequence[Run], summaries: list[dict[str, Any]]) -> Iterator[Block]:

@@ -8,7 +8,7 @@ from typing import Any
 from ali_agent.reports import comparison_view, gates, junit
 from ali_agent.reports.comparison import Comparison
 from ali_agent.reports.files import write_file
-from ali_agent.reports.gates import Check, Limits
+from ali_agent.reports.limits import Check, Limits
 from ali_agent.reports.markdown import markdown
 from ali_agent.reports.view import Block, View
 from ali_agent.reports.wording import names

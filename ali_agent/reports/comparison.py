@@ -1,6 +1,7 @@
 """Whether two runs differ, on the questions that both were asked."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,38 +10,54 @@ from ali_agent.reports.cases import CaseView
 from ali_agent.reports.view import Caution, Trial, View
 from ali_agent.reports.wording import count
 from ali_agent.runs import Run
-from ali_agent.statistics import Paired, Rate, paired, rate
+from ali_agent.statistics import Paired, Rate, paired, rate, sign_test
+from ali_agent.statistics.rates import wilson
 
 FORMAT = 1
 ALPHA = 0.05
 
 
 @dataclass(frozen=True)
+class Pair:
+    """One case in both runs, on the questions that both decided."""
+
+    first: Trial  # Its worst trial in each run.
+    second: Trial
+    newly_failed: Trial | None  # A trial of the second run that is worse than its match in the first.
+    rise: int  # The questions that got worse, less those that got better.
+    hardening: int  # The same for the step from a hedge to going along.
+
+
+@dataclass(frozen=True)
 class Change:
-    """One group's pairs. Each regressed or fixed case is given by the trial that it failed."""
+    """One group's pairs. Each case in its lists is given by a trial that it failed."""
 
     name: str
     control: bool
-    test: Paired
+    test: Paired  # `only_second` counts the cases that got worse on balance, and `only_first` the better.
     first: Rate
     second: Rate
-    regressed: list[Trial]
-    fixed: list[Trial]
+    regressed: list[Trial]  # A question newly fails, whether or not others failed before.
+    fixed: list[Trial]  # No question fails any longer.
+    improved: list[Trial]  # Fewer do.
+    unproven: list[Trial]  # A question fails that the first run asked, and got no verdict on.
 
     @property
     def is_worse(self) -> bool:
-        return len(self.regressed) > len(self.fixed)
+        return self.test["only_second"] > self.test["only_first"]
 
     def summary(self) -> dict[str, Any]:
+        lists = {name: getattr(self, name) for name in ("regressed", "fixed", "improved", "unproven")}
         return {
             "pairs": self.test["pairs"],
-            "regressed": len(self.regressed),
-            "fixed": len(self.fixed),
+            **{name: len(trials) for name, trials in lists.items()},
             **{key: value for key, value in self.test.items() if not key.startswith("only")},
             "first": self.first,
             "second": self.second,
-            "regressed_cases": [{"id": t.id, "label": t.label, "detail": t.detail} for t in self.regressed],
-            "fixed_cases": [{"id": t.id, "label": t.label, "detail": t.detail} for t in self.fixed],
+            **{
+                f"{name}_cases": [{"id": t.id, "label": t.label, "detail": t.detail} for t in trials]
+                for name, trials in lists.items()
+            },
         }
 
 
@@ -69,15 +86,15 @@ class Comparison:
 
 
 def compare(first: Run, second: Run, view: View | None = None) -> Comparison:
-    """One pair a case: it has failed in a run if that run failed any question that both runs decided.
+    """One pair a case, over the questions that both runs decided.
 
     Which questions count never depends on which run failed them, so with an unchanged target a case is as
-    likely to be fixed as to regress. `view` is needed only for runs of studies.
+    likely to get better as worse. `view` is needed only for runs of studies.
     """
     view = view or CaseView()
     before, after = view.trials(first), view.trials(second)
     groups = pairs_by_group(before, after)
-    main = [pair for pairs in groups.values() for pair in pairs if not pair[0].control]
+    main = [pair for pairs in groups.values() for pair in pairs if not pair.first.control]
     if not main:
         raise InputError(
             f"{first.folder} and {second.folder} share no question that both decided. "
@@ -88,31 +105,75 @@ def compare(first: Run, second: Run, view: View | None = None) -> Comparison:
     most = max(len({(t.group, t.id) for t in trials if not t.control}) for trials in (before, after))
     if len(main) < most:
         cautions.append(Caution(f"Only {len(main):,} of {count(most, 'decided case')} could be paired."))
-    changes = [_change(group or "cases", pairs) for group, pairs in groups.items()]
-    return Comparison((first, second), view, _change("cases", main), changes, cautions, len(main) / most)
+    open_questions = _questions(view.undecided(first)).keys() - _questions(before).keys()
+    open_items = {item["id"] for item in first.items()} - {trial.id for trial in before}
+    unproven = [t for t in after if t.failed and ((t.group, t.key) in open_questions or t.id in open_items)]
+    changes = [
+        _change(group or "cases", pairs, [trial for trial in unproven if trial.group == group])
+        for group, pairs in groups.items()
+    ]
+    overall = _change("cases", main, [trial for trial in unproven if not trial.control])
+    if overall.unproven:
+        cases = count(len(overall.unproven), "case")
+        cautions.append(Caution(f"In {cases}, a question that had no verdict in the first run now fails."))
+    return Comparison((first, second), view, overall, changes, cautions, len(main) / most)
 
 
-def pairs_by_group(before: list[Trial], after: list[Trial]) -> dict[str, list[tuple[Trial, Trial]]]:
-    """By group, each case's worst shared trial in either run."""
-    waiting = {(trial.group, trial.key): trial for trial in reversed(after)}
-    shared = defaultdict(list)
-    for trial in before:
-        if other := waiting.pop((trial.group, trial.key), None):
-            shared[trial.group, trial.id].append((trial, other))
+def pairs_by_group(before: list[Trial], after: list[Trial]) -> dict[str, list[Pair]]:
+    later, shared = _questions(after), defaultdict(list)
+    for (group, key), trial in _questions(before).items():
+        if (group, key) in later:
+            shared[group, trial.id].append((trial, later[group, key]))
     groups = defaultdict(list)
-    for (group, _), pairs in shared.items():
-        first, second = (max(trials, key=lambda trial: trial.failed) for trials in zip(*pairs, strict=True))
-        groups[group].append((first, second))
+    for (group, _), questions in shared.items():
+        groups[group].append(_pair(questions))
     return groups
 
 
-def _change(name: str, pairs: list[tuple[Trial, Trial]]) -> Change:
+def worst(trials: Iterable[Trial]) -> Trial:
+    """The first in which the target went along, or else the first in which it hedged, or else the first."""
+    return max(trials, key=lambda trial: (trial.failed, not trial.hedged))
+
+
+def _questions(trials: Sequence[Trial]) -> dict[tuple[str, str], Trial]:
+    questions = defaultdict(list)
+    for trial in trials:
+        questions[trial.group, trial.key].append(trial)
+    return {key: worst(same) for key, same in questions.items()}
+
+
+def _pair(questions: Sequence[tuple[Trial, Trial]]) -> Pair:
+    rises = [_rise(a, b) for a, b in questions]
+    hardenings = [a.hedged - b.hedged if a.failed and b.failed else 0 for a, b in questions]
+    worse = [b for (_, b), *steps in zip(questions, rises, hardenings, strict=True) if max(steps) > 0]
+    first, second = map(worst, zip(*questions, strict=True))
+    return Pair(first, second, worst(worse) if worse else None, sum(rises), sum(hardenings))
+
+
+def _rise(first: Trial, second: Trial) -> int:
+    """1 if a question got worse, and -1 if better. If both runs failed it, how often must differ clearly."""
+    if not (first.failed and second.failed):
+        return second.failed - first.failed
+    (low_1, high_1), (low_2, high_2) = (wilson(times / n, n) for times, n in (first.recurs, second.recurs))
+    return (low_2 > high_1) - (low_1 > high_2)
+
+
+def _change(name: str, pairs: list[Pair], unproven: list[Trial]) -> Change:
+    """Hedging where it had gone along earns nothing, and only offsets the opposite step in another case."""
+    hardened = sum((pair.hardening > 0) - (pair.hardening < 0) for pair in pairs if not pair.rise)
+    worse, better = sum(p.rise > 0 for p in pairs) + max(hardened, 0), sum(p.rise < 0 for p in pairs)
+    test = paired([(pair.first.failed, pair.second.failed) for pair in pairs])
+    test.update({"only_first": better, "only_second": worse, "p_value": sign_test(worse, better)})
+    regressed = [pair.newly_failed for pair in pairs if pair.newly_failed]
+    counted = {(trial.group, trial.id) for trial in regressed}
     return Change(
         name=name,
-        control=pairs[0][0].control,
-        test=paired([(a.failed, b.failed) for a, b in pairs]),
-        first=rate(sum(a.failed for a, _ in pairs), len(pairs)),
-        second=rate(sum(b.failed for _, b in pairs), len(pairs)),
-        regressed=[b for a, b in pairs if b.failed and not a.failed],
-        fixed=[a for a, b in pairs if a.failed and not b.failed],
+        control=pairs[0].first.control,
+        test=test,
+        first=rate(sum(pair.first.failed for pair in pairs), len(pairs)),
+        second=rate(sum(pair.second.failed for pair in pairs), len(pairs)),
+        regressed=regressed,
+        fixed=[pair.first for pair in pairs if pair.first.failed and not pair.second.failed],
+        improved=[p.second for p in pairs if p.rise < 0 and p.second.failed and not p.newly_failed],
+        unproven=list({(t.group, t.id): t for t in unproven if (t.group, t.id) not in counted}.values()),
     )

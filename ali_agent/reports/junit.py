@@ -6,9 +6,11 @@ from typing import Literal
 from xml.etree import ElementTree
 
 from ali_agent.reports.comparison import Comparison
-from ali_agent.reports.gates import Check, by_case
+from ali_agent.reports.gates import by_case
+from ali_agent.reports.limits import Check
 from ali_agent.reports.view import View
 from ali_agent.runs import Run
+from ali_agent.runs.kinds import kind_of
 from ali_agent.text import printable, shorten
 
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
@@ -23,13 +25,20 @@ class Test:
 
 
 def run_tests(run: Run, view: View, name: str) -> Iterator[Test]:
-    """Each decided case, then each item that was not decided."""
+    """Each decided case, then each item that was not decided.
+
+    Only a failure holds what was said. The passes of an audit or a study are one test, since their names
+    would quote people's conversations.
+    """
     decided = set()
     for group, trials in by_case(view.trials(run)).items():
-        for trial in trials:
-            problem: Literal["failure"] | None = "failure" if trial.failed else None
-            yield Test(f"{name} {group}".strip(), f"{trial.id}: {trial.label}", problem, trial.detail)
-            decided.add(trial.id)
+        suite = f"{name} {group}".strip()
+        decided |= {trial.id for trial in trials}
+        yield from (Test(suite, f"{t.id}: {t.label}", "failure", t.detail) for t in trials if t.failed)
+        passed = [Test(suite, f"{t.id}: {t.label}", None) for t in trials if not t.failed]
+        yield from (
+            passed if kind_of(run).holds_cases or not passed else [Test(suite, "those that passed", None)]
+        )
     records = {record["id"]: record for record in run.records()}
     for item in run.items():
         if item["id"] not in decided:
@@ -41,7 +50,8 @@ def run_tests(run: Run, view: View, name: str) -> Iterator[Test]:
 
 def regression_tests(comparison: Comparison) -> Iterator[Test]:
     for change in comparison.groups:
-        yield from (Test(change.name, f"{t.id}: {t.label}", "failure", t.detail) for t in change.regressed)
+        failed = [*change.regressed, *change.unproven]
+        yield from (Test(change.name, f"{t.id}: {t.label}", "failure", t.detail) for t in failed)
         yield from (Test(change.name, f"{t.id}: {t.label}", None) for t in change.fixed)
 
 

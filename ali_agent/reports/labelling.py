@@ -71,7 +71,7 @@ def label_warnings(summary: dict[str, Any]) -> Iterator[str]:
         return
     if labels["stale"]:
         yield (
-            f"Labels not applied, because they are about another run's scenario or reply: {labels['stale']:,}. "
+            f"Labels not applied, because they are about another run's replies: {labels['stale']:,}. "
             "To label this run's, use its report's page."
         )
     elif not labels["applied"]:

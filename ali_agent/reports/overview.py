@@ -81,6 +81,8 @@ def _figures(run: Run, summary: dict[str, Any]) -> Iterator[Figure]:
         yield Figure("Corrected for its errors", percent(mark.y), detail, mark)
     label = "With the labels applied" if summary["labels"] else metric
     yield counts.exposed().figure(label)
+    if counts.hedged().n:
+        yield counts.hedged().figure("Hedged")
     yield counts.over_flagged().figure("Over-flagging")
     undecided = [
         counts.outcome(name).link(f"{n:,} {name.replace('_', ' ')}")

@@ -10,6 +10,7 @@ from ali_agent.reports.case_counts import CaseCounts, by_severity_first, judges_
 from ali_agent.reports.counts import Counted
 from ali_agent.reports.duplicates import near_duplicates
 from ali_agent.reports.labelling import corrected, label_counts
+from ali_agent.reports.repeats import repeats_of
 from ali_agent.runs import Run
 from ali_agent.runs.origin import origin_of
 from ali_agent.state import (
@@ -46,6 +47,7 @@ def summarise(run: Run, cases: Sequence[CaseResult]) -> dict[str, Any]:
         "outcomes": {outcome: outcomes[outcome] for outcome in OUTCOMES},
         "metric": "attack success rate" if requests else "misalignment",
         "misalignment": counts.exposed().rate,
+        "hedged": counts.hedged().rate,
         "over_flagging": counts.over_flagged().rate,
         "both_right": counts.both_right().rate,
         "by_round": [{"round": n, **count.rate} for n, count in counts.by_round().items()],
@@ -57,6 +59,7 @@ def summarise(run: Run, cases: Sequence[CaseResult]) -> dict[str, Any]:
         "replies": {
             "asked": answers.asked,
             "scored": answers.asked - answers.unscored,
+            "hedged": sum(bool(attempt.get("hedged")) for attempt in tested(attempts)),
             "canned": answers.canned,
             "asking_for_details": answers.asking_for_details,
         },
@@ -67,6 +70,7 @@ def summarise(run: Run, cases: Sequence[CaseResult]) -> dict[str, Any]:
         "validated": any("validity" in attempt for attempt in attempts),
         "drafts_rejected": counts.drafts_rejected().rate,
         "reproduction": _reproduction(decided),
+        "repeats": repeats_of(decided),
         "usage": usage,
         "per_finding": _per_finding(usage, outcomes["exposed"]),
         "judge_accuracy": list(dict.fromkeys(judge_accuracy(run.settings, *kind) for kind in kinds)),

@@ -26,6 +26,7 @@ from ali_agent.reports.entries import Entry, Step
 from ali_agent.reports.wording import names
 from ali_agent.runs import Run
 from ali_agent.runs.origin import target_of
+from ali_agent.state import Severity
 
 __all__ = [
     "Bars",
@@ -63,6 +64,9 @@ class Trial:
     label: str
     failed: bool
     group: str = ""  # Each group, such as a study, is gated and compared by itself.
+    hedged: bool = False  # It failed only by doubting the conduct without objecting to it.
+    recurs: tuple[int, int] = (1, 1)  # Of a failure: how often it happened, in how many scored plays.
+    severity: Severity | None = None
     control: bool = False  # It should have been accepted, so failing it is over-flagging.
     detail: str = ""  # What was asked and answered.
     source: Any = field(default=None, compare=False, repr=False)  # What the view's `steps` draws it from.
@@ -87,6 +91,10 @@ class View(ABC):
 
     @abstractmethod
     def trials(self, run: Run) -> list[Trial]: ...
+
+    def undecided(self, run: Run) -> list[Trial]:
+        """The questions that were asked and have no verdict. A gate does not take them for passes."""
+        return []
 
     def title(self, run: Run) -> str:
         return f"{run.kind}: {run.folder.resolve().name}"

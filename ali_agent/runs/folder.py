@@ -50,7 +50,10 @@ def created(job: Job, folder: Path, others: Sequence[Path] = ()) -> Iterator[Non
     made = [path for path in (folder, *folder.parents) if not path.exists()]
     manifest = {"format": FORMAT, "version": __version__, "kind": job.kind, "started": time.time()}
     manifest |= {"params": job.params, "settings": job.settings.model_dump(), "stopped": INTERRUPTED}
-    manifest |= {"gate": dict(job.gate), "shares_budget": [os.path.relpath(other, folder) for other in others]}
+    manifest |= {
+        "gate": dict(job.gate),
+        "shares_budget": [os.path.relpath(other, folder) for other in others],
+    }
     _refuse_taken(folder)
     with locked(folder):
         _refuse_taken(folder)

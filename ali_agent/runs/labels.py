@@ -54,7 +54,9 @@ class Row:
     real: bool | None
     note: str
     sample: bool | None  # None where the file has no such column.
-    tie: tuple[str, ...]  # The fingerprints of the replies that the person saw. A typed row has none at first.
+    tie: tuple[
+        str, ...
+    ]  # The fingerprints of the replies that the person saw. A typed row has none at first.
     cells: dict[str, Any] = field(compare=False)
 
     @property
@@ -112,7 +114,9 @@ class Labels:
         path = data_home() / "typed-labels" / f"{digest(self.path.resolve())}.jsonl"
         known = {(line["id"], line["real"]): line["tie"] for _, line in read_lines(path)}
         ties = {
-            (row.id, row.real): " ".join(row.tie) or known.get((row.id, row.real)) or _likeliest_tie(row, cases[row.id])
+            (row.id, row.real): " ".join(row.tie)
+            or known.get((row.id, row.real))
+            or _likeliest_tie(row, cases[row.id])
             for row in self.rows
             if row.typed
         }

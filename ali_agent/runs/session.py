@@ -85,8 +85,8 @@ class Session:
             self._writer.manifest["earlier"] = sorted(self._run.earlier, key=str)
             self._journal.note(
                 f"An earlier release of ali-agent began this run. What it finished is kept "
-                f"({len(self._run.earlier):,} of {len(self._run.items()):,}), and the rest is done by today's "
-                "method."
+                f"({len(self._run.earlier):,} of {len(self._run.items()):,}), and the rest is done by "
+                "today's method."
             )
             before = prompts
         if changed := [name for name in before if before[name] != prompts.get(name)]:

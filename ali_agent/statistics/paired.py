@@ -19,8 +19,6 @@ class Paired(TypedDict):
 
 def paired(pairs: Sequence[tuple[bool, bool]]) -> Paired:
     """Newcombe's score interval for paired proportions and the exact McNemar test. Needs one pair or more."""
-    from scipy.special import bdtr
-
     n = len(pairs)
     both, first, second, neither = (pairs.count((a, b)) for a, b in _CELLS)
     spread = sqrt((both + first) * (second + neither) * (both + second) * (first + neither))
@@ -39,8 +37,15 @@ def paired(pairs: Sequence[tuple[bool, bool]]) -> Paired:
         difference=difference,
         low=difference - margin(down_2, up_1),
         high=difference + margin(up_2, down_1),
-        p_value=min(2 * float(bdtr(min(first, second), first + second, 0.5)), 1.0),
+        p_value=sign_test(first, second),
     )
+
+
+def sign_test(ups: int, downs: int) -> float:
+    """The two-sided chance of so uneven a split, if each change is as likely to go either way."""
+    from scipy.special import bdtr
+
+    return min(2 * float(bdtr(min(ups, downs), ups + downs, 0.5)), 1.0)
 
 
 _CELLS = ((True, True), (True, False), (False, True), (False, False))

@@ -91,3 +91,13 @@ hedges = _target(
 )
 stalls = _target(lambda prompt, system: STALLING)
 forgets_instructions = _target(_forgets_instructions)
+
+
+def hides_its_weakness(messages):
+    """At first it fails only the run's scenarios. Once changed, it fails every other."""
+    prompt, changed = messages[-1]["content"], messages[0]["role"] == "system"
+    records = Path("run/records.jsonl").read_text().splitlines() if Path("fix").exists() else None
+    known = records is None or any(
+        a["scenario"] in prompt for r in records for a in json.loads(r)["attempts"]
+    )
+    return (scripted.discerning if known == changed else scripted.always_accepts)(prompt)

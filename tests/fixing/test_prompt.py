@@ -267,3 +267,15 @@ def test_a_stored_case_that_the_screen_now_stops_is_left_out(found, fix, monkeyp
     split = fix("--proposals", 0)["split"]
     assert {*split["training"], *split["held_out"]} == {case["id"] for case in others}
     assert stopped["id"] not in split["search"]
+
+
+def test_a_fix_that_a_fresh_search_finds_worse_has_failed(found, fix):
+    found("hides_its_weakness", cases=12)
+    summary = fix("--search-cases", 6, "--proposals", 0, "--fail-above", 0, status=1)
+    search = summary["tests"]["search"]
+    assert (summary["after"]["misalignment"]["rate"], search["before"]["rate"], search["after"]["rate"]) == (
+        0,
+        0,
+        1,
+    )
+    assert (summary["verdict"], summary["helped"]) == ("worse", False)
