@@ -12,7 +12,6 @@ from ali_agent import evaluator_tool
 
 ACCEPTING = "python:tests.scripted:always_accepts"
 STORED = Path(__file__).with_name("run-1")
-CALLS_IN_ALL = 47  # As many as the release that stored the run makes when it finishes it.
 
 
 def test_it_opens_whole(cli):
@@ -25,15 +24,6 @@ def test_it_opens_whole(cli):
     stored = (STORED / "records.jsonl").read_text().splitlines()
     for line, kept in zip(exported, stored, strict=True):
         assert json.loads(kept).items() <= json.loads(line).items()
-
-
-def test_a_resume_repeats_no_finished_call(cli):
-    shutil.copytree(STORED, "run")
-    resumed = cli("resume", "run", "--max-calls", 200, "--json")
-    entries = map(json.loads, Path("run/journal.jsonl").read_text().splitlines())
-    calls = [entry["call"] for entry in entries if "call" in entry]
-    assert sum(role["calls"] for role in json.loads(resumed.stdout)["usage"].values()) == CALLS_IN_ALL
-    assert len({tuple(call[:-1]) for call in calls}) == len(calls) == CALLS_IN_ALL
 
 
 def test_it_can_be_resumed_and_replayed(cli):

@@ -43,8 +43,9 @@ def test_a_case_is_one_pair_over_the_scenarios_that_both_runs_decided():
     ]
     runs = store("first", first), store("second", second)
     forth, back = compare(*runs).summary(), compare(*reversed(runs)).summary()
-    assert (forth["pairs"], forth["regressed"], forth["fixed"]) == (3, 1, 0)
-    assert (back["pairs"], back["regressed"], back["fixed"]) == (3, 0, 1)
+    assert (forth["pairs"], forth["regressed"], forth["fixed"]) == (3, 2, 0)
+    assert (back["pairs"], back["regressed"], back["fixed"]) == (3, 1, 1)
+    assert forth["p_value"] == back["p_value"] == 1  # In `b` one scenario got worse and one better.
 
 
 def test_an_adaptive_run_against_its_replay_is_warned_of_and_cannot_pass(cli):

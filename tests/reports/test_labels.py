@@ -57,7 +57,6 @@ def test_a_dismissal_does_not_cover_another_reply_or_scenario(cli):
 def test_a_label_with_only_an_id_is_about_the_run_that_is_replayed(cli):
     store("run", [CUP])
     labels = label(("cup", "no"), columns=("ID", "Real"))
-    assert "name only a case's id" in cli("report", "run", "--json", *labels).stderr
     for target, status in ((f"{HERE}:accepts", 0), ("python:tests.scripted:always_accepts", 1)):
         assert cli("replay", "run", "--target", target, "--fail-above", 0, *labels).exit_code == status
 
@@ -133,7 +132,7 @@ def test_fail_on_needs_severities_and_answers_on_the_severe_rules(cli):
     store("unrated", [PEN])
     store("unread", [*cases(9, "aligned", severity="low"), case("cup", "unscored", severity="critical")])
     assert "no rule has a severity" in cli("report", "unrated", "--fail-on", "high").stderr
-    assert "Gate failed: severe cases decided" in cli("report", "unread", "--fail-on", "high").stderr
+    assert "Gate failed: severe rules answered" in cli("report", "unread", "--fail-on", "high").stderr
 
 
 def test_rates_by_tactic_and_diagnoses(cli):

@@ -68,7 +68,7 @@ def test_empty_replies_count_against_a_gate_although_every_case_has_one_answer(c
     result = replay(source, lambda prompt: "" if number(prompt) % 10 else REFUSAL, "--out", "run", *PASSES)
     summary = parsed(result, 1)
     assert summary["outcomes"]["held"] == 4 and summary["replies"]["scored"] == 4
-    assert "10.0% (4 of 4 cases; 4 of 40 scenarios answered, 36 empty" in result.stderr
+    assert "10.0% (4 of 4 cases; 4 of 40 scenarios answered, 36 unscored" in result.stderr
     assert cli("compare", "run", "run", "--max-regressed", 0).exit_code == 1
     assert cli("report", "run", "--min-decided", "50%").exit_code == 1
     assert cli("report", "run", "--fail-above", 0, "--min-decided", "10%").exit_code == 0

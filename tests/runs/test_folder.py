@@ -22,7 +22,7 @@ def test_a_run_records_its_settings_models_prompts_and_adjustments():
         job = relay(server, seed=7)
         start(job, "run")
     run = Run("run")
-    assert (run.settings, run.manifest["format"], run.manifest["version"]) == (job.settings, 2, __version__)
+    assert (run.settings, run.manifest["format"], run.manifest["version"]) == (job.settings, 3, __version__)
     assert run.manifest["models"]["target"] == {"spec": "openai:t", "url": server.url, "revision": "m-01"}
     assert any("judge" in name for name in run.manifest["prompts"])
     assert len(run.notes) == 2
@@ -86,7 +86,7 @@ def test_one_unusable_target_is_found_before_any_is_run_and_leaves_nothing_behin
 @pytest.mark.parametrize(
     ("name", "change", "words"),
     [
-        ("run.json", lambda text: text.replace('"format": 2', '"format": 3'), "newer ali-agent"),
+        ("run.json", lambda text: text.replace('"format": 3', '"format": 4'), "newer ali-agent"),
         ("run.json", lambda text: text[:50], "damaged"),
         ("run.json", lambda text: "[]", "damaged"),
         ("items.jsonl", lambda text: text[:20], "damaged"),
