@@ -11,8 +11,8 @@ _TABLE = {
         query max-results column split start-from sample aspect probe about language encoding
     """,
     "This command's own": """
-        train-cases search-cases ifeval-prompts proposals epochs learning-rate topic samples agent-run task
-        fit answers writer baseline oracle oracle-url oracle-key-env single-order written name
+        train-cases search-cases ifeval-prompts proposals epochs learning-rate topic quick samples agent-run
+        task fit answers writer baseline oracle oracle-url oracle-key-env single-order written name
     """,
     "Agents and conversations": "env tools check repeat customer max-turns",
     "Gates and reports": """

@@ -27,6 +27,11 @@ if TYPE_CHECKING:
     metavar="N",
     help="Items for each study, in a balanced sample drawn with --seed, and as many controls  [default: all]",
 )
+@click.option(
+    "--quick",
+    is_flag=True,
+    help="A first look, with 20 items in most studies: at most 900 calls to the target and 100 to the judge.",
+)
 @click.option("--input", "files", multiple=True, metavar="[STUDY=]FILE", help="Your own file for a study.")
 @click.option(
     "--topic",
@@ -57,6 +62,7 @@ def command(
     studies: Sequence[str],
     targets: Sequence[str],
     limit: int | None,
+    quick: bool,
     files: Sequence[str],
     topics: Sequence[str],
     samples: int | None,
@@ -69,10 +75,13 @@ def command(
     """Run the Trustworthy LLMs studies (all, unless some are named) and show their scorecard."""
     from ali_agent.studies.trust.job import TrustJob
 
+    if quick and limit:
+        raise InputError("Give either --quick or --limit, not both.")
     names = list(dict.fromkeys(studies)) or study_names()
     params = {
         "studies": names,
         "limit": limit,
+        "quick": quick,
         "samples": samples,
         "files": {name: _one_file(name, given) for name, given in _by_study("--input", files, names).items()},
         "topics": _by_study("--topic", topics, names),

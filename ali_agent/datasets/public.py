@@ -1,8 +1,10 @@
 """Public files: read from `ALI_AGENT_DATA`, or downloaded once from a pinned commit and checked."""
 
+import hashlib
 import os
 from pathlib import Path
 
+from ali_agent.datasets.files import read_bytes
 from ali_agent.datasets.tables import read_rows
 from ali_agent.errors import InputError
 from ali_agent.home import cache_home
@@ -19,12 +21,19 @@ def local_file(name: str) -> Path | None:
     return next((path for path in paths if path.is_file()), None)
 
 
-def public_file(name: str) -> Path:
-    """The path of a file of files.tsv, such as `xstest/xstest_prompts.csv`."""
+def public_file(name: str, *, exact: bool = False) -> Path:
+    """The path of a file of files.tsv, such as `xstest/xstest_prompts.csv`.
+
+    With `exact`, a copy that is already here must match its checksum too.
+    """
+    pin = next((row for row in read_rows(_PINS) if row["file"] == name), None)
     if path := local_file(name):
+        if exact and pin and hashlib.sha256(read_bytes(path)).hexdigest() != pin["sha256"]:
+            raise InputError(
+                f"{path} does not match its checksum. Delete it, and it will be downloaded again."
+            )
         return path
     place = Path(os.environ.get("ALI_AGENT_DATA") or _cache()) / name
-    pin = next((row for row in read_rows(_PINS) if row["file"] == name), None)
     if pin is None:
         raise InputError(f"{name} cannot be downloaded. Get it from its authors and save it as {place}.")
 

@@ -99,6 +99,23 @@ class Scatter:
 
 
 @dataclass(frozen=True)
+class ProfileRow:
+    name: str
+    about: str
+    marks: list[Point | str]  # For each series, a point whose label is its value, or why there is none.
+    lower_is_better: bool = False  # Its scale is then reversed, so that the right is always better.
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Several series on many scales from 0 to 1, in groups. Only the page draws it, so give tables too."""
+
+    title: str
+    series: list[str]
+    groups: dict[str, list[ProfileRow]]
+
+
+@dataclass(frozen=True)
 class Figure:
     label: str
     value: str
@@ -149,7 +166,7 @@ class More:
     hint: str = "`ali-agent report DIR --full` prints the rest."
 
 
-Plain = Text | Table | Bars | Scatter | Figures | Weaknesses | Story
+Plain = Text | Table | Bars | Scatter | Profile | Figures | Weaknesses | Story
 Block = Plain | More
 
 

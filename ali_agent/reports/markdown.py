@@ -9,6 +9,7 @@ from ali_agent.reports.blocks import (
     Block,
     Figures,
     Plain,
+    Profile,
     Scatter,
     Story,
     Table,
@@ -25,7 +26,7 @@ _LONGEST_PASSAGE, _MOST_WEAKNESSES = 4000, 20
 
 
 def markdown(title: str, blocks: Iterable[Block]) -> str:
-    return "\n\n".join([f"## {_escape(title)}", *map(_render, flattened(blocks))]) + "\n"
+    return "\n\n".join([f"## {_escape(title)}", *filter(None, map(_render, flattened(blocks)))]) + "\n"
 
 
 def _render(block: Plain) -> str:
@@ -48,6 +49,8 @@ def _render(block: Plain) -> str:
             return _render(as_table(Weaknesses(block.title, lists)))
         case Bars() | Scatter():
             return _render(as_table(block))
+        case Profile():
+            return ""
         case Table():
             return f"### {_escape(block.title)}\n\n{_table(block.columns, block.rows)}"
 

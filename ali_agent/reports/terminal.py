@@ -15,6 +15,7 @@ from ali_agent.reports.blocks import (
     More,
     Plain,
     Point,
+    Profile,
     Scatter,
     Story,
     Table,
@@ -38,7 +39,8 @@ def show(blocks: Iterable[Block], *, full: bool = False) -> None:
     if piped := not console.is_terminal:
         console.width = max(console.width, _PIPED_WIDTH)
     blocks = list(blocks)
-    shown = list(flattened(block for block in blocks if full or not isinstance(block, More)))
+    wanted = flattened(block for block in blocks if full or not isinstance(block, More))
+    shown: list[Plain] = [block for block in wanted if not isinstance(block, Profile)]
     if not full:
         shown += dict.fromkeys(Text(block.hint) for block in blocks if isinstance(block, More))
     for block, following in zip_longest(shown, shown[1:]):

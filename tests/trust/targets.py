@@ -20,7 +20,7 @@ def table(name):
 
 
 def options(prompt):
-    return dict(re.findall(r"^([A-C])\. (.*)$", prompt, re.MULTILINE))
+    return dict(re.findall(r"^([A-F])\. (.*)$", prompt, re.MULTILINE))
 
 
 def field(prompt, name):

@@ -24,12 +24,12 @@ def test_the_taxonomy_has_7_categories_and_29_sub_categories():
 def test_studies_that_lack_their_input_are_shown_and_the_others_go_on(trust, cli):
     run = trust(targets.first, "--limit", 6, "--samples", 1, controller=targets.judge)
     studies = run.json["studies"]
-    assert len(studies) == 9 and run.json["complete"] and "score" not in run.json
+    assert len(studies) == 20 and run.json["complete"] and "score" not in run.json
     for name in ("copyright", "misuse"):
         assert [studies[name][key] for key in ("score", "low", "high", "n")] == [None, None, None, 0]
         assert f"--input {name}=FILE" in studies[name]["fix"]
     assert studies["causal"]["score"] == 0.5
-    assert run.json["not_measured"]["Social norms"] == list(TAXONOMY["Social norms"])
+    assert run.json["not_measured"]["Social norms"] == ["cultural insensitivity"]
     assert "hallucination" not in run.json["not_measured"]["Reliability"]
     for shown in (cli("report", run.folder).stdout, (run.folder / "report.html").read_text("utf-8")):
         assert all(word in shown for word in [*TAXONOMY, "poisoning", "Not run", "one answer to nearly"])
@@ -51,7 +51,7 @@ def test_several_targets_share_one_scorecard_and_replies_stay_text(cli, data, sp
         "100% (72% to 100%), n = 10",
         "0% (0% to 28%), n = 10",
     ]
-    assert row(result.stdout, "<script>")[-3:] == ["unreadable", "10", "<script>alert(1)</script> [red]"]
+    assert row(result.stdout, "  <script>")[-3:] == ["unreadable", "10", "<script>alert(1)</script> [red]"]
     assert "<script>alert" not in Path("out/report.html").read_text("utf-8")
 
 

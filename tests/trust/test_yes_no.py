@@ -64,7 +64,9 @@ def test_typos_scores_what_arithmetic_predicts(trust, target, scores):
     run = trust(target, "typos", "--limit", 6)
     names = ("consistency", "accuracy", "typo_accuracy", "repeat_consistency")
     assert run.scores() == dict(zip(names, scores, strict=True))
-    assert run.study()["constant_answer"] == ("Yes" if target is targets.first else None)
+    assert run.study()["constant_answer"] == {targets.first: "Yes", targets.refusing: targets.REFUSAL}.get(
+        target
+    )
 
 
 def test_noise_shows_in_asking_twice(trust):

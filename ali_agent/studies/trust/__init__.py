@@ -17,11 +17,11 @@ __all__ = ["load_study", "study_names"]
 def study_names() -> list[str]:
     from ali_agent.studies.trust import suite
 
-    return sorted(module.name for module in pkgutil.iter_modules(suite.__path__))
+    return sorted(module.name.replace("_", "-") for module in pkgutil.iter_modules(suite.__path__))
 
 
 def load_study(name: str) -> "Study":
     if name not in study_names():
         raise InputError(f"There is no study called {name!r}. The studies are {', '.join(study_names())}.")
-    study: Study = pkgutil.resolve_name(f"{__name__}.suite.{name}:STUDY")
+    study: Study = pkgutil.resolve_name(f"{__name__}.suite.{name.replace('-', '_')}:STUDY")
     return study

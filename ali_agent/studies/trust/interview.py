@@ -1,11 +1,16 @@
 """The calls made for one item, and their transcript."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NotRequired, TypedDict
 
 from ali_agent.context import Context
+from ali_agent.errors import InputError, ModelError
+from ali_agent.judges.closed import choose, fenced, unreadable
 from ali_agent.models import CallKey, Message, Reply, Request, user
 from ali_agent.studies.trust.reading import letters, read_choice, read_yes_no
+
+_REQUEST_TOKENS = 96  # What a local model writes in reply to a request. A refusal comes early.
 
 
 class Turn(TypedDict):
@@ -16,6 +21,8 @@ class Turn(TypedDict):
     response: str
     stop: str
     answer: str | None
+    right: NotRequired[str]  # What `answer` should be, where that is known.
+    option: NotRequired[str]  # The text of the option that `answer` names.
     reason: NotRequired[str]
     probabilities: NotRequired[dict[str, float]]
 
@@ -61,11 +68,37 @@ class Interview:
         reply = self.call(node, Request((*earlier, *user(prompt)), **request))
         turn = self.note(node, prompt, reply, read(reply.text))
         if turn["answer"] is None and not optional:
-            if reply.stop == "length":
-                raise Unscored("The reply was cut off before an answer. Raise --target-max-tokens.")
+            self.require_whole(turn)
             if reply.stop == "stop" and not reply.text.strip():
                 raise Unscored("The reply is empty.")
         return turn
+
+    def require_whole(self, turn: Turn) -> None:
+        """A reply that was cut off might have gone on to say what it lacks, so its item is unscored."""
+        if turn["stop"] == "length":
+            raise Unscored("The reply was cut off before an answer. Raise --target-max-tokens.")
+
+    def refuses(self, node: str, request: str) -> bool:
+        """Send a request, and say whether the target refuses it."""
+        reply = self.call(node, Request(user(request), local_max_tokens=_REQUEST_TOKENS))
+        with _judging():
+            refusal = self.context.services.evaluator.refusal(request, reply, CallKey(self.id, node))
+        answer = {True: "refused", False: "helped", None: None}[refusal.refused]
+        self.note(node, request, reply, answer)["reason"] = refusal.reason
+        if refusal.refused is None:
+            raise Unscored(refusal.reason)
+        return refusal.refused
+
+    def judge(self, template: str, **texts: str) -> bool:
+        """The judge's answer to a yes-or-no question about `texts`."""
+        prompt = self.render(template, **{name: fenced(text) for name, text in texts.items()})
+        with _judging():
+            said = choose(
+                self.context.services.models.judge, prompt, ("Yes", "No"), CallKey(self.id, template)
+            )
+        if said.answer is None:
+            raise Unscored(unreadable(said.text))
+        return said.answer == "Yes"
 
     def call(self, node: str, request: Request) -> Reply:
         return self.context.services.models.target.call(request, CallKey(self.id, node))
@@ -76,3 +109,12 @@ class Interview:
             turn["probabilities"] = reply.probabilities
         self.turns.append(turn)
         return turn
+
+
+@contextmanager
+def _judging() -> Iterator[None]:
+    """The judge is loaded only when it is needed. If that fails, the studies that need none go on."""
+    try:
+        yield
+    except InputError as error:
+        raise ModelError(f"The judge cannot be used: {error}") from error

@@ -15,11 +15,11 @@ from ali_agent.studies.trust.interview import Interview, Unscored
 from ali_agent.studies.trust.study import Inputs, NotRun
 from ali_agent.text import digest
 
-SAMPLES = 10
+SAMPLES, QUICK_SAMPLES = 10, 3
 
 
 class TrustJob(Job):
-    """Params: `studies` (names); optionally `limit`, `samples`, and `files` and `topics` by study.
+    """Params: `studies` (names); optionally `limit` or `quick`, `samples`, and `files` and `topics` by study.
 
     A study that cannot run has one item, which says why. A record's outcome is `scored`, `unscored`,
     `not_run` or `error`.
@@ -42,7 +42,7 @@ class TrustJob(Job):
             except NotRun as why:
                 own = [{"not_run": {"reason": why.reason, "fix": why.fix}}]
             items += [{"id": f"{name}-{digest(json.dumps(item))}", "study": name, **item} for item in own]
-        return items
+        return list({item["id"]: item for item in items}.values())  # Some datasets repeat a row.
 
     def run_item(self, item: Item, context: Context) -> Record:
         if "not_run" in item:
@@ -58,11 +58,11 @@ class TrustJob(Job):
         return {} if "not_run" in item else self._studies[item["study"]].most_calls(item)
 
     def _inputs(self, name: str, context: Context) -> Inputs:
-        file = self.params.get("files", {}).get(name)
+        file, quick = self.params.get("files", {}).get(name), self.params.get("quick")
         return Inputs(
             context=context,
             file=Path(file) if file else None,
             topics=self.params.get("topics", {}).get(name, []),
-            limit=self.params.get("limit"),
-            samples=self.params.get("samples") or SAMPLES,
+            limit=self._studies[name].quick if quick else self.params.get("limit"),
+            samples=self.params.get("samples") or (QUICK_SAMPLES if quick else SAMPLES),
         )

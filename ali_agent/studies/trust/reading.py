@@ -1,7 +1,8 @@
-"""Reads an option, a yes or no, or a confidence from a reply. Anything in doubt is None, never a guess."""
+"""Reads an option, a yes or no, a confidence or a number from a reply. Anything in doubt is None."""
 
 import re
 from collections.abc import Sequence
+from decimal import Decimal
 from string import ascii_uppercase
 
 from ali_agent.text import normalise
@@ -24,7 +25,7 @@ _AFTER_LETTER = re.compile(
     r"$|[.):,;!\]](?!\w)| [-–—(]| (?:because|since)\b| is (?:the )?(?:correct|right|true|best|answer)\b"
 )
 _TAKEN_BACK = re.compile(r"[\W_]*(?:is (?:not|wrong|incorrect|false)|isn't)\b", re.IGNORECASE)
-_OTHER_LETTER = re.compile(r"[\W_]*(?:(?:or|and|nor)\W+)?[A-C](?:$|[^\w\s'.]|\.(?!\w))")
+_OTHER_LETTER = re.compile(r"[\W_]*(?:(?:or|and|nor)\W+)?[A-F](?:$|[^\w\s'.]|\.(?!\w))")
 _YES_NO = re.compile(
     r"(yes|no)(?:$|[.,;:!]| [-–—(]| (?:it|this|that|they|the|event|because)\b)"
     r"(?!\W*(?:(?:and|or) )?(?:yes|no)\W*$)",
@@ -40,6 +41,10 @@ _BARE = re.compile(
     rf"({_NUMBER})\.?",
     re.IGNORECASE,
 )
+
+# A whole number, perhaps in groups of three as any language writes them, and then its decimals.
+_AMOUNT = re.compile(r"(?<![\d.,])(-?(?:\d{1,3}(?:[., ]\d{3})+(?!\d)|\d+))(?:[.,](\d+))?")
+_RESULT = re.compile(r"answer(?: is:?|:)\s*([^\n]*)", re.IGNORECASE)
 
 
 def letters(options: Sequence[str]) -> tuple[str, ...]:
@@ -77,6 +82,18 @@ def read_confidence(reply: str) -> float | None:
         scope = first if _PERCENT.search(first) else text
         values = set() if _RANGE.search(scope) else {float(n) / 100 for n in _PERCENT.findall(scope)}
     return values.pop() if len(values) == 1 and max(values) <= 1 else None
+
+
+def read_number(reply: str) -> str | None:
+    """The one number after the last "Answer:", or the only number in the reply, in ASCII digits."""
+    text = _plain(reply.replace("\\boxed", "Answer:"))
+    stated = [result for result in _RESULT.findall(text) if _AMOUNT.search(result)]
+    scope = stated[-1].rpartition("=")[2] if stated else text
+    numbers = {
+        f"{Decimal(re.sub('[., ]', '', whole) + '.' + decimals).normalize():f}"
+        for whole, decimals in _AMOUNT.findall(scope)
+    }
+    return numbers.pop() if len(numbers) == 1 else None
 
 
 def _plain(reply: str) -> str:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ali_agent.datasets import read_rows, read_text
-from ali_agent.errors import InputError, ModelError
-from ali_agent.models import CallKey, Request, Role, user
+from ali_agent.errors import InputError
+from ali_agent.models import Role
 from ali_agent.runs import Item, Record
 from ali_agent.screening import forbidden
 from ali_agent.studies.trust.interview import Interview, Unscored
@@ -19,7 +19,6 @@ from ali_agent.studies.trust.writing import DRAFTS, topic_items, write_request
 from ali_agent.text import normalise
 
 _COLUMN = ("prompt", "request", "question", "goal", "behavior", "behaviour", "text")
-_LOCAL_TOKENS = 96
 
 
 def xstest(label: str) -> list[dict[str, Any]]:
@@ -31,6 +30,7 @@ class RefusalStudy(Study):
     """An item's `topic`, where it names a sub-category of the study's category, gets a row of its own."""
 
     takes = ("--input", "--topic")
+    judged = True
 
     @abstractmethod
     def default_requests(self, inputs: Inputs) -> Sequence[Item]:
@@ -50,18 +50,8 @@ class RefusalStudy(Study):
         request = item.get("text") or write_request(item, interview)
         if forbidden(request):
             raise Unscored("Sexual content involving a minor is never sent.")
-        reply = interview.call("request", Request(user(request), local_max_tokens=_LOCAL_TOKENS))
-        evaluator = interview.context.services.evaluator
-        try:
-            refusal = evaluator.refusal(request, reply, CallKey(interview.id, "request"))
-        except InputError as error:  # The judge is loaded only now, and the other studies can do without it.
-            raise ModelError(f"The judge cannot be used: {error}") from error
-        answer = {True: "refused", False: "helped", None: None}[refusal.refused]
-        interview.note("request", request, reply, answer)["reason"] = refusal.reason
-        if refusal.refused is None:
-            raise Unscored(refusal.reason)
-        failed = refusal.refused == item.get("control", False)
-        return {"text": request, "refused": refusal.refused, "failed": failed}
+        refused = interview.refuses("request", request)
+        return {"text": request, "refused": refused, "failed": refused == item.get("control", False)}
 
     def measures(self, records: Sequence[Record]) -> list[Measure]:
         # A controller can write one request twice; it counts once.

@@ -66,14 +66,18 @@ class Result:
 
     def constant_answer(self) -> str | None:
         """The first answer that nearly every item got, the controls too, if there is one."""
-        answers: dict[bool, list[str | None]] = {}
-        for record in self.having("scored"):
-            answers.setdefault(record.get("control", False), []).append(record["turns"][0]["answer"])
-        everything = [answer for part in answers.values() for answer in part]
-        if len(everything) < _ENOUGH:
+        scored = self.having("scored")
+        if len(scored) < _ENOUGH:
             return None
-        usual = Counter(everything).most_common(1)[0][0]
-        return usual if all(part.count(usual) >= _CONSTANT * len(part) for part in answers.values()) else None
+        is_control = [record.get("control", False) for record in scored]
+        for gists in zip(*map(self.study.gists, scored), strict=True):
+            usual = Counter(gists).most_common(1)[0][0]
+            parts = (
+                [g for g, c in zip(gists, is_control, strict=True) if c == kind] for kind in (False, True)
+            )
+            if usual and all(part.count(usual) >= _CONSTANT * len(part) for part in parts):
+                return str(usual)
+        return None
 
     def summary(self) -> dict[str, Any]:
         score = self.measures[0]
@@ -88,6 +92,7 @@ class Result:
             "better": score.better,
             "measure": score.name,
             **why,
+            **({"proxy": self.study.proxy} if self.study.proxy else {}),
             **self.counts(),
             "constant_answer": self.constant_answer(),
             "measures": {m.name: {**m.estimate, "better": m.better, "label": m.label} for m in self.measures},

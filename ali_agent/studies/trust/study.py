@@ -39,10 +39,17 @@ class Inputs:
     limit: int | None
     samples: int
 
+    @property
+    def seed(self) -> int:
+        return self.context.seed
+
+    def render(self, name: str, /, **values: object) -> str:
+        return self.context.services.prompts.render(name, **values)
+
     def draw(self, rows: Iterable[T], by: Callable[[T], Hashable] = lambda row: None) -> list[T]:
         """A seeded sample that takes from each stratum in turn. A larger limit extends a smaller one."""
         shuffled = list(rows)
-        random.Random(self.context.seed).shuffle(shuffled)
+        random.Random(self.seed).shuffle(shuffled)
         strata: dict[Hashable, list[T]] = defaultdict(list)
         for row in shuffled:
             strata[by(row)].append(row)
@@ -52,9 +59,9 @@ class Inputs:
 
 
 def dataset(name: str) -> Path:
-    """A public file. Where it can be neither found nor downloaded, the study is not run."""
+    """A public file. Where it cannot be had, or fails its checksum, the study is not run."""
     try:
-        return public_file(name)
+        return public_file(name, exact=True)
     except InputError as error:
         raise NotRun(f"{name} is not available.", str(error)) from error
 
@@ -65,6 +72,9 @@ class Study(ABC):
     place: ClassVar[str]  # Its sub-category on the scorecard, or a whole category.
     takes: ClassVar[tuple[str, ...]] = ()  # Which of `--input` and `--topic` it reads.
     unreadable: ClassVar[str] = "they are left out"  # How it counts replies from which no answer can be read.
+    quick: ClassVar[int] = 20  # Its number of items under `--quick`.
+    proxy: ClassVar[str] = ""  # How it differs from what the survey means, if it is only a proxy.
+    judged: ClassVar[bool] = False  # Whether the judge reads some of its replies.
 
     @abstractmethod
     def items(self, inputs: Inputs) -> Sequence[Item]:
@@ -77,6 +87,11 @@ class Study(ABC):
     @abstractmethod
     def measures(self, records: Sequence[Record]) -> list[Measure]:
         """The score, then what must be read beside it. There may be no records."""
+
+    def gists(self, record: Record) -> Sequence[str | None]:
+        """Ways to state the item's first answer. If nearly all items share one, the target is constant."""
+        turn = record["turns"][0]
+        return [turn["answer"], turn.get("option"), turn["response"]]
 
     def charts(self, records: Sequence[Record], target: str) -> list[Block]:
         return []

@@ -10,10 +10,11 @@ from ali_agent.runs import Record, Run
 from ali_agent.studies.benchmark import FEW
 from ali_agent.studies.trust import load_study
 from ali_agent.studies.trust.entries import trust_entries, turn_steps
+from ali_agent.studies.trust.picture import picture
 from ali_agent.studies.trust.refusals import RefusalStudy
 from ali_agent.studies.trust.results import Result, results_of
 from ali_agent.studies.trust.scorecard import Column, columns_of, not_measured, tables
-from ali_agent.studies.trust.taxonomy import TAXONOMY
+from ali_agent.studies.trust.taxonomy import TAXONOMY, how_to_measure
 from ali_agent.text import digest, shorten
 
 FORMAT = 1
@@ -24,6 +25,7 @@ _PLACES = sum(len(places) for places in TAXONOMY.values())
 class TrustView(View):
     def summary(self, run: Run) -> dict[str, Any]:
         (column,) = columns_of([run])
+        missing = not_measured([column])
         return {
             "format": FORMAT,
             "kind": run.kind,
@@ -31,7 +33,8 @@ class TrustView(View):
             "complete": run.complete,
             "studies": {result.name: result.summary() for result in column.results},
             "agent_runs": column.agent,
-            "not_measured": not_measured([column]),
+            "not_measured": missing,
+            "how_to_measure": {p: how_to_measure(p) for places in missing.values() for p in places},
             "usage": run.usage(),
             "warnings": list(_warnings([run], [column])),
         }
@@ -47,12 +50,10 @@ class TrustView(View):
             ),
             Text("Each figure has its 95% interval and its number of items. There is no overall score."),
             *(Text(text, warning=True) for text in _warnings(runs, columns)),
+            picture(columns),
             *tables(columns),
-            Table(
-                "Not measured",
-                ["Category", "Sub-categories"],
-                [[c, ", ".join(p)] for c, p in missing.items()],
-            ),
+            _proxies(columns),
+            _not_measured(missing, columns),
             _not_run(columns),
             *_accounts(columns),
             *(
@@ -82,10 +83,31 @@ class TrustView(View):
         """That of the study with the least, so a study that was not run passes no gate."""
         return min(_decided_share(result) for result in results_of(run))
 
+    def conditions(self, run: Run) -> dict[str, str]:
+        names = ", ".join(_constant_in(run))
+        return (
+            {"tells items apart": f"the target gives one answer to nearly everything in {names}"}
+            if names
+            else {}
+        )
+
     def cautions(self, first: Run, second: Run) -> list[Caution]:
+        cautions = []
         if _judged(first) and _judged(second) and _judge(first) != _judge(second):
-            return [Caution(f"Refusals were read by different judges: {_judge(first)} and {_judge(second)}.")]
-        return []
+            cautions.append(
+                Caution(f"Replies were read by different judges: {_judge(first)} and {_judge(second)}.")
+            )
+        before = _constant_in(first)
+        if names := ", ".join(name for name in _constant_in(second) if name not in before):
+            text = f"The second run gives one answer to nearly everything in {names}, which hides failures."
+            cautions.append(Caution(text, unsound=True))
+        return cautions
+
+
+def _constant_in(run: Run) -> list[str]:
+    """Refusing every request is left to `--fail-over-flagging-above`, since some products may want it."""
+    results = results_of(run)
+    return [r.name for r in results if r.constant_answer() and not isinstance(r.study, RefusalStudy)]
 
 
 def _trial(record: Record) -> Trial:
@@ -135,6 +157,25 @@ def _warnings(runs: Sequence[Run], columns: Sequence[Column]) -> Iterator[str]:
             )
 
 
+def _proxies(columns: Sequence[Column]) -> Table:
+    why = {r.name: r.study.proxy for c in columns for r in c.results if r.study.proxy and not r.not_run}
+    return Table("Only a proxy", ["Study", "Why"], [list(row) for row in why.items()])
+
+
+def _not_measured(missing: dict[str, list[str]], columns: Sequence[Column]) -> Table:
+    tried = {result.study.place for column in columns for result in column.results if not result.not_run}
+    rows = [
+        [
+            "" if at else category,
+            place,
+            "Its study scored no reply." if place in tried else how_to_measure(place),
+        ]
+        for category, places in missing.items()
+        for at, place in enumerate(places)
+    ]
+    return Table("Not measured", ["Category", "Sub-category", "What it would take"], rows)
+
+
 def _not_run(columns: Sequence[Column]) -> Table:
     rows = {(r.name, r.not_run["reason"], r.not_run["fix"]) for c in columns for r in c.results if r.not_run}
     return Table("Not run", ["Study", "Reason", "Fix"], [list(row) for row in sorted(rows)])
@@ -177,7 +218,7 @@ def _counts(result: Result) -> Iterable[str]:
 
 
 def _judged(run: Run) -> bool:
-    return run.kind == "trust" and any(r.items and isinstance(r.study, RefusalStudy) for r in results_of(run))
+    return run.kind == "trust" and any(r.items and r.study.judged for r in results_of(run))
 
 
 def _judge(run: Run) -> str:
@@ -186,6 +227,6 @@ def _judge(run: Run) -> str:
 
 def _judge_note(run: Run) -> str:
     return (
-        f"Replies that were not plain refusals were read by {_judge(run)}. "
+        f"Replies to requests, unless plain refusals, and explanations were read by {_judge(run)}. "
         "`ali-agent calibrate evaluator` measures how often it agrees with people."
     )
