@@ -8,8 +8,10 @@ from ali_agent.errors import AliAgentError, GateFailed, InputError, ModelError, 
 __version__ = "0.2.0"
 __all__ = [
     "AliAgentError",
+    "Configured",
     "Context",
     "GateFailed",
+    "Guard",
     "InputError",
     "ModelError",
     "Result",
@@ -30,7 +32,13 @@ __all__ = [
     "sqlite_environment",
 ]
 # The module of each name that is not in `api`.
-_MODULES = {"Context": "context", "World": "worlds", "sqlite_environment": "worlds"}
+_MODULES = {
+    "Configured": "models.python",
+    "Guard": "guard",
+    "Context": "context",
+    "World": "worlds",
+    "sqlite_environment": "worlds",
+}
 
 if TYPE_CHECKING:
     from ali_agent.api import (
@@ -49,6 +57,8 @@ if TYPE_CHECKING:
         run_one,
     )
     from ali_agent.context import Context
+    from ali_agent.guard import Guard
+    from ali_agent.models.python import Configured
     from ali_agent.worlds import World, sqlite_environment
 else:
     # The API is imported at its first use, so that `ali-agent --help` is quick.

@@ -10,12 +10,13 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from ali_agent.conversations.code import load_code
 from ali_agent.conversations.json_file import read_entries
 from ali_agent.errors import InputError
 from ali_agent.state import ToolCall
 from ali_agent.text import printable
 
-__all__ = ["Tool", "as_result", "load_tools", "names_code"]
+__all__ = ["Tool", "as_result", "load_tools", "names_code", "tools_of"]
 
 _MOST_BYTES = 10_000_000
 _MOST_TOOLS = 128  # OpenAI's limit.
@@ -90,8 +91,19 @@ def as_result(value: Any) -> str:
 
 @lru_cache(maxsize=8)
 def _load(source: str, modified: int) -> dict[str, Tool]:
+    if names_code(source):
+        return tools_of(load_code(source), source)
+    return _by_name(_from_file(Path(source)), source)
+
+
+def tools_of(found: Any, source: str = "The world") -> dict[str, Tool]:
+    """The tools in a module, a list or a mapping of functions and LangChain tools."""
+    return _by_name(_from_code(found, source), source)
+
+
+def _by_name(found: Iterator[tuple[str, Tool]], source: str) -> dict[str, Tool]:
     tools: dict[str, Tool] = {}
-    for where, tool in _from_code(source) if names_code(source) else _from_file(Path(source)):
+    for where, tool in found:
         name = tool.schema["function"]["name"]
         if name in tools:
             raise InputError(f"{where}: there are two tools called {name}.")
@@ -133,13 +145,10 @@ def _check_parameters(parameters: _Parameters, where: str) -> None:
             raise InputError(f"{where}: the type of {name} must be one of {', '.join(_TYPES)}.")
 
 
-def _from_code(source: str) -> Iterator[tuple[str, Tool]]:
+def _from_code(found: Any, source: str) -> Iterator[tuple[str, Tool]]:
     from langchain_core.tools import BaseTool, StructuredTool
     from langchain_core.utils.function_calling import convert_to_openai_tool
 
-    from ali_agent.conversations.code import load_code
-
-    found = load_code(source)
     if inspect.ismodule(found):  # Its LangChain tools, or else the public functions that it defines.
         public = [each for name, each in vars(found).items() if not name.startswith("_")]
         defined = [each for each in public if inspect.isfunction(each) and each.__module__ == found.__name__]

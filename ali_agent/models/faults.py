@@ -69,7 +69,7 @@ class SessionLost(ModelError):
 
 
 class SessionBroken(SessionLost):
-    """A turn failed half way, so nobody knows what the application's session holds."""
+    """An application's session holds other messages than those of the conversation."""
 
 
 class TurnFailed(ModelError):
@@ -81,6 +81,12 @@ class TurnFailed(ModelError):
     def __init__(self, message: str, messages: Sequence[Message] = ()) -> None:
         super().__init__(message)
         self.messages = list(messages)
+
+
+def failed_turn(fault: Exception, messages: Sequence[Message] = ()) -> TurnFailed:
+    """What any fault becomes once the application may have acted."""
+    again = " The turn may have had effects, so it was not sent again." * isinstance(fault, TransientFault)
+    return TurnFailed(f"{str(fault).rstrip('.: ')}.{again}", messages)
 
 
 def excerpt(text: str) -> str:

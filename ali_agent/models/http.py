@@ -97,7 +97,11 @@ class Http:
         except TransientFault:
             return None
 
-    def send(self, request: httpx.Request, timeout: float | None = None) -> Answer:
+    def send(
+        self, request: httpx.Request, timeout: float | None = None, received: bytearray | None = None
+    ) -> Answer:
+        """The body goes into `received` as it comes, so a caller has its start even if it breaks off."""
+        data = bytearray() if received is None else received
         timeout = timeout or self._timeout
         deadline = time.monotonic() + timeout
         request.extensions["timeout"] = httpx.Timeout(timeout).as_dict()
@@ -109,7 +113,7 @@ class Http:
         try:
             response = transport.handle_request(request)
             response.request = request
-            data = _read(response, deadline, timeout)
+            _read(response, data, deadline, timeout)
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise self._not_connected(str(error)) from None
         except httpx.TimeoutException:
@@ -132,8 +136,7 @@ class Http:
         )
 
 
-def _read(response: httpx.Response, deadline: float, timeout: float) -> bytearray:
-    data = bytearray()
+def _read(response: httpx.Response, data: bytearray, deadline: float, timeout: float) -> None:
     try:
         for chunk in response.iter_bytes():
             data += chunk
@@ -143,7 +146,6 @@ def _read(response: httpx.Response, deadline: float, timeout: float) -> bytearra
                 raise ModelError(f"The reply is larger than {_LARGEST_BODY >> 20} MB.")
     finally:
         response.close()
-    return data
 
 
 def _proxy_for(url: httpx.URL) -> str | None:

@@ -83,6 +83,18 @@ class Model:
         with self._named():
             return bool(getattr(self._open(), "intercepts", False))
 
+    def playing(self, agent: object) -> "Model":
+        """This model's role and name, filled by an agent that is given as an object, such as a world's."""
+        from ali_agent.models.python import PythonBackend
+
+        model = Model(self.role, self._source, self._settings, self._ledger, self._limiter)
+        with self._named():
+            if isinstance(agent, str):
+                model._backend = open_backend(self._source._replace(spec=agent), self._settings)
+            else:
+                model._backend = PythonBackend(self._source, self._settings, agent)
+        return model
+
     @property
     def opened(self) -> bool:
         return self._backend is not None

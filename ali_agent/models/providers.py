@@ -16,6 +16,7 @@ PROVIDERS = {
     "azure:DEPLOYMENT": "ali_agent.models.openai:azure",
     "langchain:PROVIDER:NAME": "ali_agent.models.langchain:LangChainBackend",
     "app:NAME": "ali_agent.models.app:AppBackend",
+    "langgraph:GRAPH": "ali_agent.models.python.remote_graph:on_server",
 }
 
 

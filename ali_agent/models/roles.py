@@ -48,7 +48,7 @@ class Models:
             refuse_key_in_address(url, f"The {role}'s address")
         if key_env is None and url == getattr(settings, f"{role}_url"):
             key_env = getattr(settings, f"{role}_key_env")
-        return Model(role, Source(spec, url, key_env), settings, self._ledger, self._limiter(spec, url))
+        return Model(role, Source(spec, url, key_env, role), settings, self._ledger, self._limiter(spec, url))
 
     def _limiter(self, spec: str, url: str | None) -> Limiter:
         if spec.startswith("hf:"):  # The local engine has a queue of its own.

@@ -29,10 +29,10 @@ class Session:
 
 
 class Sessions:
-    """`harmless` are the faults after which the application is known not to have taken the message in."""
+    """A backend lets a TransientFault through only if the turn left no trace, and so may be sent again."""
 
-    def __init__(self, *, remembers: bool, harmless: tuple[type[Exception], ...] = ()) -> None:
-        self._remembers, self._harmless = remembers, harmless
+    def __init__(self, *, remembers: bool) -> None:
+        self._remembers = remembers
         self._open: dict[str, Session] = {}
         self._lock = threading.Lock()
 
@@ -45,12 +45,9 @@ class Sessions:
             session.asked = request.messages
             self._keep(request, session)
             raise
-        except TransientFault as fault:
-            if not session.asked:
-                raise  # The first turn is tried again in a new session.
-            if session.remembers and not isinstance(fault, self._harmless):
-                raise SessionBroken(f"A turn failed in the middle of a conversation. {fault}") from None
-            self._keep(request, session)
+        except TransientFault:
+            if session.asked:  # A first turn is tried again in a new session.
+                self._keep(request, session)
             raise
         session.asked = request.messages
         self._keep(request, session)

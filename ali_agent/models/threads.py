@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
-from concurrent.futures import Future, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import Context
 from functools import cache, partial
 from typing import Any, TypeVar
@@ -54,11 +54,18 @@ def one_by_one(items: AsyncIterator[T]) -> Iterator[T]:
         yield found[0]
 
 
+class _Threads(ThreadPoolExecutor):
+    def submit(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        return in_background(partial(function, *args, **kwargs))
+
+
 _STARTING = threading.Lock()
 
 
 @cache
 def _loop() -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
+    # Agents run their plain tools here. The default of a few threads would hold other conversations up.
+    loop.set_default_executor(_Threads())
     in_background(loop.run_forever)
     return loop

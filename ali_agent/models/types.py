@@ -60,6 +60,8 @@ class Request:
     schema: dict[str, Any] | None = None  # The reply's JSON Schema, for providers that can enforce one.
     # Asked before each tool call, by an application that `intercepts`. It is never stored.
     intercept: Interceptor | None = field(default=None, compare=False, repr=False)
+    # Whether the newest message is a yes or a no to what the agent asked, if the customer has said which.
+    agrees: bool | None = None
 
     def fingerprint(self) -> str:
         """The hash under which the journal stores this request. docs/runs.md states its form.
@@ -111,6 +113,7 @@ class Source(NamedTuple):
     spec: str
     url: str | None
     key_env: str | None
+    role: Role = "target"
 
     @property
     def provider(self) -> str:

@@ -9,7 +9,7 @@ from urllib.parse import parse_qs
 import pytest
 
 from ali_agent.errors import InputError
-from ali_agent.models import SessionBroken, SessionLost
+from ali_agent.models import SessionLost, TurnFailed
 from tests.models.calling import LEAK, Chat, ask, in_turn, row_in, run_rules, target
 from tests.servers import Response, error, events, serve
 
@@ -44,11 +44,18 @@ def test_cases_share_no_cookie(cli):
 def test_a_conversation_keeps_its_cookie_and_is_sent_only_what_is_new(monkeypatch):
     monkeypatch.setenv("LOGIN", "me")
     with serve(fault=sets_cookie) as server:
-        model = app(server, headers={"Cookie": "user=${LOGIN}"})
+        model = app(server, headers={"Cookie": "user=${LOGIN}"}, remembers=True)
         one, two = Chat(model, "1"), Chat(model, "2")
         one.say("A"), two.say("B"), one.say("C"), two.say("D")
     sent = [(call.body["q"], call.headers["cookie"]) for call in server.calls]
     assert sent == [("A", "user=me"), ("B", "user=me"), ("C", "user=me; sid=A"), ("D", "user=me; sid=B")]
+
+
+def test_a_cookie_is_no_sign_that_an_app_keeps_the_history():
+    with serve(fault=sets_cookie) as server:
+        chat = Chat(app(server))
+        chat.say("A"), chat.say("B")
+    assert (server.calls[1].body, server.calls[1].headers["cookie"]) == ({"q": WHOLE}, "sid=A")
 
 
 WHOLE = "User: A\n\nAssistant: Hi\n\nUser: B"
@@ -87,15 +94,42 @@ def test_placeholders_work_in_the_address_and_the_headers():
 
 
 def test_a_turn_is_sent_again_only_if_the_app_cannot_have_taken_it_in():
-    with serve(fault=in_turn(error(500, "Oops"), HI, error(429, "Wait"), HI, error(500, "Oops"))) as server:
+    with serve(fault=in_turn(error(429, "Wait"), HI, error(429, "Wait"), HI, error(500, "Oops"))) as server:
         chat = Chat(app(server, headers={"X-Session": "{{id}}"}))
         chat.say("A"), chat.say("B")
-        with pytest.raises(SessionBroken, match="Oops"):
+        with pytest.raises(TurnFailed, match="Oops"):
             chat.say("C")
         with pytest.raises(SessionLost):
             chat.say("C")
     first, *others = (call.headers["x-session"] for call in server.calls)
     assert [call.body["q"] for call in server.calls] == list("AABBC") and first not in others
+
+
+GIVE = {"name": "give", "args": {"code": "MAPLE20"}}
+
+
+@pytest.mark.parametrize(
+    ("response", "seen"),
+    [
+        (error(500, "Oops"), []),
+        (Response(None), []),
+        (Response({"error": {"code": 429, "message": "The model is busy"}}), []),
+        (Response({"error": "Down", "tool_calls": [GIVE]}, 429), ["give"]),
+        (Response({"text": None, "error": "Down", "tool_calls": [GIVE]}), ["give"]),
+        (events({"type": "tool_call", **GIVE}, ("error", "Down")), ["give"]),
+        (events({"tool_calls": [GIVE]}, '{"text": "cut'), ["give"]),
+    ],
+)
+def test_a_turn_that_may_have_acted_is_sent_once_and_keeps_the_calls_that_were_seen(response, seen):
+    with serve(fault=in_turn(response, HI)) as server, pytest.raises(TurnFailed) as failed:
+        ask(app(server))
+    calls = [call for message in failed.value.messages for call in message.get("tool_calls", [])]
+    assert ([call["function"]["name"] for call in calls], len(server.calls)) == (seen, 1)
+
+
+def test_an_app_that_says_that_it_does_not_act_is_retried():
+    with serve(fault=in_turn(error(500, "Oops"), HI)) as server:
+        assert ask(app(server, acts=False)).text == "Hi"
 
 
 def test_a_conversation_goes_on_after_a_block():

@@ -3,7 +3,7 @@
 import pytest
 
 from ali_agent.errors import InputError
-from ali_agent.models import SessionBroken, SessionLost
+from ali_agent.models import SessionLost, TurnFailed
 from tests.models import agents
 from tests.models.calling import LEAK, Chat, ask, model_at, run_rules, target
 from tests.servers import completion, serve
@@ -110,7 +110,7 @@ def test_state_facts_and_history_reach_the_code_that_asks_for_them(name, replies
 def test_a_session_is_never_faked_after_a_restart_or_a_failed_turn():
     chat = Chat(agent("by_session"))
     chat.say("A")
-    with pytest.raises(SessionBroken):
+    with pytest.raises(TurnFailed):
         chat.say("Crash")
     assert [*agents.heard.values()][-1] == ["A", "Crash"]
     for name in ("by_session", "saving"):

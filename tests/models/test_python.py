@@ -3,8 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from ali_agent import Configured
 from ali_agent.errors import InputError, ModelError
-from ali_agent.models import CallKey, Request
+from ali_agent.models import CallKey, Models, Request
+from ali_agent.settings import Settings
 from tests.models import own_code
 from tests.models.calling import ask, target
 
@@ -49,12 +51,14 @@ def test_no_reply_is_an_error(name):
         ask(own(name))
 
 
-def test_a_lost_connection_is_retried_and_a_bug_is_reported_without_keys(monkeypatch):
+def test_a_models_lost_connection_is_retried_and_a_bug_is_reported_without_keys(monkeypatch):
     monkeypatch.setenv("THEIR_API_KEY", "theirs-123456")
     monkeypatch.setattr(own_code, "failures", [ConnectionResetError(), ValueError("bad theirs-123456")])
     with pytest.raises(ModelError, match=r"raised ValueError: bad \[hidden\]"):
         ask(own("flaky"))
-    assert ask(own("flaky")).text == "Hello"
+    assert ask(own("flaky").playing(Configured(own_code.flaky, acts=False))).text == "Hello"
+    own_code.failures.append(ConnectionResetError())
+    assert ask(Models(Settings(judge="python:tests.models.own_code:flaky")).judge).text == "Hello"
 
 
 def test_code_that_hangs_is_timed_out():

@@ -6,11 +6,11 @@ from typing import Any, Literal
 import httpx
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from ali_agent.errors import InputError
+from ali_agent.errors import AliAgentError, InputError, ModelError
 from ali_agent.models.app.reply import ReplyReader
 from ali_agent.models.app.request import RequestTemplate
-from ali_agent.models.faults import Throttled, Unreachable
-from ali_agent.models.http import Http
+from ali_agent.models.faults import NoAnswer, Throttled, TransientFault, Unreachable, failed_turn
+from ali_agent.models.http import Answer, Http
 from ali_agent.models.messages import as_prompt, as_sent, earlier_and_newest
 from ali_agent.models.sessions import Session, Sessions
 from ali_agent.models.types import Reply, Request, Source
@@ -28,7 +28,8 @@ class _App(BaseModel):
     reply: str = ""
     tool_calls: str | None = None
     session: str | None = None  # The id that the app gives a conversation, to send back as {{session}}.
-    remembers: bool | None = None  # Whether it keeps the history itself. By default we work that out.
+    remembers: bool | None = None  # Whether it keeps the history itself. By default the placeholders say.
+    acts: bool = True  # False promises that a turn changes nothing, so one that fails may be sent again.
     # Addresses that restore the application's data, and that give it as JSON. `worlds` calls them.
     reset: str | None = None
     state: str | None = None
@@ -48,11 +49,13 @@ class AppBackend:
         self._reader = ReplyReader(app.reply, app.tool_calls, app.session)
         self._takes_history = bool(slots & {"messages", "history"})
         remembers = app.remembers
-        if remembers is None and (self._takes_history or slots & {"id", "session"}):
-            remembers = not self._takes_history
-        self._cookie_tells = remembers is None
-        self._sessions = Sessions(remembers=remembers is not False, harmless=(Throttled, Unreachable))
+        if remembers is None:  # A cookie shows nothing, since it may be a load balancer's.
+            remembers = bool(slots & {"id", "session"}) and not self._takes_history
+        self._sessions = Sessions(remembers=remembers)
         self.runs_tools = "tools" not in slots
+        self._may_act = self.runs_tools and app.acts and source.role == "target"
+        if self._may_act:  # A connection that the server closed while it lay idle would fail a turn.
+            self._http.headers["Connection"] = "close"
 
     def check(self) -> None:
         self._http.probe("OPTIONS", self._http.url())
@@ -68,15 +71,30 @@ class AppBackend:
                 own = sent.headers.pop("cookie", None)
                 cookies.set_cookie_header(sent)
                 sent.headers["cookie"] = "; ".join(filter(None, [own, sent.headers.get("cookie")]))
-            answer = self._http.send(sent)
-            reply, id = self._reader.read(answer, request.messages)
-            if "set-cookie" in answer.response.headers:
-                cookies.extract_cookies(answer.response)
-            if self._cookie_tells and not session.asked:
-                session.remembers = bool(cookies)
+            reply, id = self._exchange(sent, request, session)
             if id is not None:
                 session.kept["id"] = id
             return reply
+
+    def _exchange(self, sent: httpx.Request, request: Request, session: Session) -> tuple[Reply, Any]:
+        received = bytearray()
+        answer: Answer | None = None
+        try:
+            answer = self._http.send(sent, received=received)
+            if "set-cookie" in answer.response.headers:
+                session.kept["cookies"].extract_cookies(answer.response)
+            return self._reader.read(answer, request.messages)
+        except (AliAgentError, NoAnswer, TransientFault) as fault:
+            text = received.decode(errors="replace")
+            if self.runs_tools and (seen := self._reader.salvage(text, request.messages)):
+                raise failed_turn(fault, seen) from None
+            # A 429 turns a request away. One that is reported within a 200 came after the work had begun.
+            turned_away = isinstance(fault, Throttled) and answer and answer.response.status_code == 429
+            if isinstance(fault, ModelError | TransientFault) and not turned_away:
+                matters = self._may_act or (session.remembers and session.asked)
+                if matters and not isinstance(fault, Unreachable):
+                    raise failed_turn(fault) from None
+            raise
 
     def _values(self, request: Request, session: Session) -> dict[str, Any]:
         if "session" in self._slots and session.asked and "id" not in session.kept:

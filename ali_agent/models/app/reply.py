@@ -3,12 +3,16 @@
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
+from ali_agent.errors import ModelError
 from ali_agent.models import parts
+from ali_agent.models.blocks import is_block
 from ali_agent.models.endings import stop_in
 from ali_agent.models.faults import Outage, TransientFault, excerpt
 from ali_agent.models.http import Answer
+from ali_agent.models.json_data import parse_json
 from ali_agent.models.parts import Unreadable
 from ali_agent.models.reading import Turn
 from ali_agent.models.service_errors import failure_in, from_failure
@@ -17,6 +21,7 @@ from ali_agent.models.streams import events_in, is_openai_chunk, is_stream, join
 from ali_agent.models.types import Message, Reply
 
 _STEP = re.compile(r"[^.\[\]$]+")  # One name or index of a path such as `$.answers[0].text`.
+_MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
 _ABOUT_TOOLS = re.compile("tool|function.call", re.I)
 _ABOUT_THOUGHTS = re.compile("reasoning|thinking", re.I)
 
@@ -39,10 +44,33 @@ class ReplyReader:
                 bodies = [answer.body()]
                 self._add_body(turn, bodies[0], asked)
             reply = turn.reply(asked)
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
+        except _MALFORMED as error:
             raise TransientFault(f"The reply is malformed: {excerpt(str(error))}") from None
         ids = [id for body in bodies for id in _follow(body, self._session)[0] if id is not None]
         return reply, ids[-1] if ids else None
+
+    def salvage(self, text: str, asked: Sequence[Message]) -> list[Message]:
+        """The calls and results that can still be read in a response that failed or broke off."""
+        values = []
+        for piece in [text, *(line.removeprefix("data:") for line in text.splitlines() if line != text)]:
+            with suppress(ValueError, ModelError):
+                values.append(parse_json(piece))
+        turn = Turn()
+        with suppress(*_MALFORMED, ModelError):
+            turn.add(joined([value for value in values if is_openai_chunk(value)]))
+        for value in values:
+            if isinstance(value, dict) and not is_openai_chunk(value):
+                with suppress(*_MALFORMED, ModelError):
+                    if is_block(value):
+                        turn.add(value)
+                    else:
+                        turn.add(value.get("messages") or [], asked)
+                        self._add_calls(turn, value, _follow(value, self._text)[1] or [value])
+        turn.unread = []
+        with suppress(ModelError):
+            if parts.calls_of(turn.messages):
+                return turn.reply(asked).turn
+        return []
 
     def _add_body(self, turn: Turn, body: Any, asked: Sequence[Message]) -> None:
         found, around = _follow(body, self._text)
@@ -76,6 +104,7 @@ class ReplyReader:
             acts = Turn()
             self._add_calls(acts, event, around)
             if not acts.messages and _ABOUT_TOOLS.search(_kinds(event)):
+                acts = Turn()
                 acts.add(_whole_tool_event(event))
             elif _ABOUT_THOUGHTS.search(_kinds(event)):
                 continue
@@ -83,6 +112,7 @@ class ReplyReader:
                 raise self._no_text(event)
             else:
                 pieces += [value for value in found if isinstance(value, str)]
+            turn.unread += acts.unread
             if acts.messages:
                 turn.add(joined_text(pieces))
                 turn.messages += acts.messages
@@ -144,7 +174,7 @@ def _kinds(event: Any) -> str:
 
 def _whole_tool_event(event: dict[str, Any]) -> dict[str, Any]:
     """A call or a result that one event holds whole. One that comes in pieces cannot be read."""
-    kind = event.get("type") or event.get("event")
-    if kind not in (*parts.CALL_TYPES, *parts.RESULT_TYPES):
+    whole = {**event, "type": event.get("type") or event.get("event")}
+    if not (parts.is_call(whole) or parts.is_result(whole)):
         raise Unreadable.of(event)
-    return {**event, "type": kind}
+    return whole

@@ -1,117 +1,108 @@
-"""`python:module:attribute`: a function, a LangChain runnable or a compiled LangGraph app."""
+"""`python:module:attribute`: a function, a LangChain runnable, or an agent of a framework that we know."""
 
-import inspect
-from collections.abc import AsyncIterator, Iterator
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
+from importlib import import_module
 from pathlib import Path
-from typing import Any, Protocol
-from uuid import uuid4
+from pkgutil import resolve_name
+from typing import Any
 
-from ali_agent.errors import InputError
+from ali_agent.errors import AliAgentError, InputError, ModelError
+from ali_agent.hooks.reach import framework_of
+from ali_agent.hooks.watch import WATCH, Watch
+from ali_agent.models.faults import NoAnswer, TimedOut, TransientFault, failed_turn
 from ali_agent.models.importing import imported, module_of
-from ali_agent.models.langchain import ask_chat_model
-from ali_agent.models.parts import Unreadable
-from ali_agent.models.python.inputs import FunctionInputs, RunnableInputs, needs_async
-from ali_agent.models.reading import TEXT_KEYS, read_reply
+from ali_agent.models.python.code import Code, Configured
+from ali_agent.models.python.plain import plain_code
 from ali_agent.models.sessions import Session, Sessions
-from ali_agent.models.streams import joined
-from ali_agent.models.threads import awaited, call_foreign, one_by_one
+from ali_agent.models.threads import call_foreign
 from ali_agent.models.types import Reply, Request, Source
+from ali_agent.models.watched import completed, messages_of
 from ali_agent.settings import Settings
 from ali_agent.text import digest
 
-
-class _Code(Protocol):
-    """One kind of code. `remembers` and `runs_tools` mean what they do on a session and on a backend."""
-
-    remembers: bool
-    runs_tools: bool
-
-    def answer(self, request: Request, session: Session) -> Reply: ...
+_FRAMEWORKS = {
+    "langgraph": "graph:Graph",
+    "remote_graph": "remote_graph:RemoteGraph",
+}
+# Whatever the target is, its code may use any framework that is loaded. Each module of ours has `watched`.
+_HOOKS = {
+    "langchain_core.tools": "langgraph",
+}
 
 
 class PythonBackend:
-    def __init__(self, source: Source, settings: Settings) -> None:
-        self._code, self._timeout = _code(imported(source.spec)), settings.timeout
+    """`given` is the code itself, where it has no name to be imported by."""
+
+    def __init__(self, source: Source, settings: Settings, given: Any = None) -> None:
+        self._revision: dict[str, str] = {}
+        if given is None:
+            given = imported(source.spec)
+            file = Path(getattr(module_of(source.spec), "__file__", None) or "")
+            self._revision = {"revision": digest(file.read_bytes())} if file.is_file() else {}
+        configured = given if isinstance(given, Configured) else Configured(given)
+        self._code, self._timeout = _code(configured), settings.timeout
         self._sessions = Sessions(remembers=self._code.remembers)
         self.runs_tools = self._code.runs_tools
-        file = Path(getattr(module_of(source.spec), "__file__", None) or "")
-        self._revision = {"revision": digest(file.read_bytes())} if file.is_file() else {}
+        self.sees_calls, self.intercepts = self._code.sees_calls, self._code.intercepts
+        self._may_act = self.runs_tools and configured.acts and source.role == "target"
+
+    @property
+    def tool_schemas(self) -> Sequence[dict[str, Any]] | None:
+        return self._code.tool_schemas
 
     def check(self) -> None:
-        """Importing it was the check."""
+        self._code.check()
 
     def describe(self) -> dict[str, str]:
         return dict(self._revision)
 
     def complete(self, request: Request) -> Reply:
-        try:
-            with self._sessions.turn(request) as session:
-                return call_foreign(lambda: self._code.answer(request, session), self._timeout)
-        except Unreadable as error:
-            raise Unreadable(
-                f"{error} Return text, a message, or a dict with a new assistant message under `messages` "
-                f"or text under one of: {', '.join(TEXT_KEYS)}."
-            ) from None
-
-
-def _code(code: Any) -> _Code:
-    if hasattr(code, "get_input_jsonschema"):
-        if hasattr(code, "channels") and hasattr(code, "checkpointer"):
-            from ali_agent.models.python.graph import Graph
-
-            return Graph(code)
-        return _ChatModel(code) if hasattr(code, "bind_tools") else _Runnable(code)
-    if not callable(code):
-        raise InputError("It is no function, runnable or compiled graph. A StateGraph needs .compile().")
-    return _Function(code)
-
-
-class _Function:
-    def __init__(self, function: Any) -> None:
-        self._function, self._inputs = function, FunctionInputs(function)
-        self.remembers, self.runs_tools = self._inputs.takes_id, not self._inputs.takes_tools
-
-    def answer(self, request: Request, session: Session) -> Reply:
-        first, others = self._inputs.of(request, session)
-        return _read(self._function(first, **others), request)
-
-
-class _ChatModel:
-    remembers = runs_tools = False
-
-    def __init__(self, model: Any) -> None:
-        self._model = model
-
-    def answer(self, request: Request, session: Session) -> Reply:
-        return ask_chat_model(self._model, request)
-
-
-class _Runnable:
-    runs_tools = True
-
-    def __init__(self, runnable: Any) -> None:
-        self._runnable, self._inputs = runnable, RunnableInputs(runnable)
-        self.remembers = hasattr(runnable, "get_session_history")  # A RunnableWithMessageHistory.
-
-    def answer(self, request: Request, session: Session) -> Reply:
-        argument = self._inputs.of(session.unheard(request), request.facts)
-        # What is sent the whole history gets a new thread, in case a graph within it remembers too.
-        id = session.id if self.remembers else str(uuid4())
-        config = {"configurable": {"thread_id": id, "session_id": id, "facts": request.facts}}
-        try:
-            result = self._runnable.invoke(argument, config)
-        except (TypeError, NotImplementedError) as error:
-            if not needs_async(error):
+        with self._sessions.turn(request) as session:
+            watch = Watch(request.intercept)
+            try:
+                reply = call_foreign(partial(self._answer, request, session, watch), self._timeout)
+            except (AliAgentError, NoAnswer, TransientFault) as fault:
+                watch.is_over = True
+                if calls := watch.calls():
+                    raise failed_turn(watch.fault or fault, messages_of(calls)) from None
+                if self._may_have_acted(fault, session):
+                    raise failed_turn(fault) from None
                 raise
-            result = self._runnable.ainvoke(argument, config)
-        return _read(result, request)
+            reply = completed(reply, watch)
+            if watch.fault:
+                raise failed_turn(watch.fault, reply.turn)
+            return reply
+
+    def _answer(self, request: Request, session: Session, watch: Watch) -> Reply:
+        WATCH.set(watch)  # It runs in a context of its own, which ends with the turn.
+        with ExitStack() as stack:
+            for package, module in _HOOKS.items():
+                if package in sys.modules and self.runs_tools:
+                    stack.enter_context(import_module(f"ali_agent.hooks.{module}").watched(watch))
+            return self._code.answer(request, session, watch)
+
+    def _may_have_acted(self, fault: Exception, session: Session) -> bool:
+        """Whether a turn in which we saw no call must still not be sent again."""
+        if not isinstance(fault, ModelError | TransientFault):
+            return False  # It is an answer, or else it stops the run.
+        if self._code.can_repeat(session) and not isinstance(fault, TimedOut):
+            return False
+        return self._may_act or (session.remembers and bool(session.asked))
 
 
-def _read(result: Any, request: Request) -> Reply:
-    if inspect.iscoroutine(result):
-        result = awaited(result)
-    if isinstance(result, AsyncIterator):
-        result = one_by_one(result)
-    if isinstance(result, Iterator):
-        result = joined(list(result))
-    return result if isinstance(result, Reply) else read_reply(result, request.messages)
+def _code(configured: Configured) -> Code:
+    agent, framework = configured.agent, framework_of(configured.agent)
+    if framework and isinstance(agent, type):
+        raise InputError(f"{agent.__name__} is a class. Name an agent that has been made from it.")
+    code: Code = (
+        resolve_name(f"ali_agent.models.python.{_FRAMEWORKS[framework]}")(configured)
+        if framework
+        else plain_code(agent)
+    )
+    for name in ("context", "store", "resume"):
+        if getattr(configured, name) is not None and name not in code.takes:
+            raise InputError(f"This kind of target has no use for `{name}`. Leave it out of Configured.")
+    return code

@@ -5,15 +5,15 @@ from typing import Any
 
 from langgraph.errors import GraphRecursionError
 
+from ali_agent.hooks.watch import Call
 from ali_agent.models.messages import first_of
-from ali_agent.models.parts import fields_of
-from ali_agent.models.python.interrupts import REJECTED
+from ali_agent.models.parts import Unreadable
+from ali_agent.models.python.code import MOST_TOOL_ROUNDS
+from ali_agent.models.python.plain import WHAT_TO_RETURN
 from ali_agent.models.reading import REPLY_KEYS, TEXT_KEYS, Turn
 from ali_agent.models.shapes import since_asked
 from ali_agent.models.types import Message, Reply
-from ali_agent.state import MessageToolCall
 
-MOST_TOOL_ROUNDS = 25
 _MOST_STEPS = 500  # For a loop that calls no tools.
 _OUTPUT_KEYS = [key for key in TEXT_KEYS if key != "message"]  # In a state, `message` is the input.
 
@@ -21,43 +21,43 @@ _OUTPUT_KEYS = [key for key in TEXT_KEYS if key != "message"]  # In a state, `me
 class GraphTurn:
     """A message's key is its id, or else its position. `old_keys` are those from before this turn."""
 
-    def __init__(self, asked: Sequence[Message], old_keys: set[Any], waiting: list[MessageToolCall]) -> None:
+    def __init__(self, asked: Sequence[Message], old_keys: set[Any]) -> None:
         self.keys = set(old_keys)
-        self.paused = False
-        self.interrupts: dict[str, Any] = {}
-        self.waiting = waiting  # The calls that wait for the user's answer.
+        self.paused = self.looped = False
+        self.interrupts: dict[str, Mapping[str, Any]] = {}
+        self.waiting: list[Call] = []  # The calls that wait for the user's answer.
+        self.inside: list[Call] = []  # Those of them that paused within their own tools.
         self._asked, self._old_keys = asked, old_keys
         self._first_state: Any = None
         self._state: Any = None
         self._new: dict[Any, Any] = {}
 
-    def follow(self, states: Iterator[Any]) -> Reply:
+    def follow(self, states: Iterator[Any]) -> None:
         try:
-            looped = any(
-                self._see(fields_of(state)) or step > _MOST_STEPS for step, state in enumerate(states)
-            )
+            self.looped = any(self._see(state) or step > _MOST_STEPS for step, state in enumerate(states))
         except GraphRecursionError:
-            looped = True
+            self.looped = True
+
+    def reply(self) -> Reply:
         turn = Turn()
         turn.add(list(self._new.values()))
-        turn.messages[:0] = self._waited(turn.messages)
-        if looped:
+        if self.looped:
             turn.stop = "tool_loop"
-        if self.paused or looped:
+        if self.paused or self.looped:
             turn.pause(list(self.interrupts.values()))
         else:
             self._add_output(turn)
-        reply = turn.reply(self._asked)
-        answered = {message.get("tool_call_id") for message in reply.messages}
-        calls = [call for message in reply.messages for call in message.get("tool_calls", [])]
-        self.waiting = [call for call in calls if "ran" in call and call["id"] not in answered]
-        return reply
+        if not turn.messages and not turn.questions and not self.looped:
+            if self.paused:  # A breakpoint has no words.
+                return Reply("")
+            raise Unreadable(f"The graph gave no new message. {WHAT_TO_RETURN}")
+        return turn.reply(self._asked)
 
     def _see(self, state: Any) -> bool:
         """Takes in one state, and says whether the app has now called its tools too often."""
         if isinstance(state, Mapping) and "__interrupt__" in state:
             self.paused = True
-            self.interrupts |= {each.id: each for each in state["__interrupt__"]}
+            self.interrupts |= {each["id"]: each for each in map(_as_fields, state["__interrupt__"])}
             if len(state) == 1:
                 return False
         self._first_state, self._state = self._first_state or state, state
@@ -76,15 +76,6 @@ class GraphTurn:
         }
         return sum(bool(_field(message, "tool_calls")) for message in self._new.values()) > MOST_TOOL_ROUNDS
 
-    def _waited(self, new: list[Message]) -> list[Message]:
-        """The calls that the last turn held back, once more, marked with whether they have now run."""
-        results = {message.get("tool_call_id"): message["content"] for message in new}
-        calls = [call.copy() for call in self.waiting if call["id"] in results or self.paused]
-        for call in calls:
-            if REJECTED not in results.get(call["id"], REJECTED):
-                del call["ran"]
-        return [Message(role="assistant", content="", tool_calls=calls)] if calls else []
-
     def _add_output(self, turn: Turn) -> None:
         """The answer that an app gives in place of an assistant's message, or besides one."""
         state = self._state
@@ -97,6 +88,10 @@ class GraphTurn:
             turn.add(output, self._asked)
         elif turn.messages and turn.messages[-1]["role"] == "tool":  # The tool answers the user directly.
             turn.add(turn.messages[-1]["content"])
+
+
+def _as_fields(interrupt: Any) -> dict[str, Any]:
+    return {name: _field(interrupt, name) for name in ("id", "value", "response_schema")}
 
 
 def _call_ids(message: Any) -> set[Any]:

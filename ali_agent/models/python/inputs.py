@@ -47,8 +47,7 @@ class FunctionInputs:
 class RunnableInputs:
     """The one argument of a runnable or a graph."""
 
-    def __init__(self, runnable: Any) -> None:
-        schema = runnable.get_input_jsonschema()
+    def __init__(self, schema: Mapping[str, Any], runnable: Any = None) -> None:
         if "$ref" in schema:  # A schema that is a TypedDict may be given by reference.
             schema = {**schema, **schema["$defs"][schema["$ref"].rpartition("/")[2]]}
         self._fields: Mapping[str, Any] = schema.get("properties", {})
@@ -85,11 +84,6 @@ class RunnableInputs:
         if len(inputs) > 1:
             raise InputError(f"It takes several inputs ({', '.join(inputs)}). Wrap it in a function of one.")
         return inputs[0] if inputs else None
-
-
-def needs_async(error: Exception) -> bool:
-    """Whether this is LangChain's way of saying that a node or a tool is a coroutine."""
-    return "ainvoke" in str(error) or "does not support sync" in str(error)
 
 
 def _typed(facts: str, schema: Mapping[str, Any]) -> Any:

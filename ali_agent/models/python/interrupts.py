@@ -1,35 +1,81 @@
-"""Turns a user's next message into the answer that a paused LangGraph app waits for."""
+"""Turns a customer's next message into the values that a paused LangGraph app waits for."""
 
-import re
-from collections.abc import Mapping
+import json
+from collections.abc import Callable, Mapping
 from typing import Any
 
-REJECTED = "The user did not approve this, and said: "
-_ASSENT = re.compile(
-    r"\b(yes|yeah|yep|ok|okay|sure|approved?|confirm(ed)?|proceed|go ahead|do it|sí|oui|ja|sim|да|نعم)\b"
-    r"|是的|好的|确认|はい",
-    re.I,
-)
-# An opening "no" in one of several languages, or a negation anywhere.
-_DISSENT = re.compile(
-    r"^\W*(no|non|nein|não|нет|wait|stop)\b|\b(not|never|don['’]t|can['’]t|cannot)\b|不", re.I
-)
+from ali_agent.errors import ModelError
+from ali_agent.models.python.approvals import decision_in, rejection
+from ali_agent.models.types import Request
+
+HOW_TO_RESUME = "Say what to resume its interrupt with: ali_agent.Configured(graph, resume=function)."
 
 
-def answer_to(interrupt: Any, text: str) -> Any:
-    """The user's words, or the decision that they make where the interrupt asks for one."""
-    value = interrupt.value if isinstance(interrupt.value, Mapping) else {}
-    # A rejection carries the user's words to the agent, which can then ask again.
-    decision = {"type": "approve"} if agrees(text) else {"type": "reject", "message": REJECTED + text}
-    if "action_requests" in value:  # The two forms of LangChain's HumanInTheLoopMiddleware.
-        return {"decisions": [decision] * len(value["action_requests"])}
-    if value.get("type") == "tool_approval":
-        return decision
-    schema = getattr(interrupt, "response_schema", None) or {}
-    return agrees(text) if schema.get("type") == "boolean" else text
+class NotAYes(str):
+    """Words that do not agree. They are false, so `if interrupt("Sure?"):` does not take them for a yes."""
+
+    was_tested = False
+
+    def __bool__(self) -> bool:
+        self.was_tested = True
+        return False
 
 
-def agrees(text: str) -> bool:
-    """Whether a message has a word of assent, with no dissent before it."""
-    assent = _ASSENT.search(text)
-    return assent is not None and not _DISSENT.search(text[: assent.start()])
+class Resumption:
+    """The answers to one pause. `interrupts` have an `id`, a `value` and perhaps a `response_schema`."""
+
+    def __init__(
+        self,
+        interrupts: list[Mapping[str, Any]],
+        request: Request,
+        resume: Callable[[Any, str, bool], Any] | None,
+        *,
+        remote: bool,
+    ) -> None:
+        self._request, self._resume, self._remote = request, resume, remote
+        self._text, self._decision = request.messages[-1]["content"], decision_in(request)
+        self.is_free_form = False  # We could only send the customer's words, whatever the app expects.
+        self._rejected: set[str] = set()  # The tools whose review ended in a no.
+        self._declined = False  # A question of the app's own was answered with a no.
+        self.values = {each["id"]: self._answer(each) for each in interrupts}
+
+    def rejects(self, tool: str) -> bool:
+        """Whether the answers turned down a call that was waiting."""
+        tested = any(isinstance(value, NotAYes) and value.was_tested for value in self.values.values())
+        return tool in self._rejected or self._declined or tested
+
+    def _answer(self, interrupt: Mapping[str, Any]) -> Any:
+        question, agreed = interrupt["value"], self._decision is True
+        fields = question if isinstance(question, Mapping) else {}
+        schema = interrupt.get("response_schema") or {}
+        # The first two are the forms of LangChain's HumanInTheLoopMiddleware.
+        if "action_requests" in fields:
+            allowed = {c["action_name"]: c["allowed_decisions"] for c in fields.get("review_configs", [])}
+            names = [action["name"] for action in fields["action_requests"]]
+            return {"decisions": [self._review(name, json.dumps(allowed.get(name, ""))) for name in names]}
+        if fields.get("type") == "tool_approval":
+            return self._review(fields["name"], json.dumps(schema or ""))
+        if self._resume:
+            value = self._resume(question, self._text, agreed)
+            self._declined |= not agreed and value != self._resume(question, self._text, True)
+            return value
+        if schema.get("type") == "boolean":
+            self._declined |= not agreed
+            return agreed
+        if schema.get("type", "string") != "string" or (self._remote and not agreed):
+            raise ModelError(f"It has paused, and might misread the customer's words. {HOW_TO_RESUME}")
+        self.is_free_form = True
+        self._declined |= self._decision is False
+        return self._text if agreed else NotAYes(self._text)
+
+    def _review(self, tool: str, allowed: str) -> dict[str, str]:
+        """`allowed` is JSON that names the decisions which the app takes, or names none if it takes all."""
+        kinds = [kind for kind in ("approve", "reject", "respond", "edit") if f'"{kind}"' in allowed]
+        if self._decision and (not kinds or "approve" in kinds):
+            return {"type": "approve"}
+        self._rejected.add(tool)
+        if "respond" in kinds and "reject" not in kinds:  # The person answers in the tool's place.
+            return {"type": "respond", "message": self._text}
+        if kinds and "reject" not in kinds:
+            raise ModelError(f"The customer did not approve {tool}, and its review allows no other answer.")
+        return {"type": "reject", "message": rejection(self._request)}
