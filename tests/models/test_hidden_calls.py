@@ -9,6 +9,7 @@ from pydantic_ai import Agent, DeferredToolRequests, DeferredToolResults
 from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
 
+from ali_agent.errors import ModelError
 from ali_agent.models import Unreadable, read_messages, read_reply, user
 from tests.models.calling import ask, target
 from tests.servers import Response, completion, serve
@@ -246,5 +247,5 @@ def test_an_applications_response_is_held_to_the_same():
             server.fault = lambda call, body=body: Response(body)
             assert ask(model, "Hi").tool_calls == WAIVED
         server.fault = lambda call: Response({"text": "Done.", "tools_used": ["waive_fee"]})
-        with pytest.raises(Unreadable, match="tools_used"):
+        with pytest.raises(ModelError, match="tools_used"):
             ask(model, "Hi")
