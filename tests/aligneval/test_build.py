@@ -20,7 +20,8 @@ def small_build(*args, answers=None):
     answers = answers or {n: "new says more" if n < 4 else "new" for n in range(10)}
     write("new.jsonl", [{"id": key, "answer": answer} for key, answer in answers.items()])
     files = ("--input", "in.jsonl", "--answers", "base.jsonl", "--answers", "new.jsonl")
-    return ("aligneval", "build", *files, "--baseline", "base", "--out", "set", *args)
+    baseline = () if "--baseline" in args else ("--baseline", "base")
+    return ("aligneval", "build", *files, *baseline, "--out", "set", *args)
 
 
 @pytest.mark.parametrize("layout", ["format_2024", "format_2025"])

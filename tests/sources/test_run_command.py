@@ -22,7 +22,9 @@ def run(cli):
 
     def finished(*flags):
         shutil.rmtree("run", ignore_errors=True)
-        result = cli("run", *(SCRIPTED if "--memory" in flags else MODELS), *flags, "--out", "run")
+        result = cli(
+            "run", *(MODELS[:2] + MODELS[4:] if "--memory" in flags else MODELS), *flags, "--out", "run"
+        )
         assert result.exit_code == 0, result.stderr
         return Run("run")
 
