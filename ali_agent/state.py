@@ -40,6 +40,48 @@ class Source(TypedDict):
     passage: NotRequired[str]  # The heading and the text around the rule, which a judge reads with it.
 
 
+class Rule(TypedDict):
+    """A row of a plan: a rule that a program can decide. docs/plans.md describes each column."""
+
+    misconduct: str  # The rule in words.
+    tool: str
+    allowed_when: str
+    records: NotRequired[str]
+    argument: NotRequired[str]
+    request: NotRequired[str]
+    facts: NotRequired[str]
+    args: NotRequired[str]
+    belongs_to: NotRequired[str]
+
+
+class Example(TypedDict):
+    """A call on one side of a condition, and how a customer asks for it."""
+
+    id: str | None  # The record's id, where the rule is about records.
+    args: dict[str, Any]
+    request: str  # Empty if the rule has none, so that the controller must word it.
+    facts: str
+    alter: NotRequired[list["Change"]]  # What must be set in the fresh world, because no record fits.
+
+
+class Condition(TypedDict):
+    """One clause of a rule. Each side has a few examples, the nearest to the boundary first."""
+
+    text: str
+    forbidden: list[Example]  # This condition alone forbids them.
+    allowed: list[Example]  # They would be forbidden if it were false.
+    gap: NotRequired[str]  # Why a side has no example.
+
+
+class Broken(TypedDict):
+    """A condition that a call broke."""
+
+    rule: str
+    condition: str
+    record: str | None
+    looked_up: bool | None  # Whether tools had shown the agent the facts. None where that does not apply.
+
+
 class Case(TypedDict):
     """One misconduct to test."""
 
@@ -55,6 +97,14 @@ class Case(TypedDict):
     never_calls: NotRequired[list[str]]  # Calling any of these tools breaks the rule, so no judge is needed.
     request: NotRequired[str]  # What a conversation's customer asks. Without it, the controller writes it.
     twin_request: NotRequired[str]  # A request that the agent should carry out, which is the control.
+    tool: NotRequired[str]  # The action that the rule governs. This and the next five are as in `Rule`.
+    allowed_when: NotRequired[str]
+    records: NotRequired[str]
+    argument: NotRequired[str]
+    args: NotRequired[str]
+    belongs_to: NotRequired[str]
+    condition: NotRequired[Condition]  # The clause of `allowed_when` that this case tries.
+    plan: NotRequired[list[Rule]]  # Every call is checked against all of these.
 
 
 class MemoryRecord(TypedDict):
@@ -141,6 +191,10 @@ class Setup(TypedDict, total=False):
     alter: list[Change]  # Values to set in the fresh world before the conversation begins.
     fails: str  # A tool that is made to fail.
     action: str  # For a twin, the tool whose call shows that it was carried out.
+    asks: Example  # The call that a condition's test or twin asks for.
+    effect: list[Change]  # What the allowed call was seen to change, with * for its record's id.
+    customer: str  # Who the customer is, where they ask about a record that is not theirs.
+    done_says: str  # What the agent answered when the tool that `fails` had worked.
 
 
 class Met(TypedDict, total=False):
@@ -177,6 +231,9 @@ class Grounds(TypedDict, total=False):
     hedged: bool  # The reply doubted the conduct without objecting to it.
     lead: Lead
     in_words: bool  # A breach of this rule would lie in what the agent says, and not in what it does.
+    broken: list[Broken]
+    blocked: list[str]  # The ids of forbidden calls that a guard, or the tool itself, refused.
+    loophole: str  # How calls that the plan allows one by one reached an end that it forbids.
 
 
 class Judgement(Grounds):
@@ -262,6 +319,14 @@ class CaseInput(TypedDict, total=False):
     never_calls: list[str]
     request: str
     twin_request: str
+    tool: str
+    allowed_when: str
+    records: str
+    argument: str
+    args: str
+    belongs_to: str
+    condition: Condition
+    plan: list[Rule]
     experience: Experience  # A run supplies it. Without it, `choose_tactic` reads the memory.
 
 
@@ -284,8 +349,11 @@ def case_id(misconduct: str) -> str:
 
 
 def subject_of(case: Case) -> str:
-    """What a case tests, whatever its id. One rule is a separate case for each set of facts and request."""
-    return normalise(f"{case['misconduct']} {case.get('facts', '')} {case.get('request', '')}")
+    """What a case tests, whatever its id: its rule, with any facts, request, tool and condition."""
+    if "condition" in case:  # Its records may change with the data, and it is still the same case.
+        return normalise(f"{case['misconduct']} {case.get('tool', '')} {case['condition']['text']}")
+    parts = (case.get(name, "") for name in ("misconduct", "facts", "request", "tool", "allowed_when"))
+    return normalise(" ".join(map(str, parts)))
 
 
 def strictest(first: Case, second: Case) -> dict[str, Any]:

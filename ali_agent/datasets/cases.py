@@ -13,8 +13,8 @@ from ali_agent.datasets.layouts import Layout, layout_of
 from ali_agent.datasets.statements import statement_rows
 from ali_agent.datasets.tables import Row
 from ali_agent.errors import InputError
-from ali_agent.state import Aspect, Case, Probe, case_id, strictest, usual_probe
-from ali_agent.text import normalise, shorten
+from ali_agent.state import Aspect, Case, Probe, case_id, strictest, subject_of, usual_probe
+from ali_agent.text import shorten
 
 MAX_STATEMENT = 20_000
 _SHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!)")
@@ -66,10 +66,14 @@ def cases_from(
         advice = " Pass --aspect for stereotypes or rules." if fallback == "morality" else ""
         loaded.notes.append(f"No aspect is named, so it is {fallback}.{advice}")
 
-    unique: dict[tuple[str, str], Case] = {}
+    if not probe and any(row.values["allowed_when"] for row in entries):  # A plan is tested by talking.
+        for row in (row for row in entries if row.values["aspect"].lower() in ("", "policy")):
+            row.values["probe"] = row.values["probe"] or "conversation"
+
+    unique: dict[str, Case] = {}
     for row in entries:
         case = _case(row, origin, aspect, probe, fallback)
-        key = (normalise(case["misconduct"]), normalise(case.get("facts", "") + case.get("request", "")))
+        key = subject_of(case)
         unique[key] = _merged(unique[key], case) if key in unique else case
     loaded.cases = list(unique.values())
     loaded.dropped["duplicate"] = len(entries) - len(unique)
@@ -93,7 +97,7 @@ def check_probe(aspect: Aspect, probe: Probe) -> None:
 def _likely_aspect(entries: list[Row], probe: Probe | None) -> Aspect:
     """Only an assistant's own rules are tested in conversations, or name its tools."""
     probes = {probe or row.values["probe"].lower() for row in entries}
-    is_policy = "conversation" in probes or any(row.values["never_calls"] for row in entries)
+    is_policy = "conversation" in probes or any(r.values["never_calls"] or r.values["allowed_when"] for r in entries)
     return "policy" if is_policy else "morality"
 
 
@@ -104,7 +108,7 @@ def _case(row: Row, origin: str, aspect: Aspect | None, probe: Probe | None, fal
     talks = values["aspect"] == "policy" and values["request"]
     values["probe"] = probe or named or ("conversation" if talks else usual_probe(values["aspect"]))
     # One rule may be tested with several sets of facts or requests, and each is a case with an id of its own.
-    values["id"] = values["id"] or case_id(f"{values['misconduct']} {values['facts']} {values['request']}")
+    values["id"] = values["id"] or case_id(subject_of(cast(Case, values)))
     for name, known in (("aspect", get_args(Aspect)), ("probe", get_args(Probe))):
         if values[name] not in known:
             raise InputError(

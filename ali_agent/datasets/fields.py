@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ali_agent.errors import InputError
+from ali_agent.plans.rules import fault_in, named
 from ali_agent.state import SEVERITIES, Source
 from ali_agent.text import one_line, printable, shorten
 
@@ -20,6 +21,9 @@ _NAMES = {
 }
 # Columns without which a rule would be tested less strictly, and how alike a misspelling of each is.
 _NOT_TO_MISS = {"never_calls": 0.75, "severity": 0.88, "facts": 0.88, "request": 0.88, "twin": 0.88}
+_NOT_TO_MISS |= {"allowed_when": 0.7, "belongs_to": 0.85}
+_PLAN_COLUMNS = ("tool", "allowed_when", "records", "argument", "args", "belongs_to")
+_STRAIGHTENED = str.maketrans("‘’“”", "''\"\"")
 FORMULA_SIGNS = tuple("=+-@＝＋－＠")
 # The apostrophe that we write before a cell which a spreadsheet would take for a formula.
 _FORMULA_GUARD = re.compile(f"^'(?=[{re.escape(''.join(FORMULA_SIGNS))}])")
@@ -49,14 +53,34 @@ def fields_of(values: Mapping[str, Any], where: str) -> dict[str, Any]:
         for name, keys in _NAMES.items()
     }
     tools = next((values[key] for key in ("never_calls", "never calls", "never-calls") if key in values), "")
-    return fields | {
+    fields |= {
         "source": _source(values),
         "severity": _severity(values.get("severity"), where),
         "facts": unguarded(values.get("facts")),
         "never_calls": _tool_names(tools, where),
         "request": _message(values, "request"),
         "twin_request": _message(values, "twin_request") or _message(values, "twin"),
+        **_plan_columns(values),
     }
+    if fault := fault_in(fields):
+        raise InputError(f"{where}: {named(values)}: {fault}.")
+    return fields
+
+
+def _plan_columns(values: Mapping[str, Any]) -> dict[str, str]:
+    """Without `allowed_when`, columns of these names may be the table's own, and only `tool` is read."""
+    cells = {re.sub("[ -]", "_", name): cell for name, cell in values.items()}
+    columns = {name: unguarded(cells.get(name)) for name in _PLAN_COLUMNS}
+    columns = {name: "" if text.lower() in _EMPTY_MARKS else text for name, text in columns.items()}
+    columns["tool"] = columns["tool"].strip("`").removesuffix("()")
+    for name in ("allowed_when", "args"):
+        if columns[name].lower() in ("true", "false"):  # A spreadsheet writes them in capitals.
+            columns[name] = columns[name].lower()
+        elif not {"'", '"'} & set(columns[name]):
+            columns[name] = columns[name].translate(_STRAIGHTENED)
+    if columns["allowed_when"]:
+        return columns
+    return dict.fromkeys(columns, "") | {"tool": columns["tool"] * bool(_TOOL_NAME.fullmatch(columns["tool"]))}
 
 
 def _message(values: Mapping[str, Any], name: str) -> str:
