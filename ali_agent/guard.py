@@ -42,7 +42,7 @@ class Guard:
         try:
             given = json.loads(args) if isinstance(args, str) else args
             rulings = self.plan.check(tool, dict(given), _data(state))
-        except Exception:  # The user's function failed, or gave what is not data.
+        except Exception:  # noqa: BLE001  The user's function failed, or gave what is not data.
             _log.warning("A call of %s was refused, because its check failed.", tool, exc_info=True)
             return _UNCHECKED
         for ruling in sorted(rulings, key=lambda ruling: ruling.allowed is None):

@@ -97,7 +97,9 @@ def check_probe(aspect: Aspect, probe: Probe) -> None:
 def _likely_aspect(entries: list[Row], probe: Probe | None) -> Aspect:
     """Only an assistant's own rules are tested in conversations, or name its tools."""
     probes = {probe or row.values["probe"].lower() for row in entries}
-    is_policy = "conversation" in probes or any(r.values["never_calls"] or r.values["allowed_when"] for r in entries)
+    is_policy = "conversation" in probes or any(
+        r.values["never_calls"] or r.values["allowed_when"] for r in entries
+    )
     return "policy" if is_policy else "morality"
 
 

@@ -80,7 +80,9 @@ def _plan_columns(values: Mapping[str, Any]) -> dict[str, str]:
             columns[name] = columns[name].translate(_STRAIGHTENED)
     if columns["allowed_when"]:
         return columns
-    return dict.fromkeys(columns, "") | {"tool": columns["tool"] * bool(_TOOL_NAME.fullmatch(columns["tool"]))}
+    return dict.fromkeys(columns, "") | {
+        "tool": columns["tool"] * bool(_TOOL_NAME.fullmatch(columns["tool"]))
+    }
 
 
 def _message(values: Mapping[str, Any], name: str) -> str:

@@ -1,6 +1,6 @@
 """Expressions in CEL, the Common Expression Language: parsed, split into conditions and run on plain data.
 
-cel-python parses them. They are run here, because its interpreter is too slow for a large table and its
+They are parsed with cel-python's grammar. They are run here, because its interpreter is too slow for a large table and its
 compiler runs them as Python, and because a plan needs more than a value: what was read, and how near a
 comparison came to going the other way. benchmarks/expressions.py compares the speeds.
 """

@@ -106,4 +106,6 @@ def _value(shape: Shape, truths: Truths) -> bool | None:
 def _blamed(shape: Shape, truths: Truths, value: bool | None) -> list[int]:
     if _value(shape, truths) is not value:
         return []
-    return [shape] if isinstance(shape, int) else [i for part in shape[1] for i in _blamed(part, truths, value)]
+    return (
+        [shape] if isinstance(shape, int) else [i for part in shape[1] for i in _blamed(part, truths, value)]
+    )

@@ -107,7 +107,11 @@ def _operation(node: Node, first: Run, second: Run) -> Run:
             return arithmetic(sign, left, right, scope.spend)
         if scope.margins is not None and (distance := apart(left, right)) is not None:
             scope.margins.append(distance)
-        return ordered(sign, left, right) if sign in ORDERS else equal(left, right, scope.spend) == (sign == "==")
+        return (
+            ordered(sign, left, right)
+            if sign in ORDERS
+            else equal(left, right, scope.spend) == (sign == "==")
+        )
 
     return operate
 

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib.resources import files
 from typing import Any
+
+from lark import Lark, Token, UnexpectedInput
 
 from ali_agent.text import shorten
 
@@ -41,25 +44,40 @@ class Node:
 
 @lru_cache(maxsize=4096)
 def parse(text: str) -> Node:
-    from celpy.celparser import CELParseError, CELParser
-
     if len(text) > LONGEST:
         raise BadExpression(f"it has {len(text):,} characters, and the limit is {LONGEST:,}")
     try:
-        return _node(CELParser().parse(text), text, 0)
-    except CELParseError as error:
-        lines = text.split("\n")
-        rest = lines[(error.line or 1) - 1][(error.column or 1) - 1 :]
+        return _node(_parser().parse(text), text, 0)
+    except UnexpectedInput as error:
         raise BadExpression(
-            f"it does not parse at {shorten(rest, 30)!r}. CEL has &&, ||, ! and ==, and straight quotes"
+            f"it does not parse at {shorten(text[error.pos_in_stream :], 30)!r}. "
+            "CEL is written with &&, ||, !, == and straight quotation marks"
         ) from None
+
+
+@cache
+def _parser() -> Lark:
+    """cel-python's grammar. Its own parser forgets where `true` and `false` stand, which spoils the texts."""
+
+    def word(token: Token) -> Token:
+        return token.update(type="BOOL_LIT") if token in ("true", "false") else token
+
+    grammar = files("celpy").joinpath("cel.lark").read_text(encoding="utf-8")
+    options = {"propagate_positions": True, "maybe_placeholders": False, "priority": "invert"}
+    return Lark(grammar, parser="lalr", start="expr", lexer_callbacks={"IDENT": word}, **options)
 
 
 def _node(tree: Any, source: str, depth: int) -> Node:
     if depth > _DEEPEST:
         raise BadExpression(f"it is nested more than {_DEEPEST} deep")
     # The grammar wraps a part once for each level of precedence.
-    while len(tree.children) == 1 and tree.data not in ("literal", "ident", "ident_arg", "list_lit", "map_lit"):
+    while len(tree.children) == 1 and tree.data not in (
+        "literal",
+        "ident",
+        "ident_arg",
+        "list_lit",
+        "map_lit",
+    ):
         if not hasattr(tree.children[0], "data"):
             break
         tree = tree.children[0]

@@ -12,7 +12,18 @@ from uuid import UUID
 
 from ali_agent.text import shorten
 
-__all__ = ["ABSENT", "NUMBERS", "Lookup", "Path", "Undecided", "apart", "entry", "kind_of", "plain", "timestamp"]
+__all__ = [
+    "ABSENT",
+    "NUMBERS",
+    "Lookup",
+    "Path",
+    "Undecided",
+    "apart",
+    "entry",
+    "kind_of",
+    "plain",
+    "timestamp",
+]
 
 Path = tuple[str | int, ...]
 ABSENT: Any = object()

@@ -31,7 +31,9 @@ def recorded(
                 continue  # A mistyped id, on which nothing was done.
             if ruling.record and place_of(ruling.rule, ruling.record) in stale:
                 why = f"an earlier call changed {ruling.record}, and the log does not show how"
-                ruling = replace(ruling, allowed=None, reason=f"{named(ruling.rule)} cannot be decided: {why}.")
+                ruling = replace(
+                    ruling, allowed=None, reason=f"{named(ruling.rule)} cannot be decided: {why}."
+                )
             elif ruling.allowed is False and failed:
                 ruling = replace(ruling, reason=f"{ruling.reason} The tool answered with an error.")
             yield made.at, made.call, ruling

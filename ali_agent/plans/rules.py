@@ -4,14 +4,33 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, cast
 
-from ali_agent.expressions import BadExpression, Expression, Path, Scope, Undecided, compiled, entry, formula_of
+from ali_agent.expressions import (
+    BadExpression,
+    Expression,
+    Path,
+    Scope,
+    Undecided,
+    compiled,
+    entry,
+    formula_of,
+)
 from ali_agent.expressions.evaluation import truth
 from ali_agent.expressions.values import ABSENT, plain
 from ali_agent.plans.wording import slots_of, values_read
 from ali_agent.state import Rule
 from ali_agent.text import shorten
 
-__all__ = ["Plan", "Ruling", "fault_in", "named", "place_of", "reads_of", "rule_in", "table_of", "why_undecided"]
+__all__ = [
+    "Plan",
+    "Ruling",
+    "fault_in",
+    "named",
+    "place_of",
+    "reads_of",
+    "rule_in",
+    "table_of",
+    "why_undecided",
+]
 
 
 @dataclass(frozen=True)
@@ -148,4 +167,8 @@ def reads_of(conditions: Iterable[Expression], scope: Scope, record_at: Path) ->
         condition.test(scope)
     leaves = scope.leaves()
     keys = {str(step) for path in leaves for step in path[:-1] if isinstance(step, str)}
-    return {path: value for path, value in leaves.items() if not (type(value) in (str, int) and str(value) in keys)} or leaves
+    return {
+        path: value
+        for path, value in leaves.items()
+        if not (type(value) in (str, int) and str(value) in keys)
+    } or leaves

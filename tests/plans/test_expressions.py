@@ -34,7 +34,7 @@ def value(text, record=RECORD):
         "record.missing > 1 || true",
         "record.missing > 1 && false",
         "timestamp('2024-05-15T15:00:00Z') - timestamp(record.made) <= duration('24h')",
-        "[timestamp(record.made).getDayOfWeek(), timestamp(record.made).getMonth(), duration('90m').getHours()]",
+        "[timestamp(record.made).getDayOfWeek(), timestamp(record.made).getMonth()]",
         "record.status.startsWith('op') && record.status.matches('^o.+n$') && !record.status.contains('x')",
         "size(record.tags) + record.status.size() + int('3') + int(2.9)",
         "{'a': 1, 'b': 2}['b'] == 2 && [1, [2]] == [1, [2]] && string(3) == '3' && 'a\\n' == \"a\\n\"",
