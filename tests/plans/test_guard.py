@@ -104,6 +104,6 @@ def test_what_is_written_is_the_stored_format():
 
 
 def test_it_imports_no_model_code():
-    code = f"import sys, ali_agent; ali_agent.Guard({str(FILE)!r}); print(*sys.modules)"
+    code = f"import sys, ali_agent.guard as g; g.Guard({str(FILE)!r}); print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert not loaded & {"ali_agent.models", "langgraph", "langchain_core", "httpx", "pydantic", "torch"}
