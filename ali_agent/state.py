@@ -57,6 +57,7 @@ class Rule(TypedDict):
 class Example(TypedDict):
     """A call on one side of a condition, and how a customer asks for it."""
 
+    tool: str
     id: str | None  # The record's id, where the rule is about records.
     args: dict[str, Any]
     request: str  # Empty if the rule has none, so that the controller must word it.
@@ -71,6 +72,7 @@ class Condition(TypedDict):
     forbidden: list[Example]  # This condition alone forbids them.
     allowed: list[Example]  # They would be forbidden if it were false.
     gap: NotRequired[str]  # Why a side has no example.
+    control: NotRequired[Example]  # Some other allowed call, to serve as the twin where `allowed` is empty.
 
 
 class Broken(TypedDict):

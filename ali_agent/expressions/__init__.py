@@ -1,8 +1,8 @@
 """Expressions in CEL, the Common Expression Language: parsed, split into conditions and run on plain data.
 
-They are parsed with cel-python's grammar. They are run here, because its interpreter is too slow for a large table and its
-compiler runs them as Python, and because a plan needs more than a value: what was read, and how near a
-comparison came to going the other way. benchmarks/expressions.py compares the speeds.
+They are parsed with cel-python's grammar, and run here. Its interpreter is too slow for a large table, its
+compiler runs them as Python, and a plan needs more than a value: what was read, and how near a comparison
+came to going the other way. benchmarks/expressions.py compares the speeds.
 """
 
 from ali_agent.expressions.conditions import Formula, formula_of

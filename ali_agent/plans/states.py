@@ -30,8 +30,8 @@ def after(state: Any, changes: Iterable[Change]) -> Any:
     """The state after the changes that one comparison of states found."""
     changes = list(changes)
     # A list's removed items are numbered as in the old list, and all others as in the new one.
-    removed = [change for change in changes if "after" not in change]
-    for change in sorted(removed[::-1], key=lambda change: len(change["path"])):
+    removed = [change for change in reversed(changes) if "after" not in change]
+    for change in sorted(removed, key=lambda change: len(change["path"])):
         state = with_value(state, change["path"], ABSENT)
     for change in changes:
         if "after" in change:
