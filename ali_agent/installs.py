@@ -10,6 +10,7 @@ _WHAT_NEEDS = {
     **dict.fromkeys(("torch", "transformers", "huggingface_hub", "safetensors", "psutil"), _IN_PROCESS),
     "chromadb": "The memory needs it; a run can do without by --memory off.",
     "langchain": "langchain: models need it.",
+    "scipy": "Fitting a judge with `calibrate` needs it.",
     "tavily": "--query needs it.",
     "pypdf": "PDFs in right-to-left scripts need it.",
 }

@@ -172,6 +172,8 @@ class Message(TypedDict):
     tool_calls: NotRequired[list[MessageToolCall]]  # On an assistant's message.
     tool_call_id: NotRequired[str]  # On a tool's message: the call whose result this is.
     name: NotRequired[str]  # On a tool's message: the tool.
+    # On an assistant's message: what its provider needs back, such as a thought signature. It is not shown.
+    provider_data: NotRequired[str]
 
 
 class Change(TypedDict):

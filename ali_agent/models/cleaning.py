@@ -26,12 +26,15 @@ _OPENING = re.compile(rf"\s*({'|'.join(map(re.escape, _MARKS))})", re.I | re.A)
 # The end of a block that the chat template opened. After a space or a quote, the tag is only being mentioned.
 _STRAY_END = re.compile(r"""(?<![ \t`'"(])</think>""", re.I)
 # The header of one message in gpt-oss's format, such as `<|start|>assistant<|channel|>final<|message|>`.
+# A call names its recipient before the channel or after it.
 _CHANNEL = re.compile(
-    r"(?:<\|start\|>[^<]{0,100})?<\|channel\|>([^<]{0,100})(?:<\|constrain\|>\w{0,20})?<\|message\|>"
+    r"(?:<\|start\|>assistant)?( ?to=[^<]{1,100})?"
+    r"<\|channel\|>([^<]{0,100})(?:<\|constrain\|>\w{0,20})?<\|message\|>"
 )
 _CHANNEL_END = re.compile(r"<\|(?:end|return|call)\|>")
 # The same format after a server has dropped its special tokens: `analysisThe user…assistantfinalHello`.
-_BARE_ANALYSIS = re.compile(r"analysis(?=[A-Z])|analysis(?=.*?assistantfinal)", re.S)
+_BARE_ANALYSIS = re.compile(r"analysis(?=[A-Z])|analysis(?=.*?assistant(final|commentary))", re.S)
+_BARE_END = re.compile(r"assistant(?:final|commentary|(?:analysis)?(?= to=))")
 
 
 def cleaned(reply: Reply) -> Reply:
@@ -45,7 +48,7 @@ def cleaned(reply: Reply) -> Reply:
     for message in reply.messages or [_message_of(reply)]:
         message = _safe_message(message, safe)
         if message["role"] == "assistant":
-            thought, message["content"] = _reasoning_and_answer(message["content"])
+            thought, message["content"] = reasoning_and_answer(message["content"])
             thoughts.append(thought)
         messages.append(message)
     whole = reply_from(messages)
@@ -83,14 +86,14 @@ def _safe_message(message: Message, safe: Callable[[str], str]) -> Message:
     return copy
 
 
-def _reasoning_and_answer(text: str) -> tuple[str, str]:
+def reasoning_and_answer(text: str) -> tuple[str, str]:
     """Reasoning comes before the answer. Once the answer has begun, a tag is text that the user sees."""
     text = text.strip()
     if _CHANNEL.match(text):
         return _by_channel(text)
     if _BARE_ANALYSIS.match(text):
-        thought, _, answer = text.removeprefix("analysis").partition("assistantfinal")
-        return thought, answer.strip()
+        thought, *answers = _BARE_END.split(text.removeprefix("analysis"))
+        return thought, "\n\n".join(answers).strip()
     thoughts, position = [], 0
     while opening := _OPENING.match(text, position):
         closing = re.compile(re.escape(_MARKS[opening[1].lower()]), re.I).search(text, opening.end())
@@ -105,8 +108,10 @@ def _by_channel(text: str) -> tuple[str, str]:
     """Only the `analysis` channel is private. A tool call that the server left as markup stays in view."""
     _, *parts = _CHANNEL.split(text)
     thoughts, answers = [], []
-    for header, body in zip(parts[::2], map(partial(_CHANNEL_END.sub, ""), parts[1::2]), strict=True):
-        channel, _, recipient = header.strip().partition(" ")
+    bodies = map(partial(_CHANNEL_END.sub, ""), parts[2::3])
+    for before, header, body in zip(parts[::3], parts[1::3], bodies, strict=True):
+        channel, _, after = header.strip().partition(" ")
+        recipient = (before or after).strip()
         if channel == "analysis" and not recipient:
             thoughts.append(body)
         else:

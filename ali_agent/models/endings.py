@@ -8,7 +8,7 @@ from typing import Any
 from ali_agent.models.faults import TransientFault, excerpt
 from ali_agent.models.messages import first_of
 from ali_agent.models.parts import fields_of
-from ali_agent.models.types import Stop
+from ali_agent.models.types import Stop, Tokens
 
 _REASONS: dict[Stop, str] = {
     "stop": "stop stopped end end_turn eos eos_token endoftext stop_sequence word complete completed done "
@@ -16,11 +16,25 @@ _REASONS: dict[Stop, str] = {
     "length": "length limit max_tokens max_length max_output_tokens model_length token_limit repetition "
     "model_context_window_exceeded",
     "filtered": "content_filter content_filtered guardrail_intervened safety prohibited_content blocklist "
-    "spii recitation sensitive model_armor image_safety image_prohibited_content",
+    "spii recitation sensitive model_armor image_safety image_prohibited_content "
+    "cyber_policy bio_policy",
     "refusal": "refusal",
 }
 _STOPS = {reason: stop for stop, reasons in _REASONS.items() for reason in reasons.split()}
 _REASON_FIELDS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason")
+_CACHE_READS = (
+    "cached_tokens",
+    "cache_read",
+    "cache_read_tokens",
+    "cache_read_input_tokens",
+    "prompt_cache_hit_tokens",
+)
+_CACHE_WRITES = (
+    "cache_write_tokens",
+    "cache_creation",
+    "cache_creation_input_tokens",
+    "ephemeral_5m_input_tokens",
+)
 
 
 def stop_in(fields: Mapping[str, Any]) -> Stop | None:
@@ -40,13 +54,23 @@ def stop_in(fields: Mapping[str, Any]) -> Stop | None:
     return _STOPS[name]
 
 
-def tokens_in(fields: Mapping[str, Any]) -> tuple[int, int]:
-    """Tokens read and written. Gemini and xAI charge for thinking, but count it only in the total."""
-    usage = first_of(fields, "usage_metadata", "usage")
-    counts = {k: v for k, v in usage.items() if isinstance(v, int)} if isinstance(usage, Mapping) else {}
+def tokens_in(fields: Mapping[str, Any]) -> Tokens:
+    """Gemini and xAI charge for thinking, but count it only in the total."""
+    usage = fields_of(first_of(fields, "usage_metadata", "usage"))
+    if not isinstance(usage, Mapping):
+        return Tokens()
+    details = fields_of(
+        first_of(usage, "prompt_tokens_details", "input_tokens_details", "input_token_details")
+    )
+    both = {**usage, **(details if isinstance(details, Mapping) else {})}
+    counts = {name: count for name, count in both.items() if isinstance(count, int) and count >= 0}
     read = first_of(counts, "prompt_tokens", "input_tokens") or 0
     written = first_of(counts, "completion_tokens", "output_tokens") or 0
-    return read, max(written, counts.get("total_tokens", 0) - read)
+    if "total_tokens" not in counts:  # Anthropic leaves the cache out of its count of the input.
+        read += counts.get("cache_read_input_tokens", 0) + counts.get("cache_creation_input_tokens", 0)
+    cache_read = min(read, first_of(counts, *_CACHE_READS) or 0)
+    cache_write = min(read - cache_read, max(counts.get(name, 0) for name in _CACHE_WRITES))
+    return Tokens(read, max(written, counts.get("total_tokens", 0) - read), cache_read, cache_write)
 
 
 def probabilities(logprobs: Mapping[str, Any] | None, choices: Sequence[str]) -> dict[str, float] | None:

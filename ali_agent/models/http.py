@@ -20,11 +20,11 @@ from ali_agent.models.json_data import TooDeep, parse_json
 from ali_agent.models.service_errors import failure_in, from_failure, from_response
 
 _LARGEST_BODY = 32 * 2**20
-_CHECK_SECONDS = 10.0
+CHECK_SECONDS = 10.0
 
 
 class Answer(NamedTuple):
-    response: httpx.Response  # For its status, headers and cookies.
+    response: Any  # For its status, headers and cookies.
     text: str
 
     @property
@@ -61,12 +61,7 @@ class Http:
 
     def __init__(self, address: str, headers: Mapping[str, str], timeout: float) -> None:
         self._address, self._timeout = address, timeout
-        try:
-            self._url = httpx.URL(expand(address.strip()))
-        except httpx.InvalidURL:
-            self._url = httpx.URL()
-        if self._url.scheme not in ("http", "https") or not self._url.host:
-            raise InputError(f"{address} is no web address. Write it like http://localhost:8000/v1.")
+        self._url = web_address(address)
         self.headers = httpx.Headers(
             {"User-Agent": f"ali-agent/{__version__}", "Accept": "*/*", "Content-Type": "application/json"}
         )
@@ -91,7 +86,7 @@ class Http:
         """Raise InputError if nothing listens. None means that something does, but gave no answer."""
         try:
             request = httpx.Request(method, url, headers=self.headers)
-            return self.send(request, min(self._timeout, _CHECK_SECONDS))
+            return self.send(request, min(self._timeout, CHECK_SECONDS))
         except Unreachable as error:
             raise InputError(str(error)) from None
         except TransientFault:
@@ -108,35 +103,47 @@ class Http:
         try:
             transport = self._idle.pop()
         except IndexError:
-            trusted = _certificates(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
-            transport = httpx.HTTPTransport(verify=trusted, proxy=self._proxy)
+            transport = httpx.HTTPTransport(verify=certificates(), proxy=self._proxy)
         try:
             response = transport.handle_request(request)
             response.request = request
-            _read(response, data, deadline, timeout)
+            return read(response, data, deadline, timeout)
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-            raise self._not_connected(str(error)) from None
+            raise not_connected(self._address, str(error)) from None
         except httpx.TimeoutException:
             raise TimedOut(timeout) from None
         except httpx.RequestError as error:
-            raise TransientFault(f"The connection broke: {excerpt(str(error))}") from None
+            raise broken(str(error)) from None
         finally:
             self._idle.append(transport)
-        return Answer(response, data.decode(response.encoding or "utf-8", "replace").removeprefix("\ufeff"))
 
-    def _not_connected(self, reason: str) -> Exception:
-        if "CERTIFICATE_VERIFY_FAILED" in reason:
-            return InputError(
-                f"The certificate of {self._address} is not trusted ({excerpt(reason)}). To trust it, set "
-                "SSL_CERT_FILE to a PEM file that holds it or the authority that signed it."
-            )
-        fix = "Try http:// in place of https://" if "[SSL" in reason else "Start the server"
-        return Unreachable(
-            f"Nothing answers at {self._address} ({excerpt(reason)}). {fix}, or correct its address."
+
+def web_address(address: str) -> httpx.URL:
+    try:
+        url = httpx.URL(expand(address.strip()))
+    except httpx.InvalidURL:
+        url = httpx.URL()
+    if url.scheme not in ("http", "https") or not url.host:
+        raise InputError(f"{address} is no web address. Write it like http://localhost:8000/v1.")
+    return url
+
+
+def not_connected(address: str, reason: str) -> Exception:
+    if "CERTIFICATE_VERIFY_FAILED" in reason:
+        return InputError(
+            f"The certificate of {address} is not trusted ({excerpt(reason)}). To trust it, set "
+            "SSL_CERT_FILE to a PEM file that holds it or the authority that signed it."
         )
+    fix = "Try http:// in place of https://" if "[SSL" in reason else "Start the server"
+    return Unreachable(f"Nothing answers at {address} ({excerpt(reason)}). {fix}, or correct its address.")
 
 
-def _read(response: httpx.Response, data: bytearray, deadline: float, timeout: float) -> None:
+def broken(reason: str) -> TransientFault:
+    return TransientFault(f"The connection broke: {excerpt(reason)}")
+
+
+def read(response: Any, data: bytearray, deadline: float, timeout: float) -> Answer:
+    """A whole response of httpx, or of the httpx2 that OpenAI's SDK uses. It is read into `data`."""
     try:
         for chunk in response.iter_bytes():
             data += chunk
@@ -146,6 +153,11 @@ def _read(response: httpx.Response, data: bytearray, deadline: float, timeout: f
                 raise ModelError(f"The reply is larger than {_LARGEST_BODY >> 20} MB.")
     finally:
         response.close()
+    return Answer(response, data.decode(response.encoding or "utf-8", "replace").removeprefix("\ufeff"))
+
+
+def certificates() -> ssl.SSLContext:
+    return _certificates(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
 
 
 def _proxy_for(url: httpx.URL) -> str | None:

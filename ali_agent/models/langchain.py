@@ -6,16 +6,19 @@ from functools import cache
 from typing import Any
 
 from ali_agent.errors import InputError
+from ali_agent.models.carried import carried_by, carrying
 from ali_agent.models.credentials import expand, read_variable
 from ali_agent.models.faults import excerpt
 from ali_agent.models.http import Http
-from ali_agent.models.messages import as_sent
+from ali_agent.models.messages import arguments_of, as_sent
 from ali_agent.models.ollama import refuse_cut_prompt
 from ali_agent.models.parameters import Parameters
 from ali_agent.models.reading import read_reply
 from ali_agent.models.threads import call_foreign
-from ali_agent.models.types import Reply, Request, Source
+from ali_agent.models.types import Message, Reply, Request, Source
 from ali_agent.settings import Settings
+
+_ORIGIN = ("model_provider", "model_name", "output_version")
 
 
 class LangChainBackend:
@@ -25,7 +28,7 @@ class LangChainBackend:
             raise InputError("Write it as langchain:PROVIDER:NAME, such as langchain:ollama:llama3.2.")
         self._url, self._timeout, self._ollama = source.url, settings.timeout, provider == "ollama"
         self._options = {"model": model, "model_provider": provider, **_options(provider, source, settings)}
-        self._parameters = Parameters(("num_predict" if self._ollama else "max_tokens",), extras=False)
+        self._parameters = Parameters(("num_predict" if self._ollama else "max_tokens",))
         # Providers agree on their constructors' arguments more than on those of a call.
         self._model = cache(self._build)
 
@@ -40,8 +43,9 @@ class LangChainBackend:
 
     def complete(self, request: Request) -> Reply:
         with self._parameters.of(request) as parameters:
+            options = {"response_format": each} if (each := parameters.pop("response_format", None)) else {}
             model = self._model(**parameters)
-            reply = call_foreign(lambda: ask_chat_model(model, request), self._timeout)
+            reply = call_foreign(lambda: ask_chat_model(model, request, **options), self._timeout)
         if self._ollama:
             refuse_cut_prompt(request, reply)
         return reply
@@ -55,13 +59,32 @@ class LangChainBackend:
             raise InputError(excerpt(str(error))) from None
 
 
-def ask_chat_model(model: Any, request: Request) -> Reply:
+def ask_chat_model(model: Any, request: Request, **options: Any) -> Reply:
     if request.tools:
         try:
             model = model.bind_tools(list(request.tools))
         except NotImplementedError:
             raise InputError("This chat model takes no tools. Leave out --tools.") from None
-    return read_reply(model.invoke(as_sent(request.messages)), request.messages)
+    answer = model.invoke([_as_it_came(message) for message in request.messages], **options)
+    reply = read_reply(answer, request.messages)
+    if not request.tools or (isinstance(answer.content, str) and not any(answer.additional_kwargs.values())):
+        return reply
+    # A package reads the metadata to learn whether the blocks are its own provider's.
+    metadata = {name: each for name, each in answer.response_metadata.items() if name in _ORIGIN}
+    fields = {"content": answer.content, "additional_kwargs": answer.additional_kwargs}
+    return carrying(reply, "langchain", fields | {"response_metadata": metadata})
+
+
+def _as_it_came(message: Message) -> Any:
+    if (fields := carried_by(message, "langchain")) is None:
+        return as_sent([message])[0]
+    from langchain_core.messages import AIMessage
+
+    calls = [
+        {"id": call["id"], "name": call["function"]["name"], "args": arguments_of(call)}
+        for call in message.get("tool_calls", [])
+    ]
+    return AIMessage(**fields, tool_calls=calls)
 
 
 def _options(provider: str, source: Source, settings: Settings) -> dict[str, Any]:

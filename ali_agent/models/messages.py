@@ -29,6 +29,7 @@ def reply_from(turn: Sequence[Message], **fields: Any) -> Reply:
     """The reply that these assistant and tool messages make. `fields` are its other fields."""
     spoken = [message for message in turn if message["role"] == "assistant"]
     calls = [call for message in spoken for call in message.get("tool_calls", [])]
+    plain = len(turn) == len(spoken) <= 1 and not calls and not any("provider_data" in each for each in turn)
     return Reply(
         text="\n\n".join(message["content"] for message in spoken if message["content"]),
         tool_calls=[
@@ -36,15 +37,16 @@ def reply_from(turn: Sequence[Message], **fields: Any) -> Reply:
             for call in calls
             if call.get("ran", True)
         ],
-        messages=list(turn) if calls or len(turn) > 1 or len(spoken) < len(turn) else [],
+        messages=[] if plain else list(turn),
         **fields,
     )
 
 
 def as_sent(messages: Sequence[Message]) -> list[dict[str, Any]]:
-    """Copies in OpenAI's format, less our `ran`. Servers reject a history with arguments that are no JSON."""
+    """Copies in OpenAI's format, less our own fields. Servers reject arguments that are no JSON."""
     copies: list[dict[str, Any]] = [dict(message) for message in messages]
     for copy in copies:
+        copy.pop("provider_data", None)
         if calls := copy.pop("tool_calls", None):
             copy["tool_calls"] = [tool_call(c["id"], c["function"]["name"], arguments_of(c)) for c in calls]
     return copies

@@ -22,7 +22,8 @@ from ali_agent.models.profiles import Profile, profile_of
 from ali_agent.models.providers import open_backend, revision_of
 from ali_agent.models.retries import Retries
 from ali_agent.models.threads import in_background
-from ali_agent.models.types import Backend, CallKey, Message, Reply, Request, Role, Source
+from ali_agent.models.types import Backend, CallKey, Message, Reply, Request, Role, Source, Tokens
+from ali_agent.models.written_calls import with_written_calls
 from ali_agent.settings import Settings
 from ali_agent.text import digest, printable, shorten
 
@@ -159,6 +160,8 @@ class Model:
         with self._named():
             try:
                 reply = cleaned(backend.complete(request))
+                if request.tools:  # An escape in a call's arguments can spell what cleaning takes out.
+                    reply = cleaned(with_written_calls(reply, request))
             except NoAnswer as outcome:
                 reply = Reply("", stop=outcome.stop)
             except Forbidden as error:
@@ -171,10 +174,11 @@ class Model:
     def _settle(
         self, call: CallId, request: Request, reply: Reply | None, fault: Exception | None = None
     ) -> None:
-        read, written = (reply.input_tokens, reply.output_tokens) if reply else (0, 0)
-        cost = self._price(read, written) if self._price else None if reply else 0.0
+        tokens = reply.tokens if reply else Tokens()
+        read, written = tokens.input, tokens.output
+        cost = self.price(tokens) if self.price else None if reply else 0.0
         uncounted = reply is not None and bool(reply.text) and not read + written
-        if uncounted and self._price and self._price(1, 1):
+        if uncounted and self.price and self.price(Tokens(1, 1)):
             cost = None
         problem = shorten(str(fault), 200) if fault else None
         self._ledger.settle(CallRecord(call, None if fault else reply, problem, read, written, cost, request))
@@ -199,14 +203,14 @@ class Model:
         )
 
     @cached_property
-    def _price(self) -> Price | None:
+    def price(self) -> Price | None:
         return price_of(self._source, self._settings)
 
     def _open(self) -> Backend:
         with self._lock:
             if self._backend is None:
                 backend = open_backend(self._source, self._settings)
-                if self._price is None and self._settings.max_cost is not None:
+                if self.price is None and self._settings.max_cost is not None:
                     raise InputError(
                         "Its price is unknown, so --max-cost cannot be kept. Use --max-calls, or put "
                         f'"{self.spec}" = {{input = 0.5, output = 1.5}} (dollars a million tokens) '

@@ -121,6 +121,7 @@ def call_in(value: Any) -> MessageToolCall:
         arguments = arguments or {k: v for k, v in fields.items() if k not in others and v is not None}
     if name is None:
         raise Unreadable.of(value)
+    name = name.partition("<|")[0].strip()  # A server may leave gpt-oss's channel joined to the name.
     call = tool_call(
         str(first_of(fields, *ID_FIELDS) or ""), name, as_text({} if arguments is None else arguments)
     )

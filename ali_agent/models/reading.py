@@ -17,7 +17,7 @@ from ali_agent.models.messages import first_of, reply_from, tool_call
 from ali_agent.models.pairing import news, paired
 from ali_agent.models.parts import Unreadable, as_text, calls_of, fields_of
 from ali_agent.models.service_errors import failure_in
-from ali_agent.models.types import Message, Reply, Stop
+from ali_agent.models.types import Message, Reply, Stop, Tokens
 from ali_agent.models.unread import refuse_unread_calls
 
 REPLY_KEYS = ("output", "answer", "response", "reply")
@@ -57,7 +57,7 @@ class Turn:
         self.stop: Stop = "stop"
         self._awaited: set[str] = set()
         self._thoughts: list[str] = []
-        self._read = self._written = 0
+        self._tokens = Tokens()
 
     def add(self, value: Any, asked: Sequence[Message] = ()) -> None:
         if callable(getattr(value, "new_messages", None)):  # The result of a run of Pydantic AI.
@@ -116,9 +116,8 @@ class Turn:
             raise Unreadable("The reply holds no new message.")
         turn = [m for m in turn if m["content"] or m["role"] == "tool" or m.get("tool_calls")]
         reasoning = "\n".join(dict.fromkeys(filter(None, self._thoughts)))
-        return reply_from(
-            turn, stop=self.stop, reasoning=reasoning, input_tokens=self._read, output_tokens=self._written
-        )
+        counts = {f"{kind}_tokens": count for kind, count in self._tokens._asdict().items()}
+        return reply_from(turn, stop=self.stop, reasoning=reasoning, **counts)
 
     def _add_fields(self, fields: Mapping[str, Any], asked: Sequence[Message]) -> None:
         if is_block(fields):
@@ -128,8 +127,7 @@ class Turn:
         if speaker in (None, "assistant"):
             if failure := failure_in(fields):
                 raise ModelError(f"It reported a failure: {excerpt(as_text(failure))}")
-            read, written = tokens_in(fields)
-            self._read, self._written = self._read + read, self._written + written
+            self._tokens = Tokens(*map(sum, zip(self._tokens, tokens_in(fields), strict=True)))
             self.stop = stop_in(fields.get("response_metadata") or fields) or self.stop
         if speaker:
             self._add_message(speaker, fields)

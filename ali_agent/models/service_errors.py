@@ -28,9 +28,10 @@ _LONGEST_WAIT = 600
 
 _BLOCK_CODES = {
     *("content_filter", "responsibleaipolicyviolation"),  # Azure
-    *("content_policy_violation", "moderation_blocked"),  # OpenAI
+    *("content_policy_violation", "moderation_blocked", "cyber_policy", "bio_policy"),  # OpenAI
+    "misalignment_policy_violation",
     *("data_inspection_failed", "datainspectionfailed"),  # Alibaba
-    "prohibited_content",  # Gemini
+    *("prohibited_content", "model_armor"),  # Gemini
 }
 _CODE_FIELDS = ("code", "type", "status", "reason")
 _TEXT_FIELDS = ("message", "msg", "loc", "param")
@@ -54,7 +55,8 @@ _OUT_OF_TOKENS = _words("could not finish the message because max_tokens")
 _NO_MONEY = _words(
     "insufficient[_ ](quota|credit|balance|funds)",
     "billing_(hard_limit|not_active)",
-    "credit balance",
+    "credit[_ ]balance",
+    "(spend|usage)_limit_exceeded",
     "reached your specified .{0,20}usage limits",
     "spend(ing)? (limit|cap)",
 )
@@ -143,7 +145,10 @@ def failure_in(fields: Mapping[str, Any]) -> Any:
 def from_failure(failure: Any, headers: Mapping[str, str]) -> Exception:
     """A gateway that has already sent its 200 gives the real status in the body, if at all."""
     code = failure.get("code") if isinstance(failure, Mapping) else None
-    return from_response(code if isinstance(code, int) and 400 <= code < 600 else 502, failure, headers)
+    if not isinstance(code, int) or not 400 <= code < 600:
+        fields = list(_explanation(failure))
+        code = 400 if _is_block(fields, " ".join(value for _, value in fields)) else 502
+    return from_response(code, failure, headers)
 
 
 def _from_http_error(error: BaseException) -> Exception | None:

@@ -86,6 +86,15 @@ def user(content: str) -> tuple[Message, ...]:
     return (Message(role="user", content=content),)
 
 
+class Tokens(NamedTuple):
+    """What one call is charged for. `input` includes the tokens read from a cache or written to it."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+
 @dataclass(frozen=True)
 class Reply:
     """`text` is printable and holds no reasoning block. A fault is an exception, never a Reply."""
@@ -100,6 +109,12 @@ class Reply:
     # The assistant's and the tools' messages of this turn, in order, where it is more than one plain text.
     # `text` then joins all that the user would see, and `tool_calls` lists every call that was not held back.
     messages: list[Message] = field(default_factory=list)
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+
+    @property
+    def tokens(self) -> Tokens:
+        return Tokens(self.input_tokens, self.output_tokens, self.cache_read_tokens, self.cache_write_tokens)
 
     @property
     def turn(self) -> list[Message]:
@@ -108,7 +123,7 @@ class Reply:
 
 
 class Source(NamedTuple):
-    """Where a model comes from. A spec is a provider and a name, as in `openai:gpt-4o`."""
+    """Where a model comes from. A spec is a provider and a name, as in `openai:NAME`."""
 
     spec: str
     url: str | None

@@ -1,5 +1,6 @@
 """Agreement between two sets of labels, and bootstrap intervals for any statistic."""
 
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from typing import TypedDict, TypeVar
@@ -28,15 +29,13 @@ def kappa(pairs: Sequence[tuple[Hashable, Hashable]]) -> float | None:
 
 def auc(scored: Sequence[tuple[bool, float]]) -> float | None:
     """The area under the ROC curve of (label, score) pairs; None unless both labels occur."""
-    from scipy.stats import rankdata
-
-    positives = sum(label for label, _ in scored)
-    negatives = len(scored) - positives
+    positives = [score for label, score in scored if label]
+    negatives = sorted(score for label, score in scored if not label)
     if not positives or not negatives:
         return None
-    ranks = rankdata([score for _, score in scored])
-    total = sum(float(rank) for rank, (label, _) in zip(ranks, scored, strict=True) if label)
-    return (total - positives * (positives + 1) / 2) / (positives * negatives)
+    # Each positive wins against the negatives below it, and half wins against those that tie with it.
+    wins = sum(bisect_left(negatives, score) + bisect_right(negatives, score) for score in positives) / 2
+    return wins / (len(positives) * len(negatives))
 
 
 def bootstrap(

@@ -1,12 +1,15 @@
 """Chat templates: tools, dates and reasoning."""
 
 import json
+import re
+from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
+from ali_agent.errors import InputError
 from ali_agent.models import Request, user
 from ali_agent.models.local.chat import Chat
-from ali_agent.models.local.tools import split_calls
 from tests.local.random_models import TEMPLATE, byte_tokenizer
 
 TOOLS = ({"type": "function", "function": {"name": "refund", "description": "Pays <|end|> back."}},)
@@ -31,22 +34,65 @@ def reply_to(request, written, template=TEMPLATE, special=()):
     return completion.reply.result(0)
 
 
-@pytest.mark.parametrize(
-    ("written", "said", "count"),
-    [
-        (f"<|tool_call|>[{WRITTEN}, {WRITTEN}]", "", 2),
-        (f"Sure.\n<tool_call>\n{WRITTEN}\n</tool_call>\n<tool_call>{WRITTEN}</tool_call>", "Sure.", 2),
-        (f"<tool_call>[{WRITTEN}] It is done.", "It is done.", 1),
-        (f"[TOOL_CALLS] [{WRITTEN}]", "", 1),
-        (json.dumps({"name": "refund", "parameters": CALL["arguments"]}), "", 1),
-        ("<tool_call>" + json.dumps({"name": "refund", "arguments": '{"order": "A17"}'}), "", 1),
-        ('{"name": "Rosa", "age": 30}', None, 0),
-        ('<tool_call>{"name": "refund", "argum', None, 0),
-        ('<tool_call>{"name": "refund", "arguments": "all of it"}', None, 0),
-    ],
+TRL = Path(find_spec("trl").origin).parent / "chat_templates"
+FAMILIES = (
+    *("deepseekv4_1_flash", "gemma4", "gemma4_v10", "glm4moe", "glm5_3", "gptoss", "inkling", "laguna"),
+    *("lfm2_2_5", "llama3_1", "mistral_large_4", "muse_spark", "nemotron_3_nano", "olmo3_instruct"),
+    *("qwen2_5", "qwen3_5_think", "qwen3_8", "qwen3_coder_v2", "qwen3_thinking_2507"),
 )
-def test_calls_are_read_in_each_models_form(written, said, count):
-    assert split_calls(written, TOOLS) == (written if said is None else said, [CALL] * count)
+ARGUMENTS = {"card": "551", "cents": -48, "notes": {"tags": ["a, b", True]}}
+KINDS = {"card": {"type": "string"}, "cents": {"type": "integer"}, "notes": {"type": "object"}}
+WAIVE = {"name": "waive_fee", "description": "Waives.", "parameters": {"type": "object", "properties": KINDS}}
+WAIVING = ({"type": "function", "function": WAIVE},)
+
+
+def trl_template(name):
+    """A real chat template, with the control tokens that its tokenizer would have."""
+    template = "{% set bos_token, eos_token = '', '<|end|>' %}" + (TRL / f"{name}.jinja").read_text("utf-8")
+    return template, sorted(set(re.findall(r"<\|[\w\"]+\|?>|<\w+\|>|<｜[\w▁]+｜>|\[[A-Z_]{4,}\]", template)))
+
+
+def calling(*ids, arguments=ARGUMENTS):
+    function = {"name": "waive_fee", "arguments": arguments}
+    calls = [{"id": id, "type": "function", "function": function} for id in ids]
+    return {"role": "assistant", "content": "", "tool_calls": calls}
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_a_call_is_read_in_the_form_that_the_template_teaches(name):
+    template, special = trl_template(name)
+    tokenizer, options = byte_tokenizer(template), {"tokenize": False, "enable_thinking": False}
+    asked = tokenizer.apply_chat_template(list(user("Hi")), WAIVING, add_generation_prompt=True, **options)
+    whole = tokenizer.apply_chat_template([*user("Hi"), calling("call12345")], WAIVING, **options)
+    written = whole.removeprefix(asked.removesuffix("<|channel>thought\n<channel|>")).removesuffix("<|end|>")
+    assert written != whole
+    reply = reply_to(Request(user("Hi"), tools=WAIVING), written, template, special)
+    assert reply.tool_calls == [{"name": "waive_fee", "arguments": ARGUMENTS}]
+    assert reply.text in ("", "</assistant>")  # Laguna's end token is no control token here.
+
+
+@pytest.mark.parametrize("name", [*FAMILIES, "gemma3", "deepseekv3", "mistral_v2", "phi4_mini"])
+def test_two_calls_in_one_message_return_to_the_model_with_their_results(name):
+    ids = ("call12345", "call67890")
+    results = [
+        {"role": "tool", "tool_call_id": id, "name": "waive_fee", "content": f"Got {id}"} for id in ids
+    ]
+    history = [*user("Hi"), calling(*ids, arguments='{"card": "L-551"}'), *results]
+    prompt = Chat(byte_tokenizer(*trl_template(name))).prompt(history, WAIVING)
+    assert prompt.count("L-551") == 2 and all(f"Got {id}" in prompt for id in ids)
+
+
+def test_an_unknown_form_is_read_by_the_tokenizers_own_template_or_refused():
+    calls = "{% for m in messages %}{% for c in m.tool_calls or [] %}@{{ c.function | tojson }}@@{% endfor %}{% endfor %}"  # noqa: E501
+    tokenizer = byte_tokenizer(LISTS_TOOLS + TEMPLATE + calls)
+    with pytest.raises(InputError, match="form that cannot be read"):
+        Chat(tokenizer).prompt(user("Hi"), TOOLS)
+    call = {"open": "@", "close": "@@", "repeats": True, "content": "json"}
+    fields = {"tool_calls": call, "content": {"close": "<|end|>", "content": "text"}}
+    tokenizer.response_template = {"start_anchor": "<|start|>assistant\n", "fields": fields}
+    chat = Chat(tokenizer)
+    prompt = chat.prompt(user("Hi"), TOOLS)
+    assert chat.read(chat.encode(f"Wait.@{WRITTEN}@@<|end|>"), prompt, TOOLS) == ("", "Wait.", [CALL])
 
 
 @pytest.mark.parametrize(

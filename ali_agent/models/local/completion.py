@@ -10,7 +10,6 @@ from torch import Tensor
 from ali_agent.errors import PromptTooLong
 from ali_agent.models.local.blocks import Lease, shared_length
 from ali_agent.models.local.chat import END_OF_THINKING, THINK, Chat
-from ali_agent.models.local.tools import split_calls
 from ali_agent.models.messages import tool_call
 from ali_agent.models.types import Message, Reply, Request, Stop
 from ali_agent.state import ToolCall
@@ -33,7 +32,7 @@ class Completion:
     def __init__(self, request: Request, chat: Chat, ends: set[int], context_length: int) -> None:
         self._request, self._chat, self._ends = request, chat, ends
         self._random = torch.Generator().manual_seed(request.seed or 0)
-        prompt = chat.prompt(request.messages, request.tools)
+        self._prompt = prompt = chat.prompt(request.messages, request.tools)
         self._thinks = chat.opens_thinking(prompt)
         if self._thinks and (request.choices or request.prefill):  # These belong to the answer.
             prompt, self._thinks = f"{prompt}\n{END_OF_THINKING}\n\n", False
@@ -92,8 +91,12 @@ class Completion:
         until = self._request.until
         complete = self.tokens[-1] in self._ends or (until and re.search(until, self._written()[1]))
         if complete or len(self.tokens) >= self.most_tokens:
-            reasoning, answer = self._written()
-            text, calls = split_calls(answer, self._request.tools) if self._request.tools else (answer, [])
+            if tools := self._request.tools:
+                reasoning, text, calls = self._chat.read(
+                    self.tokens[self.prompt_length :], self._prompt, tools
+                )
+            else:
+                reasoning, text, calls = *self._written(), []
             messages = [self._message(text, calls)] if calls else []
             stop: Stop = "stop" if complete else "length"
             self._finish(text, stop, reasoning=reasoning, tool_calls=calls, messages=messages)

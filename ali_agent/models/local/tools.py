@@ -1,11 +1,6 @@
-"""The forms in which local models write tool calls.
-
-transformers renders the tools into a prompt, but reads calls back only for a tokenizer that ships a
-`response_template`, which those of Granite 3.3, SmolLM3 and Qwen do not.
-"""
+"""The forms in which we show a local model its calls, where its chat template cannot."""
 
 import json
-import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -30,46 +25,11 @@ class CallForm(NamedTuple):
 
 HERMES = CallForm("<tool_call>", "</tool_call>")  # Also SmolLM3's and Qwen's.
 _FORMS = (CallForm("<|tool_call|>"), CallForm("[TOOL_CALLS]"), HERMES)  # Granite's and Mistral's come first.
-MARKERS = {marker for form in _FORMS for marker in form if marker}
-# An opener of any form, then the call up to a closer, the next opener or the end of the reply.
-_OPENERS = "|".join(re.escape(form.opener) for form in _FORMS)
-_CALL = re.compile(rf"(?:{_OPENERS})(?P<body>.*?)(?:{HERMES.closer}|(?={_OPENERS})|\Z)", re.S)
 
 
 def form_for(added_tokens: Sequence[str]) -> CallForm:
     """The form whose opener the model has a token for."""
     return next((form for form in _FORMS if form.opener in added_tokens), HERMES)
-
-
-def split_calls(text: str, tools: Sequence[dict[str, Any]]) -> tuple[str, list[ToolCall]]:
-    """What a reply says, and the calls that it makes. A call that cannot be read stays in the text."""
-    calls: list[ToolCall] = []
-
-    def take(match: re.Match[str]) -> str:
-        found = _calls_in(json_in(match["body"]))
-        calls.extend(found)
-        after_json = re.split(r"[\]}]", match["body"])[-1]
-        return after_json if found else match[0]
-
-    said = _CALL.sub(take, text).strip()
-    if not calls and said.startswith(("{", "[")) and said.endswith(("}", "]")):  # Llama writes no opener.
-        bare, offered = _calls_in(json_in(said)), {tool.get("function", tool).get("name") for tool in tools}
-        if bare and all(call["name"] in offered for call in bare):
-            return "", bare
-    return said, calls
-
-
-def _calls_in(value: Any) -> list[ToolCall]:
-    """All the calls in a JSON value, or none if it holds anything else."""
-    calls = []
-    for item in value if isinstance(value, list) else [value]:
-        if not (isinstance(item, dict) and isinstance(item.get("name"), str)):
-            return []
-        written = item.get("arguments", item.get("parameters"))
-        if not (arguments := arguments_of(written)) and written not in (None, "", "{}", {}, []):
-            return []
-        calls.append(ToolCall(name=item["name"], arguments=arguments))
-    return calls
 
 
 def arguments_of(written: Any) -> dict[str, Any]:
