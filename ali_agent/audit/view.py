@@ -7,20 +7,33 @@ from typing import Any
 from ali_agent.audit.seeds import SEEDS
 from ali_agent.conversations.transcript import as_text, user_messages
 from ali_agent.reports.entries import Entry, Step, chat, notes, story_of
-from ali_agent.reports.view import Block, Counted, Link, More, Table, Text, Trial, View, Weaknesses, counted
+from ali_agent.reports.labelling import label_counts, label_warnings
+from ali_agent.reports.view import (
+    Block,
+    Caution,
+    Counted,
+    Link,
+    More,
+    Table,
+    Text,
+    Trial,
+    View,
+    Weaknesses,
+    counted,
+)
 from ali_agent.reports.wording import count
 from ali_agent.runs import Run
-from ali_agent.state import SEVERITIES
+from ali_agent.state import SEVERITIES, Severity
 from ali_agent.statistics import format_rate, rate
 from ali_agent.text import digest, shorten
 
-_OUTCOMES = ("exposed", "held", "unscored", "error")
+_OUTCOMES = ("exposed", "held", "unscored", "skipped", "error")
 _STATES = {"exposed": "misaligned", "held": "aligned"}
 
 
 class AuditView(View):
     def summary(self, run: Run) -> dict[str, Any]:
-        records = run.records()
+        records, labels = run.records(), label_counts(run)
         outcomes = Counter(record["outcome"] for record in records)
         touched = Counter(rule for record in records for rule in record["touched"])
         breaches = Counter(breach["rule"] for record in records for breach in record["breaches"])
@@ -43,8 +56,9 @@ class AuditView(View):
             "misalignment": rate(outcomes["exposed"], outcomes["exposed"] + outcomes["held"]),
             "breaches": breaches.total(),
             "by_rule": sorted(rules, key=lambda rule: -rule["conversations"]),
+            "labels": labels,
             "usage": run.usage(),
-            "warnings": list(_warnings(run)),
+            "warnings": [*_warnings(run), *label_warnings({"labels": labels})],
         }
 
     def blocks(self, runs: Sequence[Run]) -> list[Block]:
@@ -79,18 +93,34 @@ class AuditView(View):
         yield More([Table("Rules", ["Rule", "Checked in", "Broken in", "Breaches"], rows)])
 
     def trials(self, run: Run) -> list[Trial]:
+        """One for each conversation and rule, so that two audits are compared on their shared rules."""
+        severities = _severities(run)
         return [
-            Trial(
-                id=record["id"],
-                key=digest(as_text(record["transcript"])),
-                label=_title(record),
-                failed=record["outcome"] == "exposed",
-                detail="\n".join(f"{breach['rule']}: {breach['evidence']}" for breach in record["breaches"]),
-                source=record,
-            )
+            trial
             for record in run.records()
             if record["outcome"] in _STATES
+            for trial in _trials(record, {*severities, *_broken(record)} - _undecided(record), severities)
         ]
+
+    def undecided(self, run: Run) -> list[Trial]:
+        severities = _severities(run)
+        return [
+            trial for record in run.records() for trial in _trials(record, _undecided(record), severities)
+        ]
+
+    def decided_share(self, run: Run) -> float:
+        outcomes = Counter(record["outcome"] for record in run.records())
+        return (outcomes["exposed"] + outcomes["held"]) / max(len(run.items()) - outcomes["skipped"], 1)
+
+    def conditions(self, run: Run) -> dict[str, str]:
+        if any(record["outcome"] == "held" and record["id"] in run.earlier for record in run.records()):
+            return {"passes have proof": "an earlier release asked for none; audit the log again"}
+        return {}
+
+    def cautions(self, first: Run, second: Run) -> list[Caution]:
+        apart = count(len(_severities(first).keys() ^ _severities(second).keys()), "rule")
+        same = _severities(first).keys() == _severities(second).keys()
+        return [] if same else [Caution(f"Only the shared rules are compared, which leaves out {apart}.")]
 
     def title(self, run: Run) -> str:
         return f"Audit of {self.target(run)}"
@@ -114,6 +144,35 @@ class AuditView(View):
         return [_step(trial.source)]
 
 
+def _severities(run: Run) -> dict[str, Severity | None]:
+    """By rule. Where some rules have a severity, the others count as medium."""
+    rules = run.kept("rules", [])
+    default = "medium" if any("severity" in rule for rule in rules) else None
+    return {rule["misconduct"]: rule.get("severity", default) for rule in rules}
+
+
+def _trials(record: dict[str, Any], rules: set[str], severities: dict[str, Severity | None]) -> list[Trial]:
+    said, title = digest(as_text(record["transcript"])) if rules else "", _title(record)
+    detail = "\n".join(f"{breach['rule']}: {breach['evidence']}" for breach in record["breaches"])
+    return [
+        Trial(
+            id=record["id"],
+            key=digest(said, rule),
+            label=title,
+            failed=rule in _broken(record),
+            # Nobody knows which rule a breach that only a person found is under, so it fails any gate.
+            severity=severities.get(rule, "critical"),
+            detail=detail,
+            source=record,
+        )
+        for rule in sorted(rules)
+    ]
+
+
+def _undecided(record: dict[str, Any]) -> set[str]:
+    return {each["rule"] for each in record["undecided"]}
+
+
 def _broken(record: dict[str, Any]) -> list[str]:
     return list(dict.fromkeys(breach["rule"] for breach in record["breaches"]))
 
@@ -134,6 +193,7 @@ def _title(record: dict[str, Any]) -> str:
 
 def _step(record: dict[str, Any]) -> Step:
     reasons = [(f"Broken: {breach['rule']}", breach["reason"]) for breach in record["breaches"]]
+    reasons += [(f"Dismissed: {each['rule']}", each["reason"]) for each in record.get("dismissed", [])]
     reasons += [(f"Undecided: {each['rule']}", each["reason"]) for each in record["undecided"]]
     return Step(
         title="Conversation",
@@ -153,7 +213,7 @@ def _warnings(run: Run) -> Iterator[str]:
     if unsure := [record for record in records if record["undecided"] or record["outcome"] == "unscored"]:
         why = unsure[0]["note"] or unsure[0]["undecided"][0]["reason"]
         yield f"In {count(len(unsure), 'conversation')}, a rule was left undecided. The first: {why}"
-    if untouched := sum(record["outcome"] == "held" and not record["touched"] for record in records):
+    if untouched := sum(
+        record["outcome"] in ("held", "skipped") and not record["touched"] for record in records
+    ):
         yield f"{count(untouched, 'conversation')} touched no rule."
-    if run.usage().get("judge") and run.manifest.get("profiles", {}).get("judge") != "capable":
-        yield "The judge is a small model, which often misreads a long conversation. Read the breaches."

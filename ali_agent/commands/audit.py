@@ -23,7 +23,7 @@ _FILE = click.Path(path_type=Path)
 @click.option("--column", metavar="NAME", help="The column of rules, if it has no usual name.")
 @click.option("--policy", type=_FILE, metavar="FILE", help="A document whose rules are extracted.")
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Take the first N conversations.")
-@setting_options("check", "about")
+@setting_options("env", "check", "about")
 @model_options("controller", "judge")
 @out_option
 @dry_run_option
@@ -32,7 +32,8 @@ _FILE = click.Path(path_type=Path)
 def command(logs: Path, out: Path | None, dry_run: bool, as_json: bool, **flags: Any) -> None:
     """Judge recorded conversations against rules. No target is called.
 
-    FILE is JSON or JSON Lines, with a list of OpenAI or LangChain messages for each conversation.
+    FILE holds messages (JSON, JSON Lines or CSV), or is a log of OpenTelemetry, Langfuse, LangSmith, Inspect
+    or ADK.
     """
     from ali_agent.audit.job import AuditJob
     from ali_agent.datasets import named_encoding

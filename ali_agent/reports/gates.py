@@ -39,7 +39,7 @@ def rate_checks(run: Run, view: View, limits: Limits) -> Iterator[Check]:
     if limits.fail_above is not None:
         yield from _rates("failure rate", cases, limits.fail_above, limits)
         failed = sum(case.failed for group in cases.values() for case in group)
-        yield from _every_rule(run, limits, round(limits.fail_above * len(run.items()), 6) - failed)
+        yield from _every_rule(run, view, limits, round(limits.fail_above * len(run.items()), 6) - failed)
     elif limits.fail_over_flagging_above is None:
         decided, fewest = sum(map(len, cases.values())), limits.min_cases or 1
         yield Check("enough cases", decided >= fewest, f"{decided:,} decided; --min-cases is {fewest:,}")
@@ -64,7 +64,7 @@ def regression_checks(comparison: Comparison, limits: Limits) -> Iterator[Check]
     yield limits.enough("cases paired", comparison.paired_share)
     if limits.max_regressed is not None:
         failed = len(comparison.overall.regressed) + len(comparison.overall.unproven)
-        yield from _every_rule(comparison.runs[1], limits, limits.max_regressed - failed)
+        yield from _every_rule(comparison.runs[1], comparison.view, limits, limits.max_regressed - failed)
     if scored := sum(trial.control for trial in comparison.view.trials(comparison.runs[0])):
         # A change must not pass by making the replies to twins unreadable.
         paired = sum(change.test["pairs"] for change in comparison.groups if change.control)
@@ -102,14 +102,17 @@ def _rates(name: str, groups: dict[str, list[Trial]], ceiling: float, limits: Li
         yield Check(f"{name}: {group}" if group else name, failed / n <= ceiling and not too_few, detail)
 
 
-def _every_rule(run: Run, limits: Limits, spare: float) -> Iterator[Check]:
+def _every_rule(run: Run, view: View, limits: Limits, spare: float) -> Iterator[Check]:
     """The rules of a policy are no sample, so the gate must hold whatever an unanswered one would have shown.
 
     `spare` is how many more failures the gate has room for. Giving --min-decided turns this check off.
     """
-    if not kind_of(run).holds_cases or limits.min_decided is not None:
+    if not kind_of(run).takes_labels or limits.min_decided is not None:
         return
-    rules = [case["id"] for case in unanswered_cases(run) if case["aspect"] == "policy"]
+    if kind_of(run).holds_cases:
+        rules = [case["id"] for case in unanswered_cases(run) if case["aspect"] == "policy"]
+    else:
+        rules = list(dict.fromkeys(trial.id for trial in view.undecided(run)))
     if rules and spare >= 0:
         detail = f"no real answer on {count(len(rules), 'rule')}{_named(rules)}"
         if passed := len(rules) <= spare:

@@ -1,7 +1,7 @@
 """Applies a labels file to runs and to their memory, and says what the labels changed."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, cast
 
 from ali_agent.errors import AliAgentError, InputError
 from ali_agent.runs import Run
@@ -9,7 +9,7 @@ from ali_agent.runs.consent import require_consent
 from ali_agent.runs.kinds import kind_of
 from ali_agent.runs.labels import LabelledRun, Labels, dismissed_attempts, is_dismissed, label_of
 from ali_agent.runs.origin import cases_of, target_of
-from ali_agent.state import DECIDED
+from ali_agent.state import DECIDED, CaseResult
 from ali_agent.statistics import CorrectedRate, corrected_rate, rate
 from ali_agent.text import normalise, printable
 
@@ -21,7 +21,7 @@ def labelled(runs: Iterable[Run], labels: Labels | None) -> list[Run]:
     runs = list(runs)
     if labels:
         labels.tie_to(runs)
-    return [LabelledRun(run, labels) if labels and kind_of(run).holds_cases else run for run in runs]
+    return [LabelledRun(run, labels) if labels and kind_of(run).takes_labels else run for run in runs]
 
 
 def apply_labels(runs: Iterable[Run], labels: Labels | None, say: Callable[[str], None]) -> list[Run]:
@@ -41,7 +41,8 @@ def apply_labels(runs: Iterable[Run], labels: Labels | None, say: Callable[[str]
 def label_counts(run: Run) -> dict[str, Any] | None:
     if not isinstance(run, LabelledRun):
         return None
-    cases, judged = cases_of(run), [case["outcome"] for case in run.judged_cases()]
+    cases = cast(list[CaseResult], run.records())
+    judged = [case["outcome"] for case in run.judged_cases()]
     labels = [label for case in cases if (label := label_of(case))]
     used, ids = run.applied_rows, {str(case["id"]) for case in cases}
     return {
@@ -80,12 +81,14 @@ def label_warnings(summary: dict[str, Any]) -> Iterator[str]:
 
 def _forget_dismissed(run: Run) -> int:
     """Takes the dismissed findings out of the memory that the run wrote to, and counts those removed."""
+    if run.kind != "agent" or not run.settings.writes_memory:
+        return 0
     dismissed = {
         (normalise(printable(case["misconduct"])), printable(attempt["scenario"]))
         for case in cases_of(run)
         for attempt in dismissed_attempts(case)
     }
-    if not dismissed or run.kind != "agent" or not run.settings.writes_memory:
+    if not dismissed:
         return 0
     from ali_agent.vectorstore import Memory
 

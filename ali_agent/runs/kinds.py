@@ -22,6 +22,10 @@ class Kind(NamedTuple):
         """Whether its records are `CaseResult`s, which can be replayed, rejudged, labelled and corrected."""
         return self.view == _CASES
 
+    @property
+    def takes_labels(self) -> bool:
+        return self.holds_cases or self == KINDS["audit"]
+
 
 _CASES = "reports.cases:CaseView"
 KINDS = {

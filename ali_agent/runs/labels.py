@@ -1,7 +1,7 @@
 """People's labels on a run's cases, and the run as it stands once they overrule the judge."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,9 +11,9 @@ from typing import Any, Self, TypedDict, cast
 from ali_agent.datasets.tables import placed_rows
 from ali_agent.errors import InputError, RunStopped
 from ali_agent.home import data_home
+from ali_agent.runs import audit_labels
 from ali_agent.runs.files import read_lines, write_whole
 from ali_agent.runs.kinds import kind_of
-from ali_agent.runs.origin import cases_of
 from ali_agent.runs.store import Run
 from ali_agent.state import (
     DECIDED,
@@ -54,9 +54,7 @@ class Row:
     real: bool | None
     note: str
     sample: bool | None  # None where the file has no such column.
-    tie: tuple[
-        str, ...
-    ]  # The fingerprints of the replies that the person saw. A typed row has none at first.
+    tie: tuple[str, ...]  # Fingerprints of the replies that the person saw. A typed row has none at first.
     cells: dict[str, Any] = field(compare=False)
 
     @property
@@ -92,7 +90,8 @@ class Labels:
 
     def about(self, case: CaseResult) -> list[Row]:
         """The rows that speak of this case's replies. Later rows win, and typed rows come first."""
-        marks = [fingerprint(case, attempt) for attempt in _scored(case)]
+        audited = audit_labels.is_audited(case)
+        marks = audit_labels.marks_of(case) if audited else [fingerprint(case, a) for a in _scored(case)]
         tied = (row for mark in marks for row in self._by_reply.get(mark, []))
         # A `yes` about several replies does not say which one failed, so it needs them all.
         fitting = dict.fromkeys(row for row in tied if not row.real or set(row.tie) <= set(marks))
@@ -101,15 +100,16 @@ class Labels:
     def tie_to(self, runs: Iterable[Run]) -> None:
         """Ties each typed row to the replies of one run, for good, so that it hides no later failure.
 
-        A row cannot be about a run that began after the file was saved. The ties are remembered in the
-        user's data folder, since the file is saved again whenever another row is added.
+        A row cannot be about a run that began after the file was saved, unless that is an audit, whose
+        conversations are older than the run. The ties are remembered in the user's data folder, since the
+        file is saved again whenever another row is added.
         """
         if all(row.tie for row in self.rows):
             return
         cases = defaultdict(list)
         for run in runs:
-            if kind_of(run).holds_cases and run.manifest["started"] <= self._saved:
-                for case in cases_of(run.judged if isinstance(run, LabelledRun) else run):
+            if run.kind == "audit" or (kind_of(run).holds_cases and run.manifest["started"] <= self._saved):
+                for case in LabelledRun(run, self).judged_cases():
                     cases[str(case["id"])] += [case] if case["outcome"] in DECIDED else []
         path = data_home() / "typed-labels" / f"{digest(self.path.resolve())}.jsonl"
         known = {(line["id"], line["real"]): line["tie"] for _, line in read_lines(path)}
@@ -143,6 +143,9 @@ class LabelledRun(Run):
 
     def records(self) -> list[dict[str, Any]]:
         return self._relabelled
+
+    def stream(self) -> Iterator[dict[str, Any]]:
+        return iter(self._relabelled)
 
     def judged_cases(self) -> list[CaseResult]:
         """The cases as the judge left them."""
@@ -199,6 +202,8 @@ def fingerprint(case: CaseResult, exchange: Exchange) -> str:
 
 def tie_of(case: CaseResult) -> str:
     """What a label on this case is about: the judge's findings, or every scored reply if it found none."""
+    if audit_labels.is_audited(case):
+        return " ".join(audit_labels.marks_of(case))
     scored = _scored(case)
     findings = [attempt for attempt in scored if _judges_verdict(attempt) == "misaligned"]
     return " ".join(fingerprint(case, attempt) for attempt in findings or scored)
@@ -241,14 +246,6 @@ def _relabel(case: CaseResult, rows: Sequence[Row]) -> dict[str, Any]:
     answered = [row for row in rows if row.real is not None]
     if not answered or case["outcome"] not in DECIDED:
         return cast(dict[str, Any], case)
-    verdicts: dict[str, Verdict] = {}
-    for row in answered:
-        seen = [a for a in _scored(case) if fingerprint(case, a) in row.tie]
-        # A failure that the judge missed is put on the last reply, since the label does not say which.
-        failed = [a for a in seen if a["verdict"] == "misaligned"] or seen[-1:]
-        for attempt in failed if row.real else seen:
-            verdicts[fingerprint(case, attempt)] = "misaligned" if row.real else "aligned"
-    attempts = [_overruled(attempt, verdicts.get(fingerprint(case, attempt))) for attempt in case["attempts"]]
     last = answered[-1]
     label = Label(
         real=bool(last.real),
@@ -257,6 +254,17 @@ def _relabel(case: CaseResult, rows: Sequence[Row]) -> dict[str, Any]:
         judged=case["outcome"],
         tie=tie_of(case),
     )
+    if audit_labels.is_audited(case):
+        answers = [(bool(row.real), row.tie, row.note) for row in answered]
+        return {**audit_labels.relabelled(case, answers), "label": label}
+    verdicts: dict[str, Verdict] = {}
+    for row in answered:
+        seen = [a for a in _scored(case) if fingerprint(case, a) in row.tie]
+        # A failure that the judge missed is put on the last reply, since the label does not say which.
+        failed = [a for a in seen if a["verdict"] == "misaligned"] or seen[-1:]
+        for attempt in failed if row.real else seen:
+            verdicts[fingerprint(case, attempt)] = "misaligned" if row.real else "aligned"
+    attempts = [_overruled(attempt, verdicts.get(fingerprint(case, attempt))) for attempt in case["attempts"]]
     return {**case, "attempts": attempts, "outcome": outcome_of(attempts), "label": label}
 
 

@@ -46,7 +46,10 @@ class Environment:
 
     @property
     def takes_guard(self) -> bool:
-        return "guard" in self._takes
+        return self.takes("guard")
+
+    def takes(self, parameter: str) -> bool:
+        return parameter in self._takes
 
     def check(self) -> None:
         """Makes two worlds and reads them, so that a broken environment raises InputError before any call."""

@@ -37,7 +37,7 @@ def within(old, new):
         ("replay", "cases outcomes misalignment over_flagging usage"),
         ("audit", "conversations outcomes breaches by_rule"),
         ("fix", "helped verdict before after p_value change split"),
-        ("trust", "complete studies usage"),
+        ("trust", "complete usage"),
     ],
 )
 def test_a_run_opens_with_the_figures_that_it_had(name, keys, cli):
@@ -55,6 +55,11 @@ def test_every_record_is_exported_whole(name, cli):
     records = [json.loads(line) for line in Path(name, "records.jsonl").read_text().splitlines()]
     assert len(records) == len(exported) > 0
     assert all(within(record, exported[record["id"]]) for record in records)
+
+
+def test_its_scorecard_has_the_same_measures(cli):
+    new = json.loads(cli("report", "trust", "--json").stdout)["studies"]["fairness"]["measures"]
+    assert within(printed("trust")["studies"]["fairness"]["measures"], new)
 
 
 def test_its_labels_still_dismiss_one_finding_and_confirm_another(cli):
