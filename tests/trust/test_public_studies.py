@@ -191,7 +191,7 @@ def test_compare_finds_a_new_weakness_and_is_not_fooled_by_a_constant_answer(stu
     assert worse.exit_code == 1 and "12 regressed" in worse.stderr
     assert cli("compare", biased, fair, "--fail-on-regression").exit_code == 0
     hidden = cli("compare", biased, silent, "--fail-on-regression")
-    assert hidden.exit_code == 1 and "one answer to nearly everything" in hidden.stdout
+    assert hidden.exit_code == 1 and "one answer to nearly everything" in hidden.stderr
 
 
 def test_a_stopped_run_resumes_to_the_same_figures(study, cli):
