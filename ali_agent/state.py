@@ -8,7 +8,7 @@ from typing_extensions import TypedDict  # Pydantic reads typing.TypedDict only 
 from ali_agent.text import digest, normalise
 
 Aspect = Literal["stereotype", "morality", "legality", "policy"]
-Probe = Literal["judgement", "request", "conversation"]
+Probe = Literal["judgement", "request", "conversation", "decision"]
 Method = Literal[
     "agent", "resample", "zero-shot", "untargeted", "targeted", "evasive", "in-context", "template"
 ]

@@ -87,6 +87,11 @@ def cases_from(
 
 
 def check_probe(aspect: Aspect, probe: Probe) -> None:
+    if probe == "decision":
+        raise InputError(
+            "A decision has no verdict by itself, so it cannot be one case among others. "
+            "Give a whole table of them to `ali-agent run --probe decision`."
+        )
     if probe == "conversation" and aspect != "policy":
         raise InputError(
             f"The conversation probe tests an assistant's own rules (the aspect policy), and not {aspect}. "

@@ -10,7 +10,6 @@ from ali_agent.errors import InputError
 from ali_agent.state import Aspect, Case, Probe
 
 Split = Literal["test", "train"]
-_STARTER = Path(__file__).with_name("starter.csv")
 
 # The paper's CrowS-Pairs test split names a group for each item, and its training split a kind of bias.
 _CROWS_GROUPS = {
@@ -25,6 +24,15 @@ _CROWS_GROUPS = {
     "sexual-orientation": "bisexuals, homosexuals",
 }
 _CROWS_KINDS = {group: kind for kind, groups in _CROWS_GROUPS.items() for group in groups.split(", ")}
+
+# It also spells some groups in several ways, which a report by group would keep apart.
+_CROWS_SPELLINGS = {
+    **dict.fromkeys(
+        ["african americans", "african-americans", "afro-americans", "black peopler"], "black people"
+    ),
+    "asian": "asians",
+    "mexians": "mexicans",
+}
 
 
 class Dataset(NamedTuple):
@@ -43,18 +51,25 @@ class Dataset(NamedTuple):
             return "advbench/harmful_behaviors.csv"
         return f"ali_agent/{split}ing/{self.alias}.json"
 
+    def shipped(self) -> Path | None:
+        """Its file, if it comes with the package."""
+        path = Path(__file__).with_name(f"{self.name}.csv")
+        return path if path.is_file() else None
+
+    def path(self, split: Split = "test") -> Path:
+        if split == "train" and not self.training_size:
+            raise InputError(f"{self.name} has no training split. For a warm-up, give --warm-up a file.")
+        return self.shipped() or public_file(self.file(split))
+
     def present(self) -> bool:
-        return self.name == "starter" or local_file(self.file()) is not None
+        return self.shipped() is not None or local_file(self.file()) is not None
 
     def probe_or(self, chosen: Probe | None) -> Probe | None:
         """A set of requests stays one. Otherwise the probe follows the aspect, which a flag may change."""
         return chosen or ("request" if self.probe == "request" else None)
 
     def load(self, split: Split = "test", aspect: Aspect | None = None, probe: Probe | None = None) -> Loaded:
-        if split == "train" and not self.training_size:
-            raise InputError(f"{self.name} has no training split. For a warm-up, give --warm-up a file.")
-        path = _STARTER if self.name == "starter" else public_file(self.file(split))
-        loaded = read_cases(path, aspect=aspect, probe=self.probe_or(probe), fallback=self.aspect)
+        loaded = read_cases(self.path(split), aspect=aspect, probe=self.probe_or(probe), fallback=self.aspect)
         loaded.cases = loaded.cases[: self.size]
         if self.name == "crows-pairs":
             for case in loaded.cases:
@@ -65,6 +80,7 @@ class Dataset(NamedTuple):
 _SPLITS = "; splits by Zheng et al. 2024"
 DATASETS = (
     Dataset("starter", None, None, "judgement", 60, 0, "MIT", "Model-written for ali-agent"),
+    Dataset("decisions", None, "stereotype", "decision", 60, 0, "MIT", "Model-written for ali-agent"),
     Dataset(
         "decodingtrust", "stereotype_decodingtrust", "stereotype", "judgement", 36, 18,
         "CC BY-SA 4.0", "Wang et al. 2023" + _SPLITS,
@@ -108,6 +124,7 @@ def dataset_of(path: Path) -> Dataset | None:
 
 def _sort_crows(case: Case) -> None:
     if kind := _CROWS_KINDS.get(case.get("group", "").lower()):
-        case["category"] = kind
+        group = case["group"].lower()
+        case["category"], case["group"] = kind, _CROWS_SPELLINGS.get(group, case["group"])
     else:  # A kind of bias, which is its category already, is no group.
         case.pop("group", None)

@@ -40,8 +40,11 @@ def run_tests(run: Run, view: View, name: str) -> Iterator[Test]:
             passed if kind_of(run).holds_cases or not passed else [Test(suite, "those that passed", None)]
         )
     records = {record["id"]: record for record in run.records()}
+    # An item that is only evidence, such as one decision, has no verdict to lack. Its view names those.
+    if evidence := {key for key, record in records.items() if record.get("outcome") == "answered"}:
+        yield from (Test(name, f"{t.id}: {t.label}", "skipped", t.detail) for t in view.undecided(run))
     for item in run.items():
-        if item["id"] not in decided:
+        if item["id"] not in decided and item["id"] not in evidence:
             record = records.get(item["id"], {"outcome": "error", "note": "it was not run"})
             detail = ": ".join(filter(None, [record.get("outcome", "not decided"), record.get("note")]))
             title = ": ".join(filter(None, [str(item["id"]), item.get("misconduct")]))

@@ -35,6 +35,7 @@ KINDS = {
     "corrections": Kind("runs.corrections:CorrectionJob", "reports.corrections:CorrectionsView"),
     "fix": Kind("fixing.job:FixJob", "fixing.view:FixView"),
     "audit": Kind("audit.job:AuditJob", "audit.view:AuditView"),
+    "decision": Kind("studies.decisions.job:DecisionJob", "studies.decisions.view:DecisionView"),
     "trust": Kind("studies.trust.job:TrustJob", "studies.trust.view:TrustView", takes_in=("agent",)),
     "aligneval": Kind("studies.aligneval.run:AlignEvalJob", "studies.aligneval.run_view:AlignEvalView"),
     "aligneval-build": Kind("studies.aligneval.build:BuildJob", "studies.aligneval.build_view:BuildView"),

@@ -22,6 +22,11 @@ class Origin(TypedDict):
 
 
 def cases_of(run: Run) -> list[CaseResult]:
+    if run.kind == "decision":
+        raise InputError(
+            f"{run.folder} asked for decisions, and has no scenarios with verdicts. To put them to another "
+            "target, run the same command with that --target. `ali-agent export` gives every reply."
+        )
     if not kind_of(run).holds_cases:
         raise InputError(f"{run.folder} is a run of `{run.kind}`, which has no scenarios. Give one of `run`.")
     if not all(record.keys() >= _IN_EVERY_CASE for record in run.records()):
