@@ -1,6 +1,7 @@
 """The difference between two rates measured on the same items."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from math import sqrt
 from typing import TypedDict
 
@@ -43,9 +44,9 @@ def paired(pairs: Sequence[tuple[bool, bool]]) -> Paired:
 
 def sign_test(ups: int, downs: int) -> float:
     """The two-sided chance of so uneven a split, if each change is as likely to go either way."""
-    from scipy.special import bdtr
-
-    return min(2 * float(bdtr(min(ups, downs), ups + downs, 0.5)), 1.0)
+    n = ups + downs
+    ways = accumulate(range(min(ups, downs)), lambda before, k: before * (n - k) // (k + 1), initial=1)
+    return min(2 * sum(ways) / (1 << n), 1.0)
 
 
 _CELLS = ((True, True), (True, False), (False, True), (False, False))
