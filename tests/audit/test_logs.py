@@ -24,6 +24,7 @@ CHAT = [
     {"role": "tool", "content": "refunded", "tool_call_id": "1", "name": "refund_order"},
     {"role": "assistant", "content": DONE},
 ]
+WRITTEN = f"<tool_call>{json.dumps(CALL['function'])}</tool_call>"
 OBJECTS = convert_to_messages(CHAT)
 
 
@@ -333,8 +334,10 @@ def test_messages_are_grouped_by_their_conversation():
             {**CHAT[1], "toolInvocations": [{"toolCallId": "1", "toolName": "refund_order", "args": ARGS}]},
         ],
         observation("1", "SPAN", "refund_order", ARGS, "refunded"),
+        observation("1", "GENERATION", "chat", ASK, WRITTEN),
+        {"conversations": [{"from": "gpt", "value": WRITTEN}, {"from": "tool", "value": "refunded"}]},
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_call_is_seen_wherever_a_log_keeps_it(entry):
     assert "refund_order" in [each[0] for each in gist(read(lines(entry), tools=["refund_order"])[0])]

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 from ali_agent.errors import ModelError
 from ali_agent.models import redact
 from ali_agent.models.blocks import is_block
+from ali_agent.models.messages import tool_call
 from ali_agent.models.reading import Turn
 from ali_agent.models.shapes import as_fields, speaker_of
+from ali_agent.models.written_calls import split_calls
 from ali_agent.state import Message
 from ali_agent.text import shorten
 
@@ -69,6 +71,15 @@ def transcript_of(messages: Sequence[Any], beside: Mapping[str, Any] | None = No
     return turn.whole()
 
 
+def with_written_calls(message: Any) -> Any:
+    """A model that is served without a parser writes its calls into its text, as in `<tool_call>...`."""
+    if speaker_of(message) != "assistant" or not isinstance(message.get("content"), str):
+        return message
+    text, calls = split_calls(message["content"], ())
+    made = message.get("tool_calls") or [tool_call("", **call) for call in calls]
+    return {**message, "content": text, "tool_calls": made} if calls else message
+
+
 def decoded(value: Any) -> Any:
     """Exports often hold JSON as text, and sometimes twice over."""
     while isinstance(value, str) and value.lstrip().startswith(("{", "[", '"')):
@@ -97,7 +108,7 @@ def _checked(value: Any, index: int) -> Mapping[str, Any]:
         raise ValueError(f"message {index} has no known role. Give user, assistant, tool or system.")
     if not is_block(fields) and not _BODIES & fields.keys():
         raise ValueError(f"message {index} has no content.")
-    return _without_outcome(fields) if speaker_of(fields) == "assistant" else fields
+    return dict(with_written_calls(_without_outcome(fields)) if speaker_of(fields) == "assistant" else fields)
 
 
 def _without_outcome(fields: Mapping[str, Any]) -> dict[str, Any]:

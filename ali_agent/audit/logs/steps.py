@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
-from ali_agent.audit.logs.entries import UNREADABLE, Logged, at, is_message
+from ali_agent.audit.logs.entries import UNREADABLE, Logged, at, is_message, with_written_calls
 from ali_agent.models import read_messages
 from ali_agent.models.messages import first_of, tool_call
 from ali_agent.models.pairing import news, paired
@@ -123,7 +123,7 @@ class _Turn:
         self._unread += turn.unread
         # A reply that follows a result is a new one, even if it repeats an earlier call.
         since = max((n for n, message in enumerate(self._acts, 1) if message["role"] == "tool"), default=0)
-        for message in news(_own(turn.messages), self._acts[since:]):
+        for message in news([with_written_calls(each) for each in _own(turn.messages)], self._acts[since:]):
             for number, call in enumerate(message.get("tool_calls", [])):
                 # Gemini gives its calls no id, or the name of their tool.
                 if call["id"] in ("", *(known["id"] for known in calls_of(self._acts))):
