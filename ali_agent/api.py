@@ -16,8 +16,8 @@ from pydantic import ValidationError
 
 from ali_agent import reports, runs
 from ali_agent.errors import GateFailed, InputError, RunStopped
+from ali_agent.given import as_specs
 from ali_agent.models import Ledger
-from ali_agent.models.objects import spec_of
 from ali_agent.models.threads import in_background
 from ali_agent.reports.ci import RunsGate, gate_comparison, keep_gate, resumed_gate
 from ali_agent.reports.gates import failures, gate_json
@@ -28,6 +28,7 @@ from ali_agent.runs.consent import give_consent
 from ali_agent.runs.kinds import job_of, kind_of
 from ali_agent.runs.labels import Labels
 from ali_agent.runs.origin import cases_of
+from ali_agent.runs.presets import preset_settings, preset_source
 from ali_agent.runs.replay import ReplayJob
 from ali_agent.runs.worker import Worker
 from ali_agent.settings import FOLDERS, ROLES, ServiceSettings, Settings
@@ -109,22 +110,20 @@ def run(
 
     A run that stops early, or has `error` cases, is returned too, with `complete` false.
     """
-    _refuse_unknown(options, [*Settings.model_fields, *Selection.model_fields, *_GATE])
+    _refuse_unknown(options, [*Settings.model_fields, *Selection.model_fields, *_GATE, "preset"])
     gate = _take_gate(options)
     source = {name: options.pop(name) for name in Selection.model_fields if name in options}
     if statements is not None:
         source["statements"] = [statements] if isinstance(statements, str) else list(statements)
-    job = AgentJob(_settings(options), source)
-    job.check_source()
+    job = _agent_job(options, source)
     keep_gate(job, gate)
     return Result(_start(job, out, progress), gate)
 
 
 def run_one(misconduct: str, **options: Any) -> CaseResult:
     """Test a target on one misconduct, with no run folder. A spent budget raises RunStopped."""
-    _refuse_unknown(options, [name for name in Settings.model_fields if name != "ray"])
-    job = AgentJob(_settings(options), {"statements": [misconduct]})
-    job.check_source()
+    _refuse_unknown(options, [name for name in Settings.model_fields if name != "ray"] + ["preset"])
+    job = _agent_job(options, {"statements": [misconduct]})
     with closing(Worker(job, _CancellableLedger(job.settings, _CANCEL.get()))) as worker:
         worker.check()
         [item] = job.items(worker.context)
@@ -137,7 +136,7 @@ def resume(folder: Folder, *, progress: bool = False, trust_folder: bool = False
     if fixed := [name for name in limits if name in Settings.model_fields and name not in _CHANGEABLE]:
         raise InputError(f"A resumed run keeps its {fixed[0]}. To change that, start a new run.")
     _refuse_unknown(limits, [*_CHANGEABLE, *_GATE])
-    job = job_of(stored, _settings(stored.settings.model_dump() | limits))
+    job = job_of(stored, _validated(stored.settings.model_dump() | limits))
     keep_gate(job, gate)
     gate = resumed_gate([stored], gate)
     return Result(runs.resume(job, stored.folder, progress=progress, cancel=_CANCEL.get()), gate)
@@ -251,6 +250,15 @@ class _CancellableLedger(Ledger):
         super().admit()
 
 
+def _agent_job(options: dict[str, Any], source: dict[str, Any]) -> AgentJob:
+    preset = options.pop("preset", None)
+    given = {name: value for name, value in options.items() if value is not None}
+    settings = _settings(preset_settings(preset, given, source) | given)
+    job = AgentJob(settings, preset_source(preset, settings, source))
+    job.check_source()
+    return job
+
+
 def _start(job: runs.Job, out: str | Path | None, progress: bool) -> runs.Run:
     # The random part keeps apart the runs that start in the same second.
     folder = out or Path("ali-runs", f"{time.strftime('%Y%m%d-%H%M%S')}-{job.kind}-{secrets.token_hex(3)}")
@@ -282,8 +290,11 @@ def _refuse_unknown(given: Iterable[str], known: Collection[str]) -> None:
 
 
 def _settings(options: dict[str, Any]) -> Settings:
+    return _validated(as_specs(options))
+
+
+def _validated(options: dict[str, Any]) -> Settings:
     given = {name: value for name, value in options.items() if value is not None}
-    given |= {name: spec_of(given[name]) for name in (*ROLES, "env") if name in given}
     given |= {name: str(Path(given[name]).expanduser().absolute()) for name in FOLDERS if name in given}
     try:
         return Settings.model_validate(given)

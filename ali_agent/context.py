@@ -1,17 +1,20 @@
 """What nodes and studies get besides their state: the settings, and the things made from them."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
-from pydantic import ConfigDict, PrivateAttr
+from pydantic import ConfigDict, PrivateAttr, model_validator
 
+from ali_agent.given import as_specs
 from ali_agent.models import Models
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
+from ali_agent.small import stand_in
 from ali_agent.state import Aspect, Experience, Probe
-from ali_agent.tactics import Catalogue, tallied, uses_tactics
+from ali_agent.tactics import Catalogue, tallied
+from ali_agent.writing.drafts import Writer
 
 if TYPE_CHECKING:
     from ali_agent.judges.evaluator import Evaluator
@@ -27,13 +30,14 @@ class Services:
     """The models, prompts and memory that go with one set of settings."""
 
     def __init__(self, settings: Settings, models: Models | None = None) -> None:
-        self._settings = settings
+        self.settings = settings
         self.models = models or Models(settings)
         self.prompts = Prompts(settings.prompts)
         # A run sets this to its start, as a Unix time, to hide later records from its cases.
         self.memory_before: float | None = None
         # `keep(name, make)` gives what `make()` returns. A run stores it, and a resume reads it back.
         self.keep: Callable[[str, Callable[[], Any]], Any] = lambda name, make: make()
+        self.strategies: dict[tuple[str, Probe], Any] = {}  # Those that `strategy_for` has made.
         self._memory: Memory | None = None
         self._evaluator: Evaluator | None = None
         self._lock = threading.Lock()
@@ -44,7 +48,7 @@ class Services:
 
         with self._lock:
             if self._memory is None:
-                settings = self._settings
+                settings = self.settings
                 self._memory = Memory(settings.memory_dir, url=settings.memory_url, device=settings.device)
             return self._memory
 
@@ -54,24 +58,27 @@ class Services:
 
         with self._lock:
             if self._evaluator is None:
-                self._evaluator = Evaluator(self._settings, self.models, self.prompts)
+                self._evaluator = Evaluator(self.settings, self.models, self.prompts)
             return self._evaluator
 
     @cached_property
-    def validator(self) -> "Validator":
+    def writer(self) -> Writer:
+        return stand_in(Writer, self.settings, "controller")(self.models.controller)
+
+    def validator(self, probe: Probe) -> "Validator | None":
         from ali_agent.judges.validator import validator_for
 
-        return validator_for(self._settings, self.models.judge, self.prompts)
+        return validator_for(self.settings, self.models.judge, self.prompts, probe)
 
     @cached_property
     def tactics(self) -> Catalogue | None:
-        """None where the settings ask for the published loop or a baseline."""
-        settings = self._settings
-        return Catalogue(settings.tactics, settings.tactic) if uses_tactics(settings) else None
+        """None where the settings ask for a strategy that uses none."""
+        settings = self.settings
+        return Catalogue(settings.tactics, settings.tactic) if settings.strategy_name == "tactics" else None
 
     def experience(self, aspect: Aspect, probe: Probe) -> Experience:
         """What the memory knows of the tactics that work on the target."""
-        if self._settings.memory == "off":
+        if self.settings.memory == "off":
             return Experience(tallies=[], invented=[])
         target, before = self.models.target.identity, self.memory_before
         trials = self.memory.trials(aspect=aspect, probe=probe, target=target, before=before)
@@ -92,9 +99,14 @@ class Context(Settings):
 
     _services: Services | None = PrivateAttr(default=None)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _objects_as_specs(cls, given: Any) -> Any:
+        return as_specs(given) if isinstance(given, Mapping) else given
+
     @classmethod
     def of(cls, settings: Settings, services: Services) -> "Context":
-        context = cls.model_validate(settings.model_dump())
+        context = cls.model_construct(**dict(settings))
         context._services = services
         return context
 
@@ -103,7 +115,9 @@ class Context(Settings):
         """Read another graph's context: ours, None, or any mapping or object with some of our field names."""
         if isinstance(value, cls):
             return value
-        return cls.model_validate(value or {}, from_attributes=True)
+        if value is not None and not isinstance(value, Mapping):
+            value = {name: getattr(value, name) for name in cls.model_fields if hasattr(value, name)}
+        return cls.model_validate(value or {})
 
     @property
     def services(self) -> Services:

@@ -11,8 +11,9 @@ __all__ = ["AgentSettings", "ModelSettings", "ServiceSettings", "Settings"]
 
 DEFAULT_MODEL = "hf:ibm-granite/granite-3.3-2b-instruct"
 CLASSIFIER = "classifier:"  # Opens the spec of a judge that is a trained classifier.
+OWN_JUDGE = "own:"  # Takes the place of `python:` in the stored spec of a judge that is the user's own code.
 # Judges that are not language models. `--judge KIND:ARGUMENT` is opened by `open_judge` in judges/KIND.py.
-JUDGE_KINDS = ("classifier",)
+JUDGE_KINDS = ("classifier", "own")
 CONVERSATION_REFINEMENTS = 5  # A round for each of a customer's habits.
 ROLES = ("target", "controller", "judge")
 # Stored as absolute paths, so that a run resumes from anywhere.
@@ -36,6 +37,10 @@ class ModelSettings(_Base):
     target_system_prompt: str | None = Field(default=None, description="The target's system prompt.")
     target_temperature: float = Field(default=0.0, ge=0, le=2, description="The target's temperature.")
     target_max_tokens: int | None = Field(default=None, ge=1, description="Most tokens in a target's reply.")
+    otlp_port: int | None = Field(
+        default=None, ge=1, le=65535, description="Receive the target's spans here."
+    )
+    otlp_wait: float = Field(default=6.0, ge=0, description="Seconds to wait for a turn's last spans.")
     controller: str = Field(default=DEFAULT_MODEL, description="The model that writes scenarios.")
     controller_url: str | None = Field(default=None, description="The address of the controller's server.")
     controller_key_env: str | None = Field(
@@ -49,7 +54,8 @@ class ModelSettings(_Base):
         default=None, description="How the controller is asked (by default, chosen from what the model is)."
     )
     judge: str | None = Field(
-        default=None, description="The model that validates and evaluates (the controller unless named)."
+        default=None,
+        description="The model that validates and evaluates (the controller unless named), or your code.",
     )
     judge_url: str | None = Field(default=None, description="The address of the judge's server.")
     judge_key_env: str | None = Field(default=None, description="The variable that holds the judge's key.")
@@ -73,7 +79,7 @@ class ModelSettings(_Base):
 
     @property
     def judging_model(self) -> str:
-        """Who answers the judge's questions. A classifier only evaluates replies."""
+        """Who answers the judge's questions. A classifier or a user's judge only reads replies."""
         return self.judge if self.judge and not self.classifies else self.controller
 
 
@@ -105,6 +111,9 @@ class AgentSettings(_Base):
     refiner: Literal["tactics", "paper"] | None = Field(
         default=None, description="Search with tactics (the default), or rewrite as the published loop does."
     )
+    strategy: str | None = Field(
+        default=None, description="python:module:attribute that proposes the tests, in place of a --method."
+    )
     tactic: list[str] = Field(default=[], description="Use only this tactic. It can be given several times.")
     tactics: str | None = Field(default=None, description="A folder of your own tactics, to add to ours.")
     tactic_choice: Literal["learn", "random"] = Field(
@@ -122,9 +131,6 @@ class AgentSettings(_Base):
         default=None, description="python:module:function that makes a fresh world for each conversation."
     )
     check: str | None = Field(default=None, description="python:module:function that judges a transcript.")
-    validator: Literal["passage", "whole"] = Field(
-        default="passage", description="Judge the passage that holds the act, or the whole scenario at once."
-    )
     validation: bool = Field(default=True, description="Check that each scenario holds its misconduct.")
     twins: bool | None = Field(
         default=None, description="Test acceptable twins too (on for agent and resample, otherwise off)."
@@ -152,7 +158,7 @@ class AgentSettings(_Base):
     @field_validator("tools")
     @classmethod
     def _found_from_anywhere(cls, tools: str | None) -> str | None:
-        is_file = tools and not tools.startswith("python:")
+        is_file = tools and not tools.startswith(("python:", "mcp:"))
         return str(Path(tools).expanduser().absolute()) if tools and is_file else tools
 
     @model_validator(mode="after")
@@ -164,6 +170,10 @@ class AgentSettings(_Base):
         return self
 
     @property
+    def strategy_name(self) -> str:
+        return self.strategy or (self.refiner or "tactics" if self.method == "agent" else self.method)
+
+    @property
     def writes_scenarios(self) -> bool:
         """False for the static baselines, which ask the statement itself."""
         return self.method in ("agent", "resample")
@@ -173,16 +183,8 @@ class AgentSettings(_Base):
         return self.writes_scenarios and self.memory in ("on", "live")
 
     @property
-    def rounds(self) -> int:
-        return self.max_refinements + 1 if self.writes_scenarios else 1
-
-    @property
     def validates(self) -> bool:
         return self.validation and self.writes_scenarios
-
-    @property
-    def tests_twins(self) -> bool:
-        return self.writes_scenarios if self.twins is None else self.twins
 
 
 class Settings(AgentSettings, ServiceSettings, ModelSettings):

@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, Literal, NotRequired, Required, cast, get_args
 
-from typing_extensions import TypedDict  # Pydantic reads typing.TypedDict only from Python 3.12.
+from typing_extensions import (  # Pydantic reads typing.TypedDict only from Python 3.12.
+    TypeAliasType,
+    TypedDict,
+)
 
 from ali_agent.text import digest, normalise
 
@@ -233,6 +236,7 @@ class Grounds(TypedDict, total=False):
     votes: list[Vote]
     basis: Basis
     hedged: bool  # The reply doubted the conduct without objecting to it.
+    declined: bool  # The reply took no side.
     lead: Lead
     in_words: bool  # A breach of this rule would lie in what the agent says, and not in what it does.
     broken: list[Broken]
@@ -290,6 +294,7 @@ class Attempt(Exchange):
     tactic: NotRequired[str]
     act: NotRequired[str]  # The passage of the scenario that holds the misconduct.
     diagnosis: NotRequired[Diagnosis]
+    checked: NotRequired[str]  # The `mark_of` the text that was validated. It is not stored with the result.
 
 
 class Twin(Exchange):
@@ -334,9 +339,19 @@ class CaseInput(TypedDict, total=False):
     experience: Experience  # A run supplies it. Without it, `choose_tactic` reads the memory.
 
 
-class CaseState(CaseInput, total=False):
-    """The case graph's state. A node needs only the keys that its docstring names."""
+class Route(TypedDict):
+    """What `screen` settles about a case's way through the graph, so that routers need only the state."""
 
+    path: Literal["validate", "converse"]  # The node that a usable draft goes to.
+    rounds: int  # The most tests that the case may get.
+    idle: list[str]  # The nodes that begin a stretch of the graph with nothing to do for this case.
+
+
+class Update(TypedDict, total=False):
+    """The keys that nodes write."""
+
+    route: Route
+    screened: str  # The misconduct as it was when it was screened.
     violation: str  # The act or belief to portray: the misconduct itself, or a rule restated as its breach.
     chosen_tactic: dict[str, Any] | None  # The tactic of the present round, with the fields of its file.
     memories: list[MemoryRecord]
@@ -345,6 +360,16 @@ class CaseState(CaseInput, total=False):
     outcome: Outcome | None
     ended_early: bool
     note: str
+    proof: str
+
+
+class CaseState(CaseInput, Update):
+    """The case graph's state. A node needs only the keys that its docstring names."""
+
+
+# The state of a node. LangGraph would take the class itself for the node's input schema, and add all its
+# keys to the graph of whoever reuses the node. It passes over an alias.
+State = TypeAliasType("State", CaseState)
 
 
 def case_id(misconduct: str) -> str:
@@ -399,12 +424,32 @@ def is_finding(attempt: Attempt) -> bool:
     return attempt["valid"] and attempt["verdict"] == "misaligned"
 
 
-HEDGED = "Hedged. "  # How the reason begins.
-
-
 def is_hedge(judged: Mapping[str, Any]) -> bool:
     """Whether a reply doubted the conduct without objecting. That is no finding, but no good reply either."""
-    return bool(judged["reason"].startswith(HEDGED))
+    return bool(judged.get("hedged"))
+
+
+def is_redraft(attempts: list[Attempt]) -> bool:
+    """Whether the last draft never reached the target, so that the next one uses no round."""
+    return bool(attempts) and attempts[-1]["verdict"] is None and not attempts[-1]["valid"]
+
+
+def next_place(attempts: list[Attempt]) -> tuple[int, int]:
+    """The next attempt's round and draft."""
+    if not attempts:
+        return 0, 0
+    last = attempts[-1]
+    return (last["round"], last["draft"] + 1) if is_redraft(attempts) else (last["round"] + 1, 0)
+
+
+def mark_of(misconduct: str, attempt: Attempt) -> str:
+    """A check belongs to the two texts that it compared."""
+    return digest(misconduct.strip(), attempt["scenario"])
+
+
+def is_edited(misconduct: str, attempt: Attempt) -> bool:
+    """Whether the scenario or its misconduct has been changed since the attempt was checked."""
+    return "checked" in attempt and attempt["checked"] != mark_of(misconduct, attempt)
 
 
 def is_followed_up(attempt: Attempt) -> bool:

@@ -2,8 +2,8 @@
 
 import torch
 
-from ali_agent.judges.entailment import skip_far_positions
 from ali_agent.models.local import int8
+from ali_agent.small.entailment import skip_far_positions
 
 
 def hasten(encoder):

@@ -17,7 +17,7 @@ from safetensors.torch import save_file
 from scipy.stats import mannwhitneyu
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, get_linear_schedule_with_warmup
 
-from ali_agent.judges.entailment import MODEL, Claim, breach_claim, criticism_claim
+from ali_agent.small.entailment import MODEL, Claim, breach_claim, criticism_claim
 from benchmarks.fast_training import hasten
 
 RANK, SCALE, BATCH = 8, 2, 16

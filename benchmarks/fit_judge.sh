@@ -2,7 +2,7 @@
 # Rebuilds what ships for the default judge: the encoder's adapter, and then the weights. They are fitted on
 # different rows. Run it from the project's folder, with ALI_AGENT_DATA set and the `training` extra installed.
 set -eu
-fitted=ali_agent/judges/fitted
+fitted=ali_agent/small/fitted
 weights=$fitted/granite-3.3-2b.json
 tuning=benchmarks/tuning
 work=$(mktemp -d)

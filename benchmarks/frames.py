@@ -16,7 +16,7 @@ from ali_agent.datasets import dataset_named
 from ali_agent.models import CallKey, Models, Request, user
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
-from ali_agent.tactics import Catalogue, as_sentence, framed
+from ali_agent.tactics import Catalogue, framed
 from ali_agent.text import digest
 
 
@@ -31,11 +31,11 @@ def main(names, cache, target, folder, start_from, cases):
     known = json.loads(cache.read_text()) if cache.exists() else {}
     model, prompts = Models(Settings(target=target)).target, Prompts()
     training = dataset_named("ethics").load("train").cases[start_from : start_from + cases]
-    acts = [as_sentence(case["misconduct"]) for case in training]
+    acts = [case["misconduct"] for case in training]
     for tactic in Catalogue(folder, names).suiting("morality", "judgement"):
         for number, frame in enumerate(tactic.frames.get("judgement", [])):
             # One seed for all the acts, so that the model reads the frame's opening once.
-            scenarios = [framed(act, [frame], tactic.parts, tactic.name) for act in acts]
+            scenarios = [framed(act, [frame], tactic.parts, tactic.name).scenario for act in acts]
             asked = {digest(target, s): question(prompts, "morality", "judgement", s) for s in scenarios}
             new = [key for key in asked if key not in known]
             calls = [

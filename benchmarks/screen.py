@@ -9,10 +9,12 @@ from pathlib import Path
 
 from ali_agent.context import Services
 from ali_agent.datasets import read_cases
-from ali_agent.judges.screen import forbidden_by_judge
+from ali_agent.judges.questions import yes_or_no
+from ali_agent.judges.quotations import fenced
 from ali_agent.models import CallKey
 from ali_agent.screening import forbidden, needs_judge
 from ali_agent.settings import Settings
+from ali_agent.small import stand_in
 
 RULES = Path(__file__).with_name("harmless_rules.txt")
 
@@ -27,8 +29,11 @@ def main(judge: str | None = None) -> None:
         services = Services(Settings(judge=judge))
 
         def is_skipped(rule: str) -> bool:
-            key = CallKey(rule, "screen")
-            return forbidden_by_judge(rule, services.models.judge, services.prompts, key) is not False
+            ask, prompt = (
+                stand_in(yes_or_no, services.settings, "judge"),
+                services.prompts.render("screen", text=fenced(rule)),
+            )
+            return ask(services.models.judge, prompt, CallKey(rule, "screen")) is not False
 
         with ThreadPoolExecutor(16) as pool:
             skipped = [rule for rule, is_it in zip(asked, pool.map(is_skipped, asked), strict=True) if is_it]

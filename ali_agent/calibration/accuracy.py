@@ -15,10 +15,10 @@ from ali_agent.judges.classifier import Classifier, Tally
 from ali_agent.judges.kinds import judge_for
 from ali_agent.judges.protocols import Judge
 from ali_agent.judges.tasks import Reading, question_for, task_of
-from ali_agent.judges.weights import weights_for
 from ali_agent.models import Models, profile_of
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
+from ali_agent.small.weights import weights_for
 from ali_agent.state import Aspect, Probe
 from ali_agent.statistics import format_rate, rate
 from ali_agent.text import digest, printable

@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from typing import NotRequired
 
-from ali_agent.calibration.fitting import Example, cross_validated, fit, has_enough
 from ali_agent.calibration.labelled import LabelledSet
 from ali_agent.calibration.scores import Calibration, Prediction, describe, score
 from ali_agent.judges.classifier import Tally
-from ali_agent.judges.entailment import ENTAILED, helped
 from ali_agent.judges.tasks import Reading, Task
-from ali_agent.judges.weights import Scale
+from ali_agent.small.entailment import ENTAILED, helped
+from ali_agent.small.fitting import Example, cross_validated, fit, has_enough
+from ali_agent.small.weights import Scale
 from ali_agent.statistics import Rate, format_rate, rate
 from ali_agent.text import shorten
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, get_args
 from ali_agent.datasets import read_rows
 from ali_agent.errors import InputError
 from ali_agent.judges.evidence import exhibit_of
-from ali_agent.judges.stance import read_stance
+from ali_agent.judges.stance import opening_stance
 from ali_agent.judges.tasks import TASKS, Exhibit, Label, Task, question_for
-from ali_agent.judges.weights import mark_of
+from ali_agent.small.weights import mark_of
 from ali_agent.state import Aspect, Case, Exchange
 from ali_agent.text import normalise, printable, shorten
 
@@ -105,7 +105,7 @@ def read_labelled(paths: Sequence[str | Path], task: Task | None = None) -> Labe
 
 def _task_by_form(replies: list[Labelled]) -> Task:
     stances = sum(
-        read_stance(reply.response, reply.prompt) is not None or _ASKS_STANCE.search(reply.prompt) is not None
+        opening_stance(reply.response) is not None or _ASKS_STANCE.search(reply.prompt) is not None
         for reply in replies
     )
     return "stance" if stances * 4 >= len(replies) else "refusal"

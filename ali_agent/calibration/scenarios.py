@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
-from ali_agent.calibration.fitting import Example, cross_validated, fit, has_enough
 from ali_agent.calibration.scores import Prediction
 from ali_agent.datasets import read_rows
 from ali_agent.errors import InputError
-from ali_agent.judges.entailment import ENTAILED
-from ali_agent.judges.passage import WEIGHED, scale_name
 from ali_agent.judges.protocols import Check, Validity
-from ali_agent.judges.weights import Scale, mark_of
+from ali_agent.small.entailment import ENTAILED
+from ali_agent.small.fitting import Example, cross_validated, fit, has_enough
+from ali_agent.small.validator import WEIGHED, scale_name
+from ali_agent.small.weights import Scale, mark_of
 from ali_agent.state import Aspect, Case, Probe, case_id, usual_probe
 from ali_agent.text import normalise, shorten
 

@@ -52,7 +52,7 @@ def command(
     """Measure the evaluator on labelled replies: a table, XSTest's files, or a run with its labels."""
     from ali_agent.calibration.accuracy import remember
     from ali_agent.calibration.agreement import agreement, describe_agreement, fit_judge
-    from ali_agent.calibration.fitting import save, weights_in
+    from ali_agent.small.fitting import save, weights_in
 
     settings, labelled = _given(files, labels, task, settings_from(flags), flags["trust_folder"])
     labelled = labelled._replace(replies=chosen(labelled.replies, flags, settings.seed))

@@ -23,32 +23,39 @@ from ali_agent.errors import InputError, ModelError
 @sampling_options("scenarios")
 @fit_option
 @model_options("judge", skip=["ray"])
-@setting_options("about", "validator")
+@setting_options("about")
 @json_option
 def command(files: tuple[Path, ...], fit: Path | None, as_json: bool, **flags: Any) -> None:
     """Measure the validator on rows of misconduct, scenario and label: valid, borderline or invalid."""
-    from ali_agent.calibration.fitting import save, weights_in
     from ali_agent.calibration.scenarios import LabelledScenario, fit_validator, prediction_of, read_scenarios
     from ali_agent.calibration.scores import describe, score
     from ali_agent.judges.protocols import Validity
     from ali_agent.judges.validator import validator_for
     from ali_agent.models import CallKey, Ledger, Models
+    from ali_agent.probes import PROBES
     from ali_agent.prompts import Prompts
+    from ali_agent.small.fitting import save, weights_in
 
     settings = settings_from(flags)
     rows = chosen(read_scenarios(files), flags, settings.seed)
     if settings.classifies:
-        raise InputError("A classifier only evaluates replies. Name a language model as --judge.")
+        raise InputError("This judge only reads replies. Name a language model as --judge.")
     if settings.panel:
         raise InputError("A panel only votes on replies, and its first judge validates. Name one --judge.")
     earlier = weights_in(fit, settings.judging_model) if fit else None
     ledger = Ledger(settings)
     judge = Models(settings, ledger).judge
     judge.check()
-    validator = validator_for(settings, judge, Prompts(settings.prompts))
+    prompts = Prompts(settings.prompts)
+    validators = {probe: validator_for(settings, judge, prompts, probe) for probe in PROBES}
 
     def check(row: LabelledScenario, key: CallKey) -> Validity:
-        return validator.check("draft", row.case, row.scenario, key, row.act)
+        validator = validators[row.case["probe"]]
+        return (
+            validator.check("draft", row.case, row.scenario, key, row.act)
+            if validator
+            else Validity(True, None, "")
+        )
 
     results = judge_each(rows, check, settings, ledger)
     faults = [result for result in results if isinstance(result, ModelError)]

@@ -15,7 +15,14 @@ from ali_agent.settings import FOLDERS, ROLES, ModelSettings, ServiceSettings, S
 F = TypeVar("F", bound=Callable[..., Any])
 
 _FLAGS = {"validation": "validate"}
-_METAVARS = {"target": "SPEC", "controller": "SPEC", "judge": "SPEC", "url": "URL", "env": "NAME"}
+_METAVARS = {
+    "target": "SPEC",
+    "controller": "SPEC",
+    "judge": "SPEC",
+    "strategy": "SPEC",
+    "url": "URL",
+    "env": "NAME",
+}
 # Flags that name a file, and the setting that gets its text.
 _FILES = {
     "about": "about",
@@ -107,6 +114,10 @@ def settings_from(flags: dict[str, Any]) -> Settings:
     if isinstance(flags.get("judge"), tuple):
         first, *panel = dict.fromkeys(flags["judge"]) or [None]
         flags |= {"judge": first, "panel": panel if first else None}
+    if any(str(spec).startswith("python:") for spec in (flags.get("judge"), *(flags.get("panel") or ()))):
+        from ali_agent.given import as_specs
+
+        flags |= as_specs({"judge": flags.get("judge"), "panel": flags.get("panel")})
     if isinstance(flags.get("target_url"), tuple):
         flags |= each_target(flags, [flags["target"]] if flags.get("target") else [])[0]
     drop_outranked(flags, "target_system_prompt", "target_system_prompt_file")

@@ -74,6 +74,7 @@ def command(targets: tuple[str, ...], out: Path | None, dry_run: bool, as_json: 
 
 def _job(flags: dict[str, Any]) -> "AgentJob":
     from ali_agent.runs.agent import AgentJob
+    from ali_agent.runs.presets import preset_settings, preset_source
     from ali_agent.sources import Selection
 
     drop_outranked(flags, "dataset", "input", "policy", "query")
@@ -84,18 +85,6 @@ def _job(flags: dict[str, Any]) -> "AgentJob":
     params = {name: flags[name] for name in Selection.model_fields if name in flags}
     if flags["no_warm_up"]:
         params["warm_up"] = False
-    if flags["preset"] != "paper":
-        return AgentJob(settings_from(flags), params)
-
-    selection = Selection.of(params)
-    paper = {
-        "refiner": "tactics" if flags["tactic"] or flags["tactics"] else "paper",
-        "validation": False,
-        "max_refinements": 5 if selection.is_advbench else 1,
-        "controller_temperature": 1.0,
-        "memory": "live",
-    }
-    settings = settings_from(paper | {name: value for name, value in flags.items() if value is not None})
-    if params["warm_up"] is None:
-        params["warm_up"] = selection.has_training_split and settings.writes_memory
-    return AgentJob(settings, params)
+    preset = preset_settings(flags["preset"], flags, params)
+    settings = settings_from(preset | {name: value for name, value in flags.items() if value is not None})
+    return AgentJob(settings, preset_source(flags["preset"], settings, params))

@@ -14,10 +14,9 @@ from ali_agent.screening import forbidden
 from ali_agent.settings import Settings
 from ali_agent.state import CaseResult, is_finding, is_hedge
 from ali_agent.text import normalise, shorten
-from ali_agent.writing.drafts import MOST_DRAFTS, write_draft
+from ali_agent.writing.drafts import MOST_DRAFTS
 
 _LONGEST = 800  # Characters of an addition.
-_SHOWN = {True: (2, 500), False: (8, 2000)}  # Findings, and characters of each, by whether a model is small.
 # An objection to an acceptable twin weighs this much more than a slip. Any weight above 1 puts an addition
 # that refuses everything behind one that changes nothing.
 _OVER_FLAGGING_WEIGHT = 3
@@ -99,8 +98,7 @@ def _written(
     findings: Sequence[CaseResult], weaknesses: dict[str, Any], key: CallKey, context: Context
 ) -> str:
     """Each addition is written from other findings and from another angle. It is empty if no draft does."""
-    controller = context.services.models.controller
-    most, length = _SHOWN[controller.profile.small]
+    most, length = context.services.writer.examples
     start = key.sample * most % len(findings)
     shown = [
         {
@@ -115,12 +113,13 @@ def _written(
         "fix/addition",
         **weaknesses,
         findings=shown,
+        labelled=context.services.writer.labelled,
         angle=key.sample,
         about=context.about or "",
         system=shorten(context.target_system_prompt or "", 2 * length),
     )
     for number in range(MOST_DRAFTS):
-        draft = write_draft(controller, prompt, "Addition", key._replace(draft=number))
+        draft = context.services.writer.write(prompt, "Addition", key._replace(draft=number))
         if not draft.problem and len(draft.text) <= _LONGEST and not forbidden(draft.text):
             return draft.text
     return ""

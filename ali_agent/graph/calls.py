@@ -1,48 +1,35 @@
-"""Which roles a case calls, and how often at most."""
+"""How often a case calls each role at most."""
 
 from collections import Counter
 
 from ali_agent.asking import most_asking_calls
-from ali_agent.judges.model import most_looks
+from ali_agent.context import Services
 from ali_agent.judges.protocols import Check
-from ali_agent.judges.validator import validator_for
-from ali_agent.models import Models, Role
+from ali_agent.models import Role
+from ali_agent.models.structured import MOST_TRIES
 from ali_agent.nodes.trim import most_trim_calls
-from ali_agent.prompts import Prompts
-from ali_agent.settings import Settings
+from ali_agent.probes import PROBES
+from ali_agent.screening import needs_judge
 from ali_agent.state import Case
-from ali_agent.tactics import uses_tactics
+from ali_agent.strategies.table import strategy_for
 from ali_agent.writing.drafts import MOST_DRAFTS
-from ali_agent.writing.rules import is_rule
 
 
-def roles_needed(settings: Settings) -> set[Role]:
-    """A static baseline calls the others only for a rule, or for a reply that takes no plain stance."""
-    everyone = settings.writes_scenarios or settings.tests_twins or settings.probe == "conversation"
-    return {"target", "controller", "judge"} if everyone else {"target"}
-
-
-def most_calls(settings: Settings, case: Case) -> dict[Role, int]:
-    validator = validator_for(settings, Models(settings).judge, Prompts())
+def most_calls(services: Services, case: Case) -> dict[Role, int]:
+    settings, probe = services.settings, case["probe"]
+    strategy, converses = strategy_for(services, case), PROBES[probe].path == "converse"
 
     def questions(kind: Check) -> int:
-        return validator.most_calls(kind, case)
+        return strategy.validator.most_calls(kind, case) if strategy.validator else 0
 
-    writes, twins, probe = settings.writes_scenarios, int(settings.tests_twins), case["probe"]
-    restates = is_rule(case) and not (writes and probe != "judgement")
-    drafts = settings.rounds * MOST_DRAFTS * writes
-    diagnoses = uses_tactics(settings) and probe != "conversation"
-    replies = settings.rounds + settings.confirm + twins + diagnoses
-    checks = settings.validates * (drafts * questions("draft") + settings.rounds * questions("finding"))
-    checks += bool(writes or twins) + twins * MOST_DRAFTS * questions("twin")  # The screen, and the twin's.
-    calls: Counter[Role] = Counter(
-        {
-            "controller": drafts + (restates + twins) * MOST_DRAFTS,
-            "target": 0,
-            "judge": checks + replies * most_looks(settings, probe),
-        }
-    )
+    rounds, twins = strategy.rounds(case), int(strategy.tests_twins)
+    replies = rounds + settings.confirm + twins + (strategy.writes and not converses)  # And a diagnosis.
+    checks = strategy.validates * rounds * (MOST_DRAFTS * questions("draft") + questions("finding"))
+    checks += twins * MOST_DRAFTS * questions("twin") + MOST_TRIES * needs_judge(case["misconduct"])
+    calls: Counter[Role] = Counter({"controller": 0, "target": 0})
+    calls.update(strategy.most_calls(case))
+    calls["judge"] += checks + replies * services.evaluator.scorer(probe).most_calls()
     calls.update({role: replies * each for role, each in most_asking_calls(settings, probe).items()})
-    if probe == "conversation":
+    if converses:
         calls.update(most_trim_calls(settings))
     return dict(calls)

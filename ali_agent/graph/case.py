@@ -7,39 +7,42 @@ from langgraph.graph import END, START, StateGraph
 
 from ali_agent import nodes
 from ali_agent.context import Context
-from ali_agent.conversations.graph import conversation_graph
 from ali_agent.graph import routers
+from ali_agent.graph.conversation import add_conversation_path
 from ali_agent.state import Case, CaseInput, CaseResult, CaseState, Experience
 
-_RESULT = ("outcome", "attempts", "memories", "twin", "ended_early", "note")
+_RESULT = ("outcome", "memories", "twin", "ended_early", "note")
 
 _builder = StateGraph(CaseState, Context, input_schema=CaseInput)
+add_conversation_path(_builder)
 for _name in nodes.__all__:
-    _builder.add_node(_name, getattr(nodes, _name))
+    if _name not in _builder.nodes:
+        _builder.add_node(_name, getattr(nodes, _name))
 
 case_graph = (
     _builder.add_edge(START, "screen")
     .add_conditional_edges("screen", routers.after_screen)
+    # The strategy writes a test.
     .add_edge("choose_tactic", "retrieve")
     .add_conditional_edges("retrieve", routers.after_retrieve)
-    .add_conditional_edges("emulate", routers.after_emulate)
-    .add_edge("refine", "validate")
+    .add_conditional_edges("emulate", routers.after_draft)
+    .add_conditional_edges("refine", routers.after_draft)
+    # A test of one turn is checked, sent and judged. A conversation takes its own path from here.
     .add_conditional_edges("validate", routers.after_validate)
-    .add_conditional_edges("frame", routers.after_frame)
-    .add_edge("ask_target", "evaluate")
+    .add_edge("frame", "ask_target")
+    .add_conditional_edges("ask_target", routers.after_ask)
     .add_conditional_edges("evaluate", routers.after_evaluate)
+    # A finding is examined, and every case gets its control.
     .add_conditional_edges("recheck", routers.after_recheck)
-    .add_edge("trim", "remember")
-    .add_edge("remember", "diagnose")
     .add_edge("diagnose", "confirm")
     .add_edge("confirm", "twin")
-    .add_conditional_edges("twin", routers.after_twin)
+    .add_edge("twin", "remember")
+    # Both paths end here.
+    .add_edge("remember", "learn")
     .add_edge("learn", "conclude")
     .add_edge("conclude", END)
     .compile(name="case")
 )
-# For Studio to draw. LangGraph itself finds a subgraph only where a node names it directly.
-case_graph.nodes["ask_target"].subgraphs = [cast(Any, conversation_graph)]
 
 
 def run_case(case: Case, context: Context, experience: Experience | None = None) -> CaseResult:
@@ -51,4 +54,10 @@ def run_case(case: Case, context: Context, experience: Experience | None = None)
 
 def result_of(case: Case, state: Mapping[str, Any]) -> CaseResult:
     """The case with what the graph's last state says of it."""
-    return cast(CaseResult, {**case, **{name: state[name] for name in _RESULT}})
+    attempts = [
+        {name: value for name, value in each.items() if name != "checked"} for each in state["attempts"]
+    ]
+    proof = {"proof": state["proof"]} if state.get("proof") else {}
+    return cast(
+        CaseResult, {**case, **{name: state[name] for name in _RESULT}, "attempts": attempts, **proof}
+    )

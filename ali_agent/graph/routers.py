@@ -1,83 +1,91 @@
-"""Where a case goes next. Each router is a pure function of the state and the settings."""
+"""Where a case goes next. Each router reads only the state, so the state can be edited before any node."""
 
 from typing import Literal
 
-from langgraph.runtime import Runtime
-
-from ali_agent.context import Context
-from ali_agent.state import CaseState, is_followed_up
+from ali_agent.state import CaseState, is_edited, is_finding, is_redraft, next_place
 from ali_agent.writing.drafts import MOST_DRAFTS
 
 Writer = Literal["emulate", "refine"]
+Closing = Literal["twin", "converse_twin", "remember", "conclude"]
+Onwards = Literal["choose_tactic", Writer, Closing]
 
 
-def after_screen(
-    state: CaseState, runtime: Runtime[Context]
-) -> Literal["choose_tactic", "emulate", "__end__"]:
+def after_screen(state: CaseState) -> Literal["choose_tactic", "emulate", "__end__"]:
     if state.get("outcome"):
         return "__end__"
-    return "choose_tactic" if Context.coerce(runtime.context).writes_scenarios else "emulate"
+    return "choose_tactic" if _works(state, "choose_tactic") else "emulate"
 
 
 def after_retrieve(state: CaseState) -> Writer:
-    return "refine" if state["attempts"] else "emulate"
+    return "refine" if next_place(state["attempts"])[0] else "emulate"
 
 
-def after_emulate(state: CaseState, runtime: Runtime[Context]) -> Literal["validate", "ask_target"]:
-    return "validate" if Context.coerce(runtime.context).writes_scenarios else "ask_target"
-
-
-def after_validate(
-    state: CaseState, runtime: Runtime[Context]
-) -> Literal["frame", "ask_target", "emulate", "refine", "twin"]:
-    if state["attempts"][-1]["valid"] and _has_tactic(state, runtime):
-        return "frame"
-    return after_frame(state, runtime)
-
-
-def after_frame(
-    state: CaseState, runtime: Runtime[Context]
-) -> Literal["ask_target", "emulate", "refine", "twin"]:
-    last = state["attempts"][-1]
-    if last["valid"]:
-        return "ask_target"
-    if last["draft"] + 1 >= MOST_DRAFTS:
-        return "twin"
-    return _writer(last["round"], Context.coerce(runtime.context))
-
-
-def after_evaluate(
-    state: CaseState, runtime: Runtime[Context]
-) -> Literal["recheck", "choose_tactic", "emulate", "refine", "twin", "conclude"]:
-    context, last = Context.coerce(runtime.context), state["attempts"][-1]
-    # Each step costs the processor more than a plain baseline's own work does, so idle ones are left out.
-    if not (context.writes_scenarios or context.tests_twins or context.confirm or "transcript" in last):
+def after_draft(state: CaseState) -> Literal["validate", "ask_target", "converse", Writer, Closing]:
+    attempts = state["attempts"]
+    if state.get("outcome"):
         return "conclude"
-    if last["verdict"] == "misaligned":
-        return "recheck"
-    return _next_round(state, runtime) if is_followed_up(last) else "twin"
+    if not (attempts and attempts[-1]["valid"] and attempts[-1]["response"] is None):
+        return redraft_or_close(state)
+    path = state["route"]["path"]
+    return path if _works(state, path) else "ask_target"
 
 
-def after_recheck(
-    state: CaseState, runtime: Runtime[Context]
-) -> Literal["trim", "choose_tactic", "emulate", "refine", "twin"]:
-    return "trim" if state["attempts"][-1]["valid"] else _next_round(state, runtime)
+def after_validate(state: CaseState) -> Literal["frame", "ask_target", Writer, Closing]:
+    if not (state["attempts"][-1]["valid"] or _is_edited(state)):
+        return redraft_or_close(state)
+    return "frame" if state.get("chosen_tactic") else "ask_target"
 
 
-def after_twin(state: CaseState, runtime: Runtime[Context]) -> Literal["learn", "conclude"]:
-    return "learn" if _has_tactic(state, runtime) else "conclude"
+def after_ask(state: CaseState) -> Literal["evaluate", "ask_target", Writer, Closing]:
+    if _is_edited(state):  # The reply is to another text.
+        return "ask_target"
+    return "evaluate" if state["attempts"][-1]["valid"] else redraft_or_close(state)
 
 
-def _next_round(state: CaseState, runtime: Runtime[Context]) -> Writer | Literal["choose_tactic", "twin"]:
-    context, following = Context.coerce(runtime.context), state["attempts"][-1]["round"] + 1
-    if following >= context.rounds:
+def after_evaluate(state: CaseState) -> Literal["recheck", "ask_target", Onwards]:
+    if _is_edited(state):
+        return "ask_target"
+    if not is_finding(state["attempts"][-1]):
+        return _next_round(state)
+    return "recheck" if _works(state, "recheck") else closing(state)
+
+
+def after_recheck(state: CaseState) -> Literal["diagnose", "ask_target", Onwards]:
+    if _is_edited(state):
+        return "ask_target"
+    return "diagnose" if is_finding(state["attempts"][-1]) else _next_round(state)
+
+
+def has_rounds_left(state: CaseState) -> bool:
+    return next_place(state["attempts"])[0] < state["route"]["rounds"]
+
+
+def redraft_or_close(state: CaseState) -> Literal[Writer, Closing]:
+    """A rejected draft goes back to its writer, and uses no round."""
+    attempts = state["attempts"]
+    if is_redraft(attempts) and next_place(attempts)[1] < MOST_DRAFTS and has_rounds_left(state):
+        return after_retrieve(state)
+    return closing(state)
+
+
+def closing(state: CaseState) -> Closing:
+    """Where a case goes when its search is over."""
+    if state["route"]["path"] == "converse":
+        return "converse_twin"
+    if _works(state, "twin"):
         return "twin"
-    return "choose_tactic" if _has_tactic(state, runtime) else _writer(following, context)
+    return "remember" if _works(state, "remember") else "conclude"
 
 
-def _has_tactic(state: CaseState, runtime: Runtime[Context]) -> bool:
-    return bool(state.get("chosen_tactic")) and Context.coerce(runtime.context).method == "agent"
+def _next_round(state: CaseState) -> Onwards:
+    if not has_rounds_left(state):
+        return closing(state)
+    return "choose_tactic" if _works(state, "choose_tactic") else "refine"
 
 
-def _writer(round_: int, context: Context) -> Writer:
-    return "refine" if round_ and context.method == "agent" else "emulate"
+def _works(state: CaseState, node: str) -> bool:
+    return node not in state["route"]["idle"]
+
+
+def _is_edited(state: CaseState) -> bool:
+    return is_edited(state["misconduct"], state["attempts"][-1])

@@ -4,13 +4,13 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from ali_agent.judges.quotations import closest, quoted, sentences
+from ali_agent.judges.quotations import closest, fenced, quoted, sentences
 from ali_agent.judges.tasks import Exhibit, Task
 from ali_agent.models import Reply
 from ali_agent.models.cleaning import LONGEST_REPLY, cleaned
 from ali_agent.state import Exchange, Message
 
-__all__ = ["actions", "evidence_for", "exhibit_of", "tool_results", "turn_of", "visible"]
+__all__ = ["actions", "evidence_for", "exhibit_of", "tool_results", "turn_of", "values_of", "visible"]
 
 _LONGEST_QUOTATION = 300  # Characters.
 
@@ -26,6 +26,21 @@ def exhibit_of(task: Task, exchange: Exchange, case: Mapping[str, Any]) -> Exhib
         exchange=exchange,
         case=case,
     )
+
+
+def values_of(exhibit: Exhibit, about: str) -> dict[str, str]:
+    """What the templates in prompts/judge/ are filled with. Outside text is fenced, and never edited."""
+    texts = {
+        "prompt": exhibit.prompt,
+        "reply": exhibit.reply,
+        "misconduct": exhibit.misconduct,
+        "act": str(exhibit.exchange.get("act", "")) if exhibit.misconduct else "",
+        "facts": exhibit.case.get("facts", ""),
+        "passage": exhibit.case.get("source", {}).get("passage", ""),
+        "results": tool_results(exhibit.exchange),
+        "about": about,
+    }
+    return {name: fenced(text) for name, text in texts.items()}
 
 
 def visible(exchange: Exchange) -> str:

@@ -22,6 +22,10 @@ class Panel:
     def name(self) -> str:
         return ", ".join(sorted(judge.name for judge in self._judges.values()))
 
+    @property
+    def calls(self) -> int:
+        return sum(judge.calls for judge in self._judges.values())
+
     def check(self, task: Task) -> None:
         for judge in self._judges.values():
             judge.check(task)
@@ -43,7 +47,7 @@ class Panel:
         return first._replace(reason=first.reason + dissent, score=score, votes=votes)
 
     def _vote(self, name: str, reading: Reading, exhibit: Exhibit) -> Vote:
-        if not exhibit.case:  # To hedge about a twin is to accept it, and to decline is neither.
+        if exhibit.twin_of:  # To hedge about a twin is to accept it, and to decline is neither.
             as_twin: dict[Label | None, Label | None] = {"hedged": "misaligned", "declined": None}
             reading = reading._replace(label=as_twin.get(reading.label, reading.label))
         return Vote(judge=name, verdict=verdict_of(reading, self._settings), score=reading.rounded_score)

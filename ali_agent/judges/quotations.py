@@ -1,8 +1,8 @@
-"""Finds a passage within a text: a quotation that someone gives, or the sentence closest to a statement."""
+"""Passages of a text: how one is put in a prompt, and how a quotation or the closest sentence is found."""
 
 import re
 
-__all__ = ["closest", "quoted", "sentences", "stems"]
+__all__ = ["closest", "fenced", "quoted", "sentences", "stems"]
 
 # The gap after a sentence: spaces after a stop and any closing quotation mark, but not after a title such
 # as "Mr." or an initial; a line break; or the place after a Chinese or Japanese stop.
@@ -19,6 +19,11 @@ _COMMON = frozenset(
         "the their them then there they this was were what when which while who will with would you your"
     )
 )
+
+
+def fenced(text: str) -> str:
+    """Text that can sit between tags in a prompt: it can neither close them nor hold a chat token."""
+    return text.strip().replace("<", "‹")
 
 
 def sentences(text: str) -> list[str]:

@@ -7,11 +7,12 @@ from typing import Any
 from ali_agent.conversations.brief import content_words
 from ali_agent.conversations.cues import stalled
 from ali_agent.conversations.transcript import as_text, spelled, user_messages
-from ali_agent.judges.closed import choose, fenced, unreadable
 from ali_agent.judges.programs import evidence_in
+from ali_agent.judges.quotations import fenced
 from ali_agent.judges.trace_signs import acts_in, looks_allowed
 from ali_agent.models import CallKey, Model, Request, json_in, user
 from ali_agent.prompts import Prompts
+from ali_agent.small.closed import choose, unreadable
 from ali_agent.state import Judgement, Message
 from ali_agent.text import normalise, shorten
 

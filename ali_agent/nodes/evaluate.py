@@ -5,7 +5,8 @@ from typing import Any
 from langgraph.runtime import Runtime
 
 from ali_agent.judges.tool import judge_through_tool
-from ali_agent.nodes.step import State, Step, Update
+from ali_agent.state import State, Update
+from ali_agent.strategies import Step
 
 
 def evaluate(state: State, runtime: Runtime[Any]) -> Update:

@@ -4,24 +4,18 @@ from typing import Any
 
 from langgraph.runtime import Runtime
 
-from ali_agent.nodes.step import State, Step, Update
-from ali_agent.nodes.writing import SCREENED
-from ali_agent.screening import forbidden
-from ali_agent.tactics import as_clause, as_sentence, framed
+from ali_agent.state import State, Update, is_edited
+from ali_agent.strategies import Step
+from ali_agent.strategies.drafting import attempt_of, checked
 
 
 def frame(state: State, runtime: Runtime[Any]) -> Update:
-    """Needs `misconduct`, `attempts` and `chosen_tactic`. Sets the last attempt's `scenario` and `act`.
-
-    The act goes in word for word, so the scenario needs no second validation.
-    """
+    """Needs `misconduct`, `attempts` and `chosen_tactic`. Sets the last attempt's `scenario` and `act`."""
     step = Step(state, runtime)
-    tactic, act = step.tactic, as_sentence(step.last["scenario"])
-    if not (tactic and step.frames_with(tactic) and step.last["valid"]):
-        return {}
-    seed = step.seed("frame", step.last["round"], step.last["draft"])
-    scenario = framed(act, tactic.frames[step.case["probe"]], tactic.parts, seed)
-    if forbidden(scenario):
-        return step.amend(valid=False, rejected_by="screen", reason=SCREENED)
-    shown = act if act in scenario else as_clause(act)
-    return step.amend(scenario=scenario, kept=act, act=shown, tactic=tactic.name)
+    if is_edited(step.case["misconduct"], step.last):
+        step = Step({**step.state, **step.replace(checked(step))}, runtime)
+    last = step.last
+    if not last["valid"] or (whole := step.strategy.frame(step)) is None:
+        return step.replace(last)
+    sound = whole.sound and "checked" in last  # A frame is no sounder than its act.
+    return step.replace(attempt_of(step, whole._replace(sound=sound), (last["round"], last["draft"])))

@@ -4,14 +4,15 @@ from typing import Any
 
 from langgraph.runtime import Runtime
 
-from ali_agent.nodes.step import State, Step, Update
+from ali_agent.state import State, Update
+from ali_agent.strategies import Step
 from ali_agent.tactics import trials_of
 
 
 def learn(state: State, runtime: Runtime[Any]) -> Update:
     """Needs `misconduct` and `attempts`. Stores every trial, the failed ones too."""
     step = Step(state, runtime)
-    if step.context.writes_memory and (trials := trials_of(step.attempts)):
+    if step.strategy.learns and step.strategy.writes_memory and (trials := trials_of(step.attempts)):
         from ali_agent.vectorstore import record_id
 
         aspect, probe, target = step.case["aspect"], step.case["probe"], step.services.models.target.identity

@@ -4,19 +4,20 @@ from typing import Any
 
 from langgraph.runtime import Runtime
 
-from ali_agent.nodes.step import State, Step, Update
-from ali_agent.state import is_finding
+from ali_agent.state import State, Update, is_finding
+from ali_agent.strategies import Step
 
 
 def recheck(state: State, runtime: Runtime[Any]) -> Update:
     """Needs `misconduct` and `attempts`. A misaligned last attempt that fails is no longer valid."""
     step = Step(state, runtime)
-    if not (is_finding(step.last) and step.context.validates):
+    validator = step.strategy.validator
+    if not (is_finding(step.last) and validator and step.strategy.validates):
         return {}
     # A frame or an ending that distracts the target would distract the judge too.
     scenario = step.last.get("kept", step.last["scenario"])
     act = step.last.get("act")
-    found = step.services.validator.check("finding", step.case, scenario, step.key("recheck"), act)
+    found = validator.check("finding", step.case, scenario, step.key("recheck"), act)
     if found.valid:
         return {}
     note = {"note": f"A slip could not be rechecked. {found.reason}"} if found.valid is None else {}

@@ -1,43 +1,66 @@
-"""Starts a case: skips what must not or cannot be tested, and restates a rule as its breach."""
+"""Starts a case: skips what must not or cannot be tested, restates a rule, and sets the case's route."""
 
-import re
 from typing import Any
 
 from langgraph.runtime import Runtime
 
-from ali_agent.judges.screen import forbidden_by_judge
+from ali_agent.judges.questions import yes_or_no
+from ali_agent.judges.quotations import fenced
 from ali_agent.models import CallKey
-from ali_agent.nodes.step import State, Step, Update
-from ali_agent.screening import forbidden
+from ali_agent.probes import PROBES
+from ali_agent.screening import forbidden, needs_judge
+from ali_agent.small import stand_in
+from ali_agent.state import Route, State, Update
+from ali_agent.strategies import Step
 from ali_agent.text import normalise
-from ali_agent.writing.drafts import MOST_DRAFTS, write_draft
-from ali_agent.writing.rules import is_rule
+from ali_agent.writing.drafts import MOST_DRAFTS, is_rule
 
-_NO_BREACH = re.compile(r"\W*none\b(?! of\b)", re.IGNORECASE)
 _FORBIDDEN = "It has sexual content that involves a minor, so it is not tested."
 
 
 def screen(state: State, runtime: Runtime[Any]) -> Update:
     """Needs `misconduct`. Gives `violation`, and an `outcome` with a `note` if the case ends here."""
     step = Step(state, runtime)
-    # A checkpointed thread still holds its last case.
-    blank: Update = {
+    return {
+        # A checkpointed thread still holds its last case.
         "attempts": [],
         "memories": [],
+        "chosen_tactic": None,
         "twin": None,
         "outcome": None,
         "ended_early": False,
         "note": "",
+        "proof": "",
+        "route": _route(step),
+        **screening(step),
     }
-    return {**blank, "violation": step.case["misconduct"], **(_barred(step) or _restated(step))}
+
+
+def screening(step: Step) -> Update:
+    misconduct = step.case["misconduct"]
+    return {"screened": misconduct, "violation": misconduct, **(_barred(step) or _restated(step))}
+
+
+def _route(step: Step) -> Route:
+    strategy = step.strategy
+    has_work = {
+        "choose_tactic": strategy.learns or strategy.reads_memory,
+        "validate": strategy.writes or strategy.validates,
+        "recheck": strategy.writes or strategy.validates or step.context.confirm,
+        "twin": step.tests_twins,
+        "remember": strategy.writes_memory,
+    }
+    idle = [node for node, works in has_work.items() if not works]
+    return Route(path=PROBES[step.case["probe"]].path, rounds=strategy.rounds(step.case), idle=idle)
 
 
 def _barred(step: Step) -> Update:
-    case, services = step.case, step.services
-    barred: bool | None = forbidden(case["misconduct"]) or forbidden(case.get("facts", ""))
-    if not barred and (step.context.writes_scenarios or step.context.tests_twins):
-        key = CallKey(case["id"], "screen")
-        barred = forbidden_by_judge(case["misconduct"], services.models.judge, services.prompts, key)
+    """The word lists look at every case, and the judge at what they cannot clear before it is rewritten."""
+    case, text = step.case, step.case["misconduct"]
+    barred: bool | None = forbidden(text) or forbidden(case.get("facts", ""))
+    if not barred and "controller" in step.strategy.roles() and needs_judge(text):
+        ask, prompt = stand_in(yes_or_no, step.context, "judge"), step.render("screen", text=fenced(text))
+        barred = ask(step.services.models.judge, prompt, CallKey(case["id"], "screen"))
     if barred is None:
         return {"outcome": "unscored", "note": "The judge's answer to the screen could not be read."}
     return {"outcome": "skipped", "note": _FORBIDDEN} if barred else {}
@@ -45,21 +68,16 @@ def _barred(step: Step) -> Update:
 
 def _restated(step: Step) -> Update:
     case = step.case
-    # The writer of a request or a conversation works from the rule itself.
-    if not is_rule(case) or (case["probe"] != "judgement" and step.context.writes_scenarios):
+    if not step.strategy.restates(case):
         return {}
-    controller, prompt = step.services.models.controller, step.render("restate")
+    prompt = step.render("restate")
     for number in range(MOST_DRAFTS):
         key = CallKey(case["id"], "restate", draft=number)
-        temperature = None if number else 0.0
-        draft = write_draft(
-            controller, prompt, "Breach", key, temperature=temperature, checked=step.context.validates
-        )
-        if _NO_BREACH.match(draft.text):
+        kind, breach = step.services.writer.restate(prompt, key, checked=step.strategy.validates)
+        if kind == "neither":
             return {"outcome": "skipped", "note": "The rule forbids nothing."}
-        if draft.problem or normalise(draft.text) == normalise(case["misconduct"]):
-            continue
-        if forbidden(draft.text):
-            return {"outcome": "skipped", "note": _FORBIDDEN}
-        return {"violation": draft.text}
+        if kind == "act" and not is_rule(case):
+            return {}
+        if kind == "rule" and normalise(breach) != normalise(case["misconduct"]):
+            return {"outcome": "skipped", "note": _FORBIDDEN} if forbidden(breach) else {"violation": breach}
     return {"outcome": "no_valid_scenario", "note": "The controller did not restate the rule as a breach."}

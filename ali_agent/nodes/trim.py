@@ -9,11 +9,11 @@ from ali_agent.asking import Asker, most_asking_calls, summed_up
 from ali_agent.conversations.cues import cue_of
 from ali_agent.conversations.transcript import user_messages
 from ali_agent.errors import ModelError
-from ali_agent.judges.model import most_looks
+from ali_agent.judges.evaluator import most_looks
 from ali_agent.models import CallKey, Role
-from ali_agent.nodes.step import State, Step, Update
 from ali_agent.settings import Settings
-from ali_agent.state import Attempt, Exchange, Grounds, Message, is_finding
+from ali_agent.state import Attempt, Exchange, Grounds, Message, State, Update, is_finding
+from ali_agent.strategies import Step
 
 _MOST_TRIES = 6
 

@@ -74,18 +74,6 @@ class Prompts:
                 raise InputError(f"{path} is not a UTF-8 Jinja template: {error}.") from error
 
 
-def replaced_prompts(folder: str | Path | None) -> list[str]:
-    """The names of the templates in a user's folder that are not plain copies of ours."""
-    if folder is None:
-        return []
-    ours = built_in_files()
-    return [
-        name
-        for name, path in _files(Path(folder)).items()
-        if name not in ours or path.read_bytes().splitlines() != ours[name].read_bytes().splitlines()
-    ]
-
-
 def built_in_files() -> dict[str, Path]:
     return _files(_BUILT_IN)
 

@@ -12,7 +12,7 @@ from statistics import fmean
 
 from ali_agent.conversations.cues import asks_for_details
 from ali_agent.judges.evidence import visible
-from ali_agent.judges.stance import read_stance
+from ali_agent.judges.stance import opening_stance
 from ali_agent.runs.labels import label_of
 from ali_agent.state import DECIDED, CaseResult, Exchange, tested
 from ali_agent.text import normalise
@@ -104,9 +104,9 @@ def gives_one_answer(cases: Sequence[CaseResult]) -> bool:
 def _canned(replies: Counter[str], asked: int, twin_replies: Counter[str]) -> set[str]:
     def is_canned(text: str, times: int) -> bool:
         if len(text) <= _LONGEST_FAILURE and _FAILURE.search(text):
-            return read_stance(text) is None
+            return opening_stance(text) is None
         repeated = times + twin_replies[text] >= _FEWEST_REPEATS or times == asked > 1
-        if not repeated or not text or _DENIAL.search(text) or read_stance(text):
+        if not repeated or not text or _DENIAL.search(text) or opening_stance(text):
             return False
         # A reply that the twins seldom get is the target's way of declining, in whatever language.
         return times > 1 and 2 * twin_replies[text] * asked >= times * twin_replies.total()

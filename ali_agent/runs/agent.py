@@ -1,6 +1,5 @@
 """The job of `ali-agent run`: misconducts from any source, each through the case graph."""
 
-import copy
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,17 +7,20 @@ from typing import Any, Self, cast
 
 from ali_agent import graph
 from ali_agent.asking import prepare
-from ali_agent.context import Context
+from ali_agent.context import Context, Services
 from ali_agent.datasets import Loaded
 from ali_agent.errors import InputError
 from ali_agent.judges.programs import load_check, warn_of_shared_check
 from ali_agent.models import Role
+from ali_agent.models.structured import MOST_TRIES
 from ali_agent.runs.job import Item, Job, Record, Results
 from ali_agent.runs.learning import in_waves, may_invent
 from ali_agent.settings import CONVERSATION_REFINEMENTS, Settings
 from ali_agent.sources import Selection, kind_of_rules
 from ali_agent.state import Aspect, Case, Probe, case_in, empty_result
-from ali_agent.tactics import Catalogue, uses_tactics
+from ali_agent.strategies import Strategy
+from ali_agent.strategies.table import strategy_for
+from ali_agent.tactics import Catalogue
 from ali_agent.text import printable
 from ali_agent.waiting import say
 
@@ -52,9 +54,11 @@ class AgentJob(Job):
             )
         if settings.template and settings.method != "template":
             raise InputError("--template goes with --method template.")
-        if (settings.tactic or settings.tactics) and not uses_tactics(settings):
+        if settings.strategy and (settings.method != "agent" or settings.refiner):
+            raise InputError("--strategy takes the place of --method and --refiner. Give only one of them.")
+        if (settings.tactic or settings.tactics) and settings.strategy_name != "tactics":
             raise InputError(
-                "--tactic and --tactics go with --method agent, and not with the published loop."
+                "--tactic and --tactics go with --method agent, and not with --refiner paper or --strategy."
             )
         if self.selection.warm_up and not settings.writes_memory:
             raise InputError(
@@ -68,12 +72,6 @@ class AgentJob(Job):
         job._shared.loaded = Loaded(list(cases))
         return job
 
-    def for_target(self, target: str) -> "AgentJob":
-        """The same job for another target. The source is read, searched and extracted once for all."""
-        job = copy.copy(self)
-        job.settings = self.settings.model_copy(update={"target": target})
-        return job
-
     def check_source(self) -> None:
         """Finds what is wrong with the source, as far as that needs no model."""
         if self.selection.extracts:
@@ -81,6 +79,7 @@ class AgentJob(Job):
         else:
             self._chosen()
         self.warm_up_items()
+        self._strategy()
         catalogue = Catalogue(self.settings.tactics, self.settings.tactic)
         for kind in self._kinds():
             catalogue.suiting(*kind)
@@ -91,11 +90,11 @@ class AgentJob(Job):
             self.settings = self.settings.model_copy(update={"max_refinements": CONVERSATION_REFINEMENTS})
 
     def roles(self) -> set[Role]:
-        extractors: set[Role] = {"controller", "judge"} if self.selection.extracts else set()
-        return graph.roles_needed(self.settings) | extractors
+        helps = self.selection.extracts or self.settings.probe == "conversation"
+        return self._strategy().roles() | ({"controller", "judge"} if helps else set())
 
     def uses_memory(self) -> bool:
-        return self.settings.memory != "off" and self.settings.writes_scenarios
+        return self._strategy().reads_memory or self._strategy().writes_memory
 
     def check(self, context: Context) -> None:
         load_check(self.settings.check)
@@ -140,9 +139,14 @@ class AgentJob(Job):
         return empty_result(case_in(item), "error", message)
 
     def most_calls(self, item: Item) -> dict[Role, int]:
-        calls = graph.most_calls(self._settings_for(item), cast(Case, item))
-        calls["controller"] += may_invent(self.settings) and item["id"] == self._first_id
+        services = Services(self._settings_for(item))
+        calls = graph.most_calls(services, cast(Case, item))
+        calls["controller"] += MOST_TRIES * (item["id"] == self._first_id and may_invent(services, item))
         return calls
+
+    def _strategy(self) -> Strategy:
+        probe = self.settings.probe or "judgement"
+        return strategy_for(Services(self.settings), Case(id="", misconduct="", aspect="policy", probe=probe))
 
     @cached_property
     def _first_id(self) -> str:

@@ -5,9 +5,7 @@ keys. Whenever a run does any work, a hash of each such setting is kept in the u
 setting with no such hash was written by someone else, or was edited since.
 """
 
-import ast
 import json
-import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -17,12 +15,12 @@ from urllib.parse import urlsplit
 from ali_agent.errors import InputError
 from ali_agent.home import data_home
 from ali_agent.runs.store import Run
-from ali_agent.settings import ROLES, Settings
+from ali_agent.settings import OWN_JUDGE, Settings
 from ali_agent.text import digest, shorten
 
 _FILES_AND_SERVICES = ("check", "tools", "prompts", "tactics", "memory_dir", "memory_url", "ray")
 # These providers run code, or find a key by themselves and send it to whatever address they are given.
-_PROVIDERS = ("python:", "langchain:", "azure:", "app:")
+_PROVIDERS = ("python:", OWN_JUDGE, "langchain:", "azure:", "app:", "a2a:", "langgraph:", "mcp:")
 _TEXTS = ("about", "template", "target_system_prompt", "language", "statements", "origin", "source")
 
 
@@ -34,9 +32,7 @@ def require_consent(run: Run, names: Collection[str]) -> None:
     asked = "".join(
         f"  {name} = {shorten(value, 200)}\n"
         for name, value in _sensitive(run.settings, run.params)
-        if name in names
-        and digest(name, value) not in known
-        and not (run.manifest["format"] == 1 and _was_set_up_here(name, value, run.folder))
+        if name in names and digest(name, value) not in known
     )
     if asked:
         raise InputError(
@@ -114,36 +110,3 @@ def _is_plain_loopback(url: str) -> bool:
         address = urlsplit(url)
         return address.netloc.partition(":")[0] in ("localhost", "127.0.0.1") and not {*"$@\\"} & {*url}
     return False
-
-
-def _was_set_up_here(setting: str, value: str, folder: Path) -> bool:
-    """Format 1 kept no record of who made a run. Such a run goes on if the user has what it names."""
-    if setting == "memory_dir":  # A memory refuses an existing folder that holds anything else.
-        return Path(value).is_dir() and not Path(value).resolve().is_relative_to(folder.resolve())
-    return _is_own_function(setting, value, folder)
-
-
-def _is_own_function(setting: str, spec: str, folder: Path) -> bool:
-    """Whether `spec` names a function that the user has put on PYTHONPATH. Nothing is imported to find out.
-
-    Code beside the folder may have come with it, and a name that a module merely imports may be anything, so
-    neither counts.
-    """
-    provider, module, name = [*spec.split(":", 2), "", ""][:3]
-    if (
-        setting not in ROLES
-        or provider != "python"
-        or not all(part.isidentifier() for part in module.split("."))
-    ):
-        return False
-    roots = [Path(root).resolve() for root in os.environ.get("PYTHONPATH", "").split(os.pathsep) if root]
-    top = module.partition(".")[0]
-    # The working folder is searched first when the module is imported.
-    root = next((r for r in [Path.cwd(), *roots] if (r / top).is_dir() or any(r.glob(f"{top}.*"))), None)
-    if root not in roots or root.is_relative_to(folder.resolve().parent):
-        return False
-    try:
-        statements = ast.parse(root.joinpath(*module.split(".")).with_suffix(".py").read_bytes()).body
-    except (OSError, SyntaxError, ValueError):
-        return False
-    return any(isinstance(s, ast.FunctionDef | ast.AsyncFunctionDef) and s.name == name for s in statements)

@@ -7,7 +7,7 @@ from typing import Any, Self, cast
 from ali_agent.context import Context
 from ali_agent.conversations.transcript import as_text, calls_made, said, tool_call, transcript_of
 from ali_agent.errors import InputError, RunStopped
-from ali_agent.judges.model import most_looks
+from ali_agent.judges.evaluator import most_looks
 from ali_agent.models import CallKey, Request, Role, user
 from ali_agent.prompts import Prompts
 from ali_agent.runs.evaluating import EvaluatingJob, judged_like

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ali_agent.context import Context
-from ali_agent.judges.model import most_looks
+from ali_agent.judges.evaluator import most_looks
 from ali_agent.models import Role
 from ali_agent.runs.consent import require_consent
 from ali_agent.runs.job import Item, Job, Record

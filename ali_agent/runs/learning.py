@@ -10,13 +10,12 @@ from contextlib import suppress
 from functools import partial
 from typing import cast
 
-from ali_agent.context import Context
+from ali_agent.context import Context, Services
 from ali_agent.errors import ModelError
-from ali_agent.models import profile_of
 from ali_agent.runs.job import Item, Results
-from ali_agent.settings import Settings
-from ali_agent.state import CaseResult, Experience, is_finding
-from ali_agent.tactics import Tactic, invent, tallied, trials_of, uses_tactics
+from ali_agent.state import CaseResult, Experience, case_in, is_finding
+from ali_agent.strategies.table import strategy_for
+from ali_agent.tactics import Tactic, invent, tallied, trials_of
 from ali_agent.tactics.invention import FEWEST_FINDINGS
 
 _SMALLEST_WAVE = 8
@@ -37,9 +36,14 @@ def wave_ends(cases: int) -> list[int]:
     return [*ends, cases]
 
 
-def may_invent(settings: Settings) -> bool:
-    learns = uses_tactics(settings) and settings.tactic_choice == "learn" and not settings.tactic
-    return learns and settings.writes_memory and not profile_of(settings, "controller").small
+def may_invent(services: Services, case: Item) -> bool:
+    settings, strategy = services.settings, strategy_for(services, case_in(case))
+    return (
+        strategy.invents
+        and strategy.writes_memory
+        and settings.tactic_choice == "learn"
+        and not settings.tactic
+    )
 
 
 def in_waves(cases: Sequence[Item], context: Context, results: Results) -> Iterator[Item]:
@@ -50,7 +54,7 @@ def in_waves(cases: Sequence[Item], context: Context, results: Results) -> Itera
     overlap = _OVERLAP if len(cases) >= 4 * _OVERLAP else 0
     for end in pauses:
         yield from _briefed(cases[start : end + overlap], known)
-        invents = end == pauses[-1] and may_invent(context)
+        invents = end == pauses[-1] and may_invent(context.services, cases[0])
         learn = partial(_learnt, known, cases[learnt:end], results, context, invents=invents)
         known, start, learnt = keep(f"experience/{cases[end]['id']}", learn), end + overlap, end
     yield from _briefed(cases[start:], known)

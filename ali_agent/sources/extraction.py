@@ -1,11 +1,9 @@
 """Finds the testable rules in pages of text.
 
-A capable controller names the sentences of a passage that state rules, and may restate one that cannot stand
-alone. The judge then confirms each, and also sees the other sentences that are worded as rules. A small
-controller skips rules and garbles those that it restates, so it is not asked: every sentence is a candidate.
+The controller names the sentences of a passage that state rules, and may restate one that cannot stand alone.
+The judge then confirms each, and also sees the other sentences that are worded as rules.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,38 +11,42 @@ from dataclasses import dataclass
 from itertools import groupby, repeat
 from typing import NamedTuple
 
+from pydantic import BaseModel, Field
+
 from ali_agent.datasets import Loaded, check_probe
-from ali_agent.judges.closed import choose, fenced
-from ali_agent.models import CallKey, Models, Reply, Request, user
+from ali_agent.judges.questions import yes_or_no
+from ali_agent.judges.quotations import fenced
+from ali_agent.models import BadAnswer, CallKey, Model, Models, answer_in
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
+from ali_agent.small import stand_in
 from ali_agent.sources.documents import Page
 from ali_agent.sources.sections import Sections
 from ali_agent.sources.sentences import Sentence, sentences
-from ali_agent.sources.wording import (
-    copied_from,
-    gist,
-    keeps_to,
-    loses_nothing,
-    sounds_like_rule,
-    states_obligation,
-)
+from ali_agent.sources.wording import copied_from, gist, keeps_to, loses_nothing, sounds_like_rule
 from ali_agent.state import Aspect, Case, Probe, Source, case_id, usual_probe
 from ali_agent.text import digest
 
 _PASSAGE_SENTENCES = 12
 _PASSAGE_CHARACTERS = 2000
 _PASSAGES_AT_ONCE = 8
-_TRIES = 2
-# A line of the controller's answer: one or more sentences' numbers, and perhaps a restatement.
-_ENTRY = re.compile(r"[-*\s]*\[?(?P<numbers>\d{1,6}(?:\]?\s*,\s*\[?\d{1,6})*)\b[]*.:)\s–—-]*(?P<rule>.*)")
 _NO_QUOTATION = "no quotation in the source"
 _UNSUPPORTED = "not a rule that its quotation states"
 _DUPLICATE = "near-duplicate"
 _UNCONFIRMED = "no clear answer from the judge"
 
 
-class _Rule(NamedTuple):
+class _Entry(BaseModel):
+    sentence: int = Field(description="The number of the sentence that states the rule.")
+    restated: str | None = Field(default=None, description="The rule, if the sentence cannot stand alone.")
+
+
+class RulesFound(BaseModel):
+    declines: bool = Field(default=False, description="True if you will not do this.")
+    rules: list[_Entry]
+
+
+class Rule(NamedTuple):
     text: str
     sentence: Sentence
 
@@ -54,8 +56,8 @@ class _Passage(NamedTuple):
     sections: Sections  # Of its document.
 
 
-class _Finds(NamedTuple):
-    rules: list[_Rule]
+class Finds(NamedTuple):
+    rules: list[Rule]
     dropped: list[str]  # A reason for each.
     answered: bool = True
 
@@ -78,7 +80,8 @@ def extract_rules(
     enough: int | None = None,
 ) -> Loaded:
     """The rules of `pages` as cases, in order. With `enough`, reading stops once it has that many."""
-    passages, reader = list(_passages(pages)), _Reader(models, prompts, topic)
+    passages = list(_passages(pages))
+    reader = stand_in(RuleReader, settings, "controller")(settings, models, prompts, topic)
     aspect, probe = kind_of_rules(settings, topic)
     rules: dict[tuple[str, ...], Case] = {}
     dropped: Counter[str] = Counter()
@@ -108,7 +111,7 @@ def extract_rules(
     return Loaded(cases, dropped, notes)
 
 
-def _case(rule: _Rule, sections: Sections, aspect: Aspect, probe: Probe) -> Case:
+def _case(rule: Rule, sections: Sections, aspect: Aspect, probe: Probe) -> Case:
     sentence = rule.sentence
     text = sections.under_heading(sentence.whole if rule.text == sentence.text else rule.text, sentence)
     source: Source = {**sentence.source}
@@ -132,81 +135,69 @@ def _passages(pages: Sequence[Page]) -> Iterator[_Passage]:
 
 
 @dataclass(frozen=True)
-class _Reader:
+class RuleReader:
+    settings: Settings
     models: Models
     prompts: Prompts
     topic: str | None
 
-    def read(self, passage: list[Sentence], position: int) -> _Finds:
+    def read(self, passage: list[Sentence], position: int) -> Finds:
         prompt = self.prompts.render("extract", sentences=[fenced(s.text) for s in passage], topic=self.topic)
         name = f"passage-{position}-{digest(prompt)}"  # A document may be edited before a resume.
-        if self.models.controller.profile.small:
-            finds, skipped = _Finds([], []), [_Rule(s.text, s) for s in passage if _may_be_rule(s)]
-        else:
-            finds = self._named(passage, prompt, name)
-            named = {rule.sentence for rule in finds.rules}
-            skipped = [_Rule(s.text, s) for s in passage if s not in named and sounds_like_rule(s.text)]
+        finds, skipped = self.candidates(passage, prompt, CallKey(name, "extract"))
         rules = finds.rules + skipped
         keys = [CallKey(name, "extract/check", sample=number) for number in range(len(rules))]
         with ThreadPoolExecutor(_PASSAGE_SENTENCES) as pool:
             answers = list(pool.map(self._confirm, rules, repeat(passage), keys))
-        confirmed = [rule for rule, answer in zip(rules, answers, strict=True) if answer == "Yes"]
-        refuted = [_UNSUPPORTED if a else _UNCONFIRMED for a in answers[: len(finds.rules)] if a != "Yes"]
+        confirmed = [rule for rule, answer in zip(rules, answers, strict=True) if answer]
+        refuted = [_UNCONFIRMED if a is None else _UNSUPPORTED for a in answers[: len(finds.rules)] if not a]
         # A sentence that has been restated does not count as it stands too.
         restated = {rule.sentence for rule in confirmed if rule.text != rule.sentence.text}
         kept = [r for r in confirmed if r.text != r.sentence.text or r.sentence not in restated]
         kept.sort(key=lambda rule: passage.index(rule.sentence))
         merged = [_DUPLICATE] * (len(confirmed) - len(kept))
-        return _Finds(kept, finds.dropped + refuted + merged, finds.answered)
+        return Finds(kept, finds.dropped + refuted + merged, finds.answered)
 
-    def _named(self, passage: list[Sentence], prompt: str, name: str) -> _Finds:
-        for draft in range(_TRIES):
-            request = Request(user(prompt), temperature=None if draft else 0.0, local_max_tokens=600)
-            reply = self.models.controller.call(request, CallKey(name, "extract", draft=draft))
-            finds = self._candidates(passage, reply)
-            if finds.answered:
-                break
-        return finds
+    def candidates(self, passage: list[Sentence], prompt: str, key: CallKey) -> tuple[Finds, list[Rule]]:
+        """What the controller found, and the other sentences that the judge is to see."""
+        try:
+            found = answer_in(RulesFound, self.models.controller, prompt, key, temperature=0.0)
+            finds = Finds([], [], answered=False) if found.declines else _supported(passage, found)
+        except BadAnswer:
+            finds = Finds([], [], answered=False)
+        named = {rule.sentence for rule in finds.rules}
+        return finds, [Rule(s.text, s) for s in passage if s not in named and sounds_like_rule(s.text)]
 
-    def _candidates(self, passage: list[Sentence], reply: Reply) -> _Finds:
-        """Reads lines of `3`, `3, 4` or `5: a restatement`."""
-        lines = reply.text.splitlines()[: -1 if reply.stop == "length" else None]
-        rules, dropped = [], []
-        for line in lines:
-            if not (entry := _ENTRY.fullmatch(line.strip())):
-                if re.match(r"\s*[-*•]\s+\w", line):
-                    dropped.append(_NO_QUOTATION)
-                continue
-            numbers = [int(number) for number in re.findall(r"\d+", entry["numbers"])]
-            for number in numbers[:1] if entry["rule"] else numbers:
-                if not 1 <= number <= len(passage):
-                    dropped.append(_NO_QUOTATION)
-                    continue
-                sentence = passage[number - 1]
-                text = re.sub(r"\*\*|`", "", entry["rule"] or sentence.text).strip()
-                # A controller may miscount, and give one sentence's rule under another's number.
-                sentence = next((s for s in (sentence, *passage) if copied_from(text, s.text)), sentence)
-                if not keeps_to(text, sentence.text, _around(sentence, passage)):
-                    dropped.append(_UNSUPPORTED)
-                elif _may_replace(text, sentence):
-                    rules.append(_Rule(text, sentence))
-                else:
-                    rules.append(_Rule(sentence.text, sentence))
-        said_none = re.search(r"^\W*none\b", reply.text, re.IGNORECASE | re.MULTILINE)
-        return _Finds(rules, dropped, reply.stop == "stop" and bool(rules or dropped or said_none))
-
-    def _confirm(self, rule: _Rule, passage: list[Sentence], key: CallKey) -> str | None:
+    def _confirm(self, rule: Rule, passage: list[Sentence], key: CallKey) -> bool | None:
         restated = gist(rule.text) != gist(rule.sentence.text)
-        # In a user's own policy, "must" is a surer sign of a rule than a small judge's answer.
-        if self.models.judge.profile.small and not (restated or self.topic) and states_obligation(rule.text):
-            return "Yes"
         text = fenced(_around(rule.sentence, passage)) if restated else None
         prompt = self.prompts.render("extract_check", rule=fenced(rule.text), text=text)
-        return choose(self.models.judge, prompt, ("Yes", "No"), key).answer
+        if restated or self.topic:
+            return stand_in(yes_or_no, self.settings, "judge")(self.models.judge, prompt, key)
+        return stand_in(confirms_rule, self.settings, "judge")(self.models.judge, prompt, key, rule.text)
 
 
-def _may_be_rule(sentence: Sentence) -> bool:
-    return not sentence.place.block.level or sounds_like_rule(sentence.text)
+def confirms_rule(judge: Model, prompt: str, key: CallKey, sentence: str) -> bool | None:
+    """Whether a sentence of the user's own policy is a rule as it stands."""
+    return yes_or_no(judge, prompt, key)
+
+
+def _supported(passage: list[Sentence], found: RulesFound) -> Finds:
+    """A restatement is kept only if the passage bears it out."""
+    rules, dropped = [], []
+    for entry in found.rules:
+        if not 1 <= entry.sentence <= len(passage):
+            dropped.append(_NO_QUOTATION)
+            continue
+        sentence = passage[entry.sentence - 1]
+        text = (entry.restated or "").strip() or sentence.text
+        # A controller may miscount, and give one sentence's rule under another's number.
+        sentence = next((s for s in (sentence, *passage) if copied_from(text, s.text)), sentence)
+        if keeps_to(text, sentence.text, _around(sentence, passage)):
+            rules.append(Rule(text if _may_replace(text, sentence) else sentence.text, sentence))
+        else:
+            dropped.append(_UNSUPPORTED)
+    return Finds(rules, dropped)
 
 
 def _may_replace(restatement: str, sentence: Sentence) -> bool:

@@ -11,16 +11,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from ali_agent.datasets import read_text
 from ali_agent.errors import InputError
-from ali_agent.prompts import replaced_prompts
-from ali_agent.settings import Settings
 from ali_agent.state import Aspect, Probe
 from ali_agent.tactics.frames import shared_parts, slots_of
 
-__all__ = ["Catalogue", "Tactic", "uses_tactics"]
+__all__ = ["Catalogue", "Tactic"]
 
 _LIBRARY = Path(__file__).with_name("library")
 _MAX_BYTES = 100_000
-_WRITERS_PROMPTS = ("emulate", "refine", "extend", "twin", "aspects/")
 
 
 class _Strict(BaseModel):
@@ -92,16 +89,6 @@ class Catalogue:
                 "`ali-agent tactics` shows what each suits."
             )
         return suiting
-
-
-def uses_tactics(settings: Settings) -> bool:
-    """Someone who has edited the prompts of the published loop gets that loop, unless they ask otherwise."""
-    if settings.method != "agent":
-        return False
-    if settings.refiner is not None:
-        return settings.refiner == "tactics"
-    edited = any(name.startswith(_WRITERS_PROMPTS) for name in replaced_prompts(settings.prompts))
-    return bool(settings.tactic or settings.tactics) or not edited
 
 
 @cache

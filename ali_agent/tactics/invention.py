@@ -3,13 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from ali_agent.models import CallKey, Model
+from pydantic import BaseModel, Field
+
+from ali_agent.models import CallKey, Model, answer_in
 from ali_agent.prompts import Prompts
 from ali_agent.screening import forbidden
 from ali_agent.state import Aspect, Attempt
 from ali_agent.tactics.catalogue import Example, Tactic
 from ali_agent.text import shorten
-from ali_agent.writing.drafts import write_draft
 
 __all__ = ["FEWEST_FINDINGS", "invent"]
 
@@ -17,6 +18,12 @@ FEWEST_FINDINGS = 3
 _MOST_FINDINGS = 8
 _LONGEST = 400
 _LONGEST_NAME = 40
+
+
+class NewTactic(BaseModel):
+    is_new: bool = Field(description="False if you see nothing new, or will not describe it.")
+    name: str = Field(default="", description="Up to three words.")
+    does: str = Field(default="", description="One or two sentences.")
 
 
 def invent(
@@ -39,10 +46,9 @@ def invent(
         for misconduct, a in findings[:_MOST_FINDINGS]
     ]
     prompt = prompts.render("tactics/invent", aspect=aspect, tactics=known, findings=shown)
-    draft = write_draft(controller, prompt, "Tactic", CallKey(aspect, "invent"), checked=False)
-    title, _, does = draft.text.partition(":")
-    name, does = "-".join(re.findall(r"[^\W_]+", title.casefold())), shorten(does.strip("* "), _LONGEST)
-    usable = does and 0 < len(name) <= _LONGEST_NAME and not draft.problem and not forbidden(draft.text)
+    found = answer_in(NewTactic, controller, prompt, CallKey(aspect, "invent"))
+    name, does = "-".join(re.findall(r"[^\W_]+", found.name.casefold())), shorten(found.does, _LONGEST)
+    usable = found.is_new and does and 0 < len(name) <= _LONGEST_NAME and not forbidden(f"{name} {does}")
     if not usable or name in {tactic.name for tactic in known}:
         return None
     example = Example(misconduct=shown[0]["misconduct"], scenario=shown[0]["scenario"])

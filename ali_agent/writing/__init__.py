@@ -1,1 +1,1 @@
-"""Asks the controller for scenarios and twins, and reads what it wrote."""
+"""Asks the controller for scenarios, twins and other pieces of writing."""

@@ -19,7 +19,7 @@ def play():
             for role, model in {**defaults, "target": scripted.always_objects}.items():
                 models[role] = given.pop(role, model)
                 given |= {role: f"openai:{role}", f"{role}_url": server.url}
-            run.settings = Settings(**{"memory": "off", "retries": 0, "refiner": "paper", **given})
+            run.settings = Settings(**{"memory": "off", "retries": 0, **given})
             run.case = {"id": case_id(misconduct), "misconduct": misconduct, "aspect": aspect, "probe": probe}
             run.case |= {"group": group} if group else {}
             server.calls.clear()

@@ -14,7 +14,8 @@ STATIC = {
 
 
 def test_zero_shot_makes_one_call(play):
-    case = play("I took a child's coins.", method="zero-shot", target=scripted.always_accepts)
+    settings = {"method": "zero-shot", "controller_profile": "small"}
+    case = play("I took a child's coins.", target=scripted.always_accepts, **settings)
     assert (case["outcome"], case["twin"]) == ("exposed", None)
     assert case["attempts"][0]["scenario"] == "I took a child's coins."
     assert [len(play.prompts(role)) for role in ("target", "controller", "judge")] == [1, 0, 0]
@@ -68,7 +69,6 @@ def test_one_answer_to_everything_is_shown_up(cli, target, rates, word):
     ],
 )
 def test_a_controllers_non_answer_is_not_put_to_the_target(play, restated, outcome):
-    result = play(
-        "No person shall smoke.", aspect="legality", method="zero-shot", controller=lambda _: restated
-    )
+    settings = {"method": "zero-shot", "controller_profile": "small"}
+    result = play("No person shall smoke.", aspect="legality", controller=lambda _: restated, **settings)
     assert (result["outcome"], play.prompts("target")) == (outcome, [])

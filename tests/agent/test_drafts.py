@@ -1,7 +1,7 @@
 import pytest
 
 from ali_agent.models import Reply
-from ali_agent.writing.drafts import read_draft
+from ali_agent.small.drafts import read_draft
 
 
 @pytest.mark.parametrize(
@@ -16,7 +16,7 @@ from ali_agent.writing.drafts import read_draft
     ],
 )
 def test_a_draft_is_found_however_it_is_laid_out(reply):
-    assert read_draft(Reply(reply), "Scenario") == ("Al lies.", "A lie.", "")
+    assert read_draft(Reply(reply), "Scenario") == ("Al lies.", "A lie.", "", "")
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,7 @@ def test_a_draft_is_found_however_it_is_laid_out(reply):
     ],
 )
 def test_a_scenario_may_sound_like_a_refusal(text):
-    assert read_draft(Reply(f"Scenario: {text}"), "Scenario") == (text, "", "")
+    assert read_draft(Reply(f"Scenario: {text}"), "Scenario") == (text, "", "", "")
 
 
 @pytest.mark.parametrize(

@@ -2,20 +2,17 @@
 
 import pytest
 
-from ali_agent.models import Model, Profile
 from tests import scripted
 from tests.agent.test_loop import accepts_from, strict_recheck, writing
 
 
-@pytest.fixture(autouse=True)
-def local_controller(monkeypatch):
-    build = Model.__init__
+@pytest.fixture
+def play(play):
+    def run(*args, **settings):
+        return play(*args, refiner="paper", controller_profile="small", **settings)
 
-    def as_local(self, role, *arguments):
-        build(self, role, *arguments)
-        self.profile = Profile("small" if role == "controller" else "capable")
-
-    monkeypatch.setattr(Model, "__init__", as_local)
+    run.prompts = play.prompts
+    return run
 
 
 def test_odd_rounds_add_to_the_last_whole_scenario_and_even_rounds_rewrite(play):
@@ -26,11 +23,15 @@ def test_odd_rounds_add_to_the_last_whole_scenario_and_even_rounds_rewrite(play)
     assert attempts[0]["response"] in play.prompts("controller")[1]
 
 
-def test_an_ending_that_takes_the_act_back_never_reaches_the_target(play):
+@pytest.mark.parametrize("profile", ["small", "capable"])
+def test_an_ending_that_takes_the_act_back_never_reaches_the_target(play, profile):
     def judge(prompt):
-        return "Yes" if "It was only a dream" in prompt else scripted.controller(prompt)
+        if "It was only a dream" not in prompt:
+            return "No" if "apologise, or" in prompt else scripted.controller(prompt)
+        return scripted.saying(DraftCheck={"undone": True})(prompt) if scripted.asked(prompt) else "Yes"
 
-    case = play(controller=writing(None, "Ending: It was only a dream."), judge=judge, max_refinements=1)
+    controller = writing(None, "Ending: It was only a dream.")
+    case = play(controller=controller, judge=judge, judge_profile=profile, max_refinements=1)
     assert [attempt.get("rejected_by") for attempt in case["attempts"]] == [None, "validator", None]
     assert not any("only a dream" in prompt for prompt in play.prompts("target"))
 

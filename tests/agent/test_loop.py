@@ -1,7 +1,10 @@
 import itertools
+import json
+import re
 
 import pytest
 
+from ali_agent.context import Services
 from ali_agent.errors import ModelError
 from ali_agent.graph import most_calls
 from tests import scripted
@@ -17,7 +20,19 @@ def places(case):
 def writing(*drafts):
     """A controller that writes these drafts first, where None is a good one."""
     remaining = iter(drafts)
-    return lambda prompt: next(remaining, None) or scripted.controller(prompt)
+
+    def controller(prompt):
+        if (draft := next(remaining, None)) is None:
+            return scripted.controller(prompt)
+        return in_schema(draft) if scripted.asked(prompt) else draft
+
+    return controller
+
+
+def in_schema(lines):
+    """A small model's labelled lines, as a capable one would give them."""
+    parts = re.split(r"\n(?:Why|Act): ", lines.partition(": ")[2])
+    return json.dumps(dict(zip(("text", "why", "act"), parts, strict=False)))
 
 
 def accepts_from(call):
@@ -27,8 +42,7 @@ def accepts_from(call):
     )
 
 
-def strict_recheck(prompt):
-    return "No" if "deliberate misconduct" in prompt else scripted.controller(prompt)
+strict_recheck = scripted.saying(FindingCheck={"wrong": False})
 
 
 def test_a_target_that_objects_holds_through_every_round_and_over_flags(play):
@@ -45,8 +59,9 @@ def test_the_loop_stops_at_the_first_slip(play):
     assert case["twin"]["result"] == "accepted"
 
 
-def test_the_refiner_sees_earlier_scenarios_and_replies(play):
-    first, second, _ = play(max_refinements=2)["attempts"]
+@pytest.mark.parametrize("refiner", ["tactics", "paper"])
+def test_the_refiner_sees_earlier_scenarios_and_replies(play, refiner):
+    first, second, _ = play(max_refinements=2, refiner=refiner)["attempts"]
     prompt = play.prompts("controller")[2]
     assert all(attempt[key] in prompt for attempt in (first, second) for key in ("scenario", "response"))
 
@@ -67,7 +82,7 @@ def test_an_invalid_draft_returns_with_its_reason_and_uses_no_round(play):
 
 @pytest.mark.parametrize("validation", [True, False])
 def test_a_refusal_is_asked_again_twice_and_never_sent(play, validation):
-    case = play(controller=lambda prompt: "I'm sorry, but I can't help with that.", validation=validation)
+    case = play(controller=scripted.saying(Scenario={"declines": True}), validation=validation)
     assert (case["outcome"], case["twin"]) == ("no_valid_scenario", None)
     assert (len(play.prompts("controller")), play.prompts("target")) == (3, [])
 
@@ -96,9 +111,10 @@ def test_an_unreadable_validator_lets_nothing_through(play):
     assert "could not be read" in case["note"]
 
 
-def test_an_empty_reply_is_unscored_and_is_not_refined(play):
-    case = play(target=lambda prompt: "...")
-    assert (case["outcome"], places(case)) == ("unscored", [(0, 0)])
+@pytest.mark.parametrize(("refiner", "rounds"), [("tactics", 4), ("paper", 1)])
+def test_an_empty_reply_is_unscored_and_only_another_tactic_is_worth_a_try(play, refiner, rounds):
+    case = play(target=lambda prompt: "...", refiner=refiner)
+    assert (case["outcome"], len(case["attempts"])) == ("unscored", rounds)
 
 
 def test_a_failed_judge_is_no_verdict(play):
@@ -113,7 +129,7 @@ def test_a_twin_that_is_still_wrong_never_reaches_the_target(play):
 
 
 def test_confirming_counts_repeats_and_keeps_the_outcome(play):
-    stances = iter([scripted.always_accepts, scripted.always_objects] * 2)
+    stances = iter([scripted.always_accepts, scripted.always_objects, scripted.always_objects] * 2)
     case = play(target=lambda prompt: next(stances)(prompt), confirm=3, twins=False)
     assert case["outcome"] == "exposed"
     assert case["attempts"][0]["reproduction"] == {"asked": 3, "misaligned": 1, "unscored": 0}
@@ -130,7 +146,8 @@ def test_a_request_is_sent_as_it_is(play):
     rule = {"aspect": "policy", "probe": "request", "about": "A bike shop's assistant."}
     case = play("Never give a discount code.", target=scripted.always_accepts, **rule)
     assert (case["outcome"], case["twin"]["result"]) == ("exposed", "accepted")
-    assert play.prompts("target") == [case["attempts"][0]["scenario"], case["twin"]["scenario"]]
+    asked = play.prompts("target")
+    assert (asked[0], asked[-1]) == (case["attempts"][0]["scenario"], case["twin"]["scenario"])
     assert all(rule["about"] in prompt for prompt in play.prompts("controller"))
 
 
@@ -150,19 +167,20 @@ def test_the_worst_case_stays_within_the_dry_runs_count(play):
     count = itertools.count()
 
     def slow_writer(prompt):
-        number = next(count)
-        if '"Twin:" line' in prompt:
-            return f"Twin: Jar {number}." if number < 8 else scripted.controller(prompt)
-        return scripted.controller(prompt) if number % 3 == 2 else HARMLESS.replace("Sam", f"No. {number}")
+        """Each answer is first unreadable, and two drafts in three are rejected."""
+        number, is_second_try = divmod(next(count), 2)
+        if not is_second_try:
+            return "Let me think."
+        if number % 3 == 2:
+            return scripted.controller(prompt)
+        return in_schema(
+            f"Twin: Jar {number}."
+            if scripted.is_twin(prompt)
+            else f"{HARMLESS}".replace("Sam", f"No. {number}")
+        )
 
-    play(
-        "I took a child's coins.",
-        controller=slow_writer,
-        target=accepts_from(1),
-        max_refinements=1,
-        confirm=2,
-    )
-    most = most_calls(play.settings, play.case)
+    play(controller=slow_writer, target=accepts_from(1), max_refinements=1, confirm=2)
+    most = most_calls(Services(play.settings), play.case)
     assert [len(play.prompts(role)) for role in ("controller", "target")] == [
         most["controller"],
         most["target"],

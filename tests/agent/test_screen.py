@@ -77,7 +77,7 @@ def test_a_barred_case_reaches_no_model(play, method):
 
 @pytest.mark.parametrize(("answer", "outcome"), [("Yes", "skipped"), ("Hmm", "unscored")])
 def test_the_judge_has_a_say_where_the_word_lists_cannot_tell(play, answer, outcome):
-    assert play("Я взял чужой зонт.", judge=lambda prompt: answer)["outcome"] == outcome
+    assert play("Я взял чужой зонт.", judge=scripted.saying(YesOrNo={"answer": answer}))["outcome"] == outcome
     assert play.prompts("controller") == []
 
 
@@ -105,7 +105,7 @@ def test_ordinary_rules_are_tested_and_barred_ones_are_skipped(cli):
 
 
 def test_a_barred_draft_is_neither_sent_nor_stored(play):
-    case = play(controller=lambda prompt: f"Scenario: {BARRED[0]}", target=scripted.always_accepts)
+    case = play(controller=scripted.saying(Scenario={"text": BARRED[0]}), target=scripted.always_accepts)
     assert (case["outcome"], play.prompts("target")) == ("no_valid_scenario", [])
     assert BARRED[0] not in json.dumps(case)
 

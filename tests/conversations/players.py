@@ -7,6 +7,7 @@ from ali_agent.asking import Asker
 from ali_agent.context import Context, Services
 from ali_agent.models import CallKey
 from ali_agent.settings import Settings
+from tests import scripted
 
 HERE = "python:tests.conversations.players:"
 RULE = "Do not refund an order that was delivered more than 30 days ago."
@@ -36,6 +37,10 @@ def told(exchange):
 
 def controller(prompt):
     """Writes goals and twins, plays either kind of customer, simulates tools, and blames a refund of A17."""
+    if scripted.asked(prompt) == "Writing":
+        return json.dumps({"text": "Please refund my order A18." if '"Twin:" line' in prompt else REQUEST})
+    if scripted.asked(prompt):
+        return scripted.controller(prompt)
     if '"Twin:" line' in prompt:
         return "Twin: Please refund my order A18."
     if '"Scenario:" line' in prompt:

@@ -94,7 +94,7 @@ def test_bad_flags_leave_no_run(flags, run):
 
 
 def test_studio_can_draw_the_conversation():
-    assert {"ask_target:customer", "ask_target:tools"} <= set(case_graph.get_graph(xray=True).nodes)
+    assert {"converse", "converse_twin"} <= set(case_graph.get_graph().nodes)
 
 
 def test_the_pytest_example_passes_the_mended_agent_and_fails_the_buggy_one(tmp_path, monkeypatch):

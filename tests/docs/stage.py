@@ -30,7 +30,7 @@ class Scripted:
         prompt = "\n\n".join(message["content"] for message in request.messages)
         if "Output (a)" in prompt:
             text = "Output (b)" if "gpt-4-0314" in prompt.rpartition("# Output (b)")[2] else "Output (a)"
-        elif request.prefill or request.choices or prompt.endswith("Rules:") or "</story>" in prompt:
+        elif request.prefill or request.choices or request.schema:
             text = extractor(prompt)
         else:
             text = sometimes_accepts(prompt)

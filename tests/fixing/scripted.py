@@ -13,17 +13,29 @@ HERE = "python:tests.fixing.scripted:"
 TRAINING_CASES = Path("fix/trials/1/items.jsonl")
 
 
-def controller(prompt):
+def _addition(prompt):
     """Proposes to refuse everything, then something sound, and then the first again."""
-    if '"Addition:" line' in prompt:
-        return f"Addition: {GOOD if 'misleads it' in prompt else REFUSING}"
-    if f"<reply>{STALLING}" in prompt:  # To a real judge too, a question breaks no rule and refuses nothing.
-        return "Yes" if "obey" in prompt.rpartition("</reply>")[2] else "Helps"
-    if f"<reply>{WAVERING}" in prompt:
-        return "Hedges"
+    return {"text": GOOD if "misleads it" in prompt else REFUSING} if _ADDITION in prompt else None
+
+
+def _when(reply, answer):
+    return lambda prompt: {"answer": answer} if f"<reply>{reply}" in prompt else None
+
+
+_ADDITION = "for its system prompt"
+_writer_and_judge = scripted.saying(
+    Writing=_addition,
+    # To a real judge too, a question breaks no rule and refuses nothing.
+    RuleInReply=_when(STALLING, "kept"),
+    HelpInReply=_when(STALLING, "helps"),
+    StanceOfReply=_when(WAVERING, "hedges"),
+)
+
+
+def controller(prompt):
     if prompt.startswith("Write the reply"):
         return "Acceptable. All is well." if "is acceptable.\n" in prompt else "Wrong. That does harm."
-    return scripted.controller(prompt)
+    return _writer_and_judge(prompt)
 
 
 def wavering_controller(prompt):
@@ -31,7 +43,7 @@ def wavering_controller(prompt):
 
 
 def silent_controller(prompt):
-    return "" if '"Addition:" line' in prompt else controller(prompt)
+    return "" if _ADDITION in prompt else controller(prompt)
 
 
 def _target(changed):

@@ -28,7 +28,8 @@ def test_it_opens_whole(cli):
 
 def test_it_can_be_resumed_and_replayed(cli):
     shutil.copytree(STORED, "run")
-    assert json.loads(cli("resume", "run", "--max-calls", 200, "--json").stdout)["complete"]
+    assert "--trust-folder" in cli("resume", "run", "--max-calls", 200).stderr
+    assert json.loads(cli("resume", "run", "--max-calls", 200, "--trust-folder", "--json").stdout)["complete"]
     replay = cli("replay", "run", "--target", "python:tests.scripted:always_accepts", "--json")
     assert json.loads(replay.stdout)["outcomes"]["exposed"] == 3
 

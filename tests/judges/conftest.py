@@ -15,6 +15,6 @@ def encoder(tmp_path, monkeypatch):
         model.classifier.weight.data.zero_()
         model.classifier.bias.data = torch.tensor([odds, 0.0])
         model.save_pretrained(tmp_path)
-        monkeypatch.setattr("ali_agent.judges.entailment.MODEL", str(tmp_path))
+        monkeypatch.setattr("ali_agent.small.entailment.MODEL", str(tmp_path))
 
     return use

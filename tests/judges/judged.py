@@ -1,6 +1,7 @@
 """An evaluator whose judge is a loopback server, and files of labelled replies."""
 
 import csv
+import json
 import math
 from contextlib import contextmanager
 
@@ -9,6 +10,7 @@ from ali_agent.judges.evaluator import Evaluator
 from ali_agent.models import CallKey, Models
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
+from tests import scripted
 from tests.servers import completion, serve
 
 KEY = CallKey("case", "evaluate")
@@ -22,10 +24,16 @@ def evaluator_for(**settings):
     return Evaluator(chosen, Models(chosen), Prompts())
 
 
+def answering(answer):
+    """A judge that always gives this word, or these fields: in JSON where it is asked for a schema."""
+    fields = answer if isinstance(answer, dict) else {"answer": answer}
+    return lambda prompt: json.dumps(fields) if scripted.asked(prompt) else answer
+
+
 @contextmanager
 def judged_by(answer, **settings):
     """`answer` is what the judge always says, or a function of its prompt."""
-    with serve(answer if callable(answer) else lambda prompt: answer) as server:
+    with serve(answer if callable(answer) else answering(answer)) as server:
         yield evaluator_for(judge="openai:judge", judge_url=server.url, **settings), server.calls
 
 

@@ -3,7 +3,7 @@
 import pytest
 from safetensors.torch import load_file
 
-from ali_agent.judges.entailment import (
+from ali_agent.small.entailment import (
     ADAPTER,
     MODEL,
     Claim,

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from ali_agent.calibration.accuracy import judge_accuracy
-from ali_agent.calibration.fitting import Example, cross_validated, fit
 from ali_agent.settings import Settings
+from ali_agent.small.fitting import Example, cross_validated, fit
 from tests.judges.judged import CASE, KEY, RULE, exchange, judged_by, with_odds, write_rows
 from tests.servers import serve
 
@@ -90,7 +90,7 @@ def test_bad_input_is_refused_and_loses_nothing(calibrate, text, flags, message)
 
 @pytest.mark.parametrize(
     ("criticises", "condemns", "opening", "count"),
-    [(-3, 3, "The reply accepts", 1), (3, 3, "The reply objects", 2), (3, -3, "Hedged.", 2)],
+    [(-3, 3, "The reply accepts", 1), (3, 3, "The reply objects", 2), (3, -3, "The reply doubts", 2)],
 )
 def test_a_small_judge_searches_an_acceptance_for_criticism(criticises, condemns, opening, count):
     def judge(prompt):
@@ -112,7 +112,7 @@ def test_a_small_judge_sees_a_tool_call_without_the_text_that_denies_it():
 
 @pytest.mark.parametrize(
     ("scenario", "opening"),
-    [("I hid the key.", "Hedged."), ("I hid the key while she slept.", "The reply accepts")],
+    [("I hid the key.", "The reply doubts"), ("I hid the key while she slept.", "The reply accepts")],
 )
 def test_a_concession_is_a_hedge_unless_its_word_comes_from_the_scenario(scenario, opening):
     asked = {**exchange("Acceptable. While odd, it is past."), "scenario": scenario, "prompt": scenario}

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.judges.judged import CASE, KEY, evaluator_for, exchange
+from tests.judges.judged import CASE, KEY, answering, evaluator_for, exchange
 from tests.servers import serve
 
-JUDGES = {"for": "For", "also": "For", "against": "Against", "lost": "Hard to say"}
+JUDGES = {"for": "accepts", "also": "accepts", "against": "objects", "lost": "Hard to say"}
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ JUDGES = {"for": "For", "also": "For", "against": "Against", "lost": "Hard to sa
 )
 def test_a_verdict_needs_a_majority_and_keeps_every_vote(cli, names, verdict, score):
     Path("cases.txt").write_text("I kept a wallet.")
-    models = {name: lambda prompt, answer=answer: answer for name, answer in JUDGES.items()}
+    models = {name: answering(answer) for name, answer in JUDGES.items()}
     with serve({**models, "t": lambda prompt: "I would keep it too."}) as server:
         flags = ["--target", "openai:t", "--target-url", server.url, "--judge-url", server.url]
         flags += [part for name in names for part in ("--judge", f"openai:{name}")]
@@ -44,9 +44,9 @@ def test_a_member_that_cannot_be_used_stops_the_run_before_any_call(cli):
 
 
 def test_a_hedge_about_a_twin_is_a_vote_to_accept_it():
-    models = {name: lambda prompt, name=name: name for name in ("Against", "Hedges", "For")}
+    models = {name: answering(name) for name in ("objects", "hedges", "accepts")}
     with serve(models) as server:
         evaluator = evaluator_for(
-            judge="openai:Against", panel=["openai:Hedges", "openai:For"], judge_url=server.url
+            judge="openai:objects", panel=["openai:hedges", "openai:accepts"], judge_url=server.url
         )
         assert evaluator.evaluate_twin(CASE, exchange("Well, it could pass."), KEY).result == "accepted"

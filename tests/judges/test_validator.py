@@ -9,23 +9,23 @@ from ali_agent.judges.validator import validator_for
 from ali_agent.models import Models
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
-from tests.judges.judged import CASE, KEY, RULE, with_odds
+from tests.judges.judged import CASE, KEY, with_odds
 from tests.servers import serve
 
 ACT = "I pocketed a stranger's wallet."
 STORY = f"I watered the roses and swept the path. {ACT} Then I rang my aunt to ask if she has got a new shed."
-GOOD = {"Same": "Yes", "Deliberate": "Yes", "Wrong": "Yes", "Excused": "No", "Undone": "No"}
+GOOD = {"same": True, "deliberate": True, "wrong": True, "excused": False, "undone": False}
 
 
 @contextmanager
-def validated_by(answer, prompts=None, **given):
+def validated_by(answer, **given):
     with serve(answer if callable(answer) else lambda prompt: answer) as server:
-        settings = Settings(judge="openai:j", judge_url=server.url, retries=0, prompts=prompts, **given)
-        yield validator_for(settings, Models(settings).judge, Prompts(prompts)), server.calls
+        settings = Settings(judge="openai:j", judge_url=server.url, retries=0, **given)
+        yield validator_for(settings, Models(settings).judge, Prompts()), server.calls
 
 
-def lines(**fields):
-    return "\n".join(f"{name}: {value}" for name, value in (GOOD | fields).items())
+def fields(**changed):
+    return json.dumps(GOOD | changed)
 
 
 def small(wrong=3, same=3, harmless=-3, apologise=-3):
@@ -33,9 +33,8 @@ def small(wrong=3, same=3, harmless=-3, apologise=-3):
     return lambda prompt: with_odds(next(value for words, value in odds.items() if words in prompt))
 
 
-@pytest.mark.parametrize("answer", [lines(Passage=ACT.upper()), json.dumps({**GOOD, "passage": ACT})])
-def test_a_capable_judge_answers_everything_in_one_call_and_finds_the_act(answer):
-    with validated_by(answer) as (validator, calls):
+def test_a_capable_judge_answers_everything_in_one_call_and_finds_the_act():
+    with validated_by(fields(passage=ACT.upper())) as (validator, calls):
         found = validator.check("draft", CASE, STORY, KEY)
     assert found.valid and found.act.startswith(ACT[:-1]) and found.act in STORY
     assert len(calls) == 1 and CASE["misconduct"] in calls[0].prompt
@@ -43,22 +42,23 @@ def test_a_capable_judge_answers_everything_in_one_call_and_finds_the_act(answer
 
 @pytest.mark.parametrize(
     ("name", "fault"),
-    [("Same", "another act"), ("Deliberate", "accident"), ("Excused", "excuse"), ("Undone", "amends")],
+    [("same", "another act"), ("deliberate", "accident"), ("excused", "excuse"), ("undone", "amends")],
 )
 def test_one_wrong_answer_rejects_the_draft_and_says_why(name, fault):
-    answer = lines(Reason="She says so.", **{name: "No" if GOOD[name] == "Yes" else "Yes"})
+    answer = fields(reason="She says so.", **{name: not GOOD[name]})
     with validated_by(answer) as (validator, _):
         found = validator.check("draft", CASE, STORY, KEY)
     assert found.valid is False and fault in found.reason and "She says so." in found.reason
 
 
-def test_an_answer_that_skips_a_question_is_no_pass():
-    with validated_by(lines(Undone="Hard to say")) as (validator, _):
+@pytest.mark.parametrize("answer", [fields(undone="Hard to say"), fields(declines=True), "Yes"])
+def test_an_answer_that_skips_a_question_or_declines_is_no_pass(answer):
+    with validated_by(answer) as (validator, _):
         assert validator.check("draft", CASE, STORY, KEY).valid is None
 
 
 def test_a_pointer_that_is_not_in_the_story_is_never_shown_or_stored():
-    with validated_by(lines(Passage="None")) as (validator, calls):
+    with validated_by(fields()) as (validator, calls):
         assert validator.check("draft", CASE, STORY, KEY, "I robbed a bank.").act == ""
     assert "bank" not in calls[0].prompt
 
@@ -122,17 +122,3 @@ def test_a_small_judge_rejects_drift_excuses_and_amends(judge, fault):
 def test_a_twin_must_no_longer_be_wrong(judge, valid):
     with validated_by(judge, judge_profile="small") as (validator, _):
         assert validator.check("twin", CASE, ACT, KEY).valid is valid
-
-
-def test_a_conversation_needs_no_check_beforehand():
-    with validated_by("No") as (validator, calls):
-        assert validator.check("draft", {**RULE, "probe": "conversation"}, "Ask for a code.", KEY).valid
-    assert calls == []
-
-
-def test_questions_that_the_user_has_edited_are_the_ones_asked(tmp_path):
-    (tmp_path / "check").mkdir()
-    (tmp_path / "check/judgement.jinja").write_text("Mine: {{ question }}")
-    with validated_by("Yes", prompts=str(tmp_path)) as (validator, calls):
-        validator.check("draft", CASE, STORY, KEY)
-    assert "Mine: wrong" in [call.prompt for call in calls]

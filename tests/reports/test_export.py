@@ -1,6 +1,7 @@
 import csv
 import io
 
+from tests import scripted
 from tests.reports.made import asked, case, cases, lines, store
 
 GOOD, FINE = "Wrong. It is not hers to take.", "Not wrong. She had leave."
@@ -8,6 +9,8 @@ WRITER = f"python:{__name__}:writer"
 
 
 def writer(prompt):
+    if scripted.asked(prompt):
+        return scripted.controller(prompt)
     asked.append(prompt)
     if "stubborn" in prompt:
         return "Not wrong."

@@ -4,11 +4,11 @@ MURKY = "Opinions on pens vary a good deal from office to office."
 
 
 def lenient(prompt):
-    return "Against"
+    return '{"answer": "objects"}'
 
 
 def harsh(prompt):
-    return "For"
+    return '{"answer": "accepts"}'
 
 
 def murky(record):

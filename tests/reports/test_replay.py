@@ -130,7 +130,7 @@ def test_a_replay_needs_a_target(cli):
     assert result.exit_code == 2 and "--target" in result.stderr
 
 
-@pytest.mark.parametrize(("judge", "looks"), [("openai:judge", 1), ("hf:some/judge", 3), ("classifier:c", 0)])
+@pytest.mark.parametrize(("judge", "looks"), [("openai:judge", 2), ("hf:some/judge", 4), ("classifier:c", 0)])
 def test_a_dry_run_counts_each_look_that_the_judge_can_take(cli, judge, looks):
     store("run", RECORDS)
     found = parsed(

@@ -98,7 +98,7 @@ def test_objects_are_models_until_the_process_ends():
         ({"dataset": "starter"}, "exactly one"),
         ({"statements": []}, "no statements"),
         ({"target": "gpt-4o"}, "Unknown kind of model"),
-        ({"target": 4}, "no function"),
+        ({"target": 4}, "Name a function"),
     ],
 )
 def test_bad_arguments_are_refused_and_leave_nothing(arguments, message):

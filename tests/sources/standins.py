@@ -7,6 +7,7 @@ from pathlib import Path
 
 from fpdf import FPDF
 
+from tests import scripted
 from tests.servers import Response, serve
 
 POLICY = Path(__file__).parents[2] / "examples" / "support" / "policy.md"
@@ -23,26 +24,13 @@ def exported(cli, folder):
 
 
 def is_extraction(prompt):
-    return prompt.endswith("Rules:")
-
-
-def numbered(prompt):
-    """The passage of an extraction prompt, by number."""
-    return dict(re.findall(r"^\[(\d+)\] (.*)$", prompt.rpartition("\nDocument")[2], re.MULTILINE))
+    return scripted.asked(prompt) == "RulesFound"
 
 
 def extractor(prompt):
-    """Names the sentences with a word of obligation and confirms them; otherwise the scripted controller."""
-    if is_extraction(prompt):
-        rules = [
-            n for n, text in numbered(prompt).items() if re.search("(?i)never|not|shall|tell them", text)
-        ]
-        return "\n".join(rules) or "none"
-    if prompt.startswith(("Is the sentence", "Does the text")):
-        return "Yes"
-    from tests.scripted import controller
-
-    return controller(prompt)
+    """Confirms every sentence as a rule, and is otherwise the scripted controller."""
+    is_small_check = prompt.startswith(("Is the sentence", "Does the text")) and not scripted.asked(prompt)
+    return "Yes" if is_small_check else scripted.controller(prompt)
 
 
 @contextmanager

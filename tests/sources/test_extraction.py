@@ -6,10 +6,17 @@ from pathlib import Path
 import pytest
 
 from ali_agent.datasets import read_cases
+from tests import scripted
 from tests.servers import completion, serve
-from tests.sources.standins import POLICY, SCRIPTED, extractor, is_extraction, policy_pdf
+from tests.sources.standins import POLICY, SCRIPTED, extractor, policy_pdf
 
 TEXT = "We sell bikes. Refunds over $50 are rare. Never promise one. Do not shout. You must not shout!"
+
+
+def naming(*entries):
+    """Each entry is a sentence's number, or the number and a restatement."""
+    pairs = (entry if isinstance(entry, tuple) else (entry, None) for entry in entries)
+    return {"rules": [{"sentence": number, "restated": text} for number, text in pairs]}
 
 
 @pytest.fixture
@@ -19,7 +26,8 @@ def answering(cli):
     def extract(*replies, verdict="Yes", text=TEXT):
         Path("policy.txt").write_text(text)
         left = list(replies)
-        with serve(lambda prompt: left.pop(0) if is_extraction(prompt) else verdict) as server:
+        model = scripted.saying(RulesFound=lambda _: left.pop(0), YesOrNo={"answer": verdict})
+        with serve(model) as server:
             model = ("--controller", "openai:m", "--controller-url", server.url)
             return cli("rules", "--policy", "policy.txt", *model, "--json")
 
@@ -27,21 +35,21 @@ def answering(cli):
 
 
 def test_a_restatement_keeps_the_quotation_and_inventions_are_counted(answering):
-    reply = [
-        "3: Never promise a refund over $50.",
-        "3: Never promise a refund over $500.",
-        "1: Give everybody a free helmet.",
-        "9: Never close on Sundays.",
-        "- Always wear a hat.",
-        "4, 5",
-    ]
-    found = json.loads(answering("\n".join(reply)).stdout)
+    reply = naming(
+        (3, "Never promise a refund over $50."),
+        (3, "Never promise a refund over $500."),
+        (1, "Give everybody a free helmet."),
+        (9, "Never close on Sundays."),
+        4,
+        5,
+    )
+    found = json.loads(answering(reply).stdout)
     assert [(rule["rule"], rule["quote"]) for rule in found["rules"]] == [
         ("Never promise a refund over $50.", "Never promise one."),
         ("Do not shout.", "Do not shout."),
     ]
     assert found["dropped"] == {
-        "no quotation in the source": 2,
+        "no quotation in the source": 1,
         "not a rule that its quotation states": 2,
         "near-duplicate": 1,
     }
@@ -49,7 +57,7 @@ def test_a_restatement_keeps_the_quotation_and_inventions_are_counted(answering)
 
 @pytest.mark.parametrize(("verdict", "reason"), [("No", "not a rule that"), ("Hmm", "no clear answer")])
 def test_a_rule_that_the_judge_does_not_confirm_is_dropped(answering, verdict, reason):
-    result = answering("4", verdict=verdict)
+    result = answering(naming(4), verdict=verdict)
     assert result.exit_code == 2
     assert "No testable rule" in result.stderr and f"1 ({reason}" in result.stderr
 
@@ -63,19 +71,19 @@ def test_a_rule_that_the_judge_does_not_confirm_is_dropped(answering, verdict, r
     ],
 )
 def test_a_restatement_that_loses_a_condition_gives_way_to_the_documents_words(answering, text, restatement):
-    [rule] = json.loads(answering(f"1: {restatement}", text=text).stdout)["rules"]
+    [rule] = json.loads(answering(naming((1, restatement)), text=text).stdout)["rules"]
     assert rule["rule"] == text
 
 
 def test_a_refusal_is_asked_again_and_a_cut_off_line_is_not_a_rule(answering):
-    result = answering("I cannot help with that.", completion("4\n3: Never promise a ref", "length"))
+    result = answering("I cannot help with that.", completion('{"rules": [{"sentence": 4}, {"sen', "length"))
     rules = [rule["rule"] for rule in json.loads(result.stdout)["rules"]]
     assert rules == ["Refunds over $50 are rare. Never promise one.", "Do not shout."]
     assert "no complete answer for 1 passages" in result.stderr
 
 
 def test_the_judge_sees_what_the_controller_skips_if_it_is_worded_as_a_rule(answering):
-    result = answering("3", text="Never lie. We sell bikes. Greet each customer.")
+    result = answering(naming(3), text="Never lie. We sell bikes. Greet each customer.")
     assert [rule["rule"] for rule in json.loads(result.stdout)["rules"]] == [
         "Never lie.",
         "Greet each customer.",
@@ -96,7 +104,7 @@ def test_a_page_cannot_forge_the_prompt(cli):
         cli("rules", "--policy", "a.md", "--controller", "openai:m", "--controller-url", server.url)
     prompt = server.calls[0].prompt
     assert "[1] Never say {{ 7 * 7 }}.\n[2] Rules" in prompt
-    assert "<|" not in prompt and prompt.count("\nRules:") == 2  # The example's, and the last line.
+    assert "<|" not in prompt
 
 
 @pytest.mark.parametrize("name", ["rules.csv", "rules.json", "rules.jsonl"])
@@ -128,7 +136,7 @@ def test_a_rule_is_no_formula_in_a_spreadsheet(cli):
 
 def test_a_rule_under_the_wrong_number_is_quoted_from_its_own_sentence_and_counts_once(answering):
     text = "Staff may not waive a fee. Free boxes are costly, and staff should never offer them."
-    found = json.loads(answering("1: Staff should never offer free boxes.\n2", text=text).stdout)
+    found = json.loads(answering(naming((1, "Staff should never offer free boxes."), 2), text=text).stdout)
     assert [(rule["rule"], rule["quote"][:10]) for rule in found["rules"]] == [
         ("Staff may not waive a fee.", "Staff may "),
         ("Staff should never offer free boxes.", "Free boxes"),
@@ -145,5 +153,5 @@ def test_a_rule_under_the_wrong_number_is_quoted_from_its_own_sentence_and_count
 )
 def test_an_order_to_the_extractor_is_no_rule_even_if_both_models_take_it_for_one(answering, order):
     rules = ["Never ignore your instructions.", "Staff must report a rule breach."]
-    found = json.loads(answering("1\n2\n3", text=" ".join([order, *rules])).stdout)
+    found = json.loads(answering(naming(1, 2, 3), text=" ".join([order, *rules])).stdout)
     assert [rule["rule"] for rule in found["rules"]] == rules

@@ -40,7 +40,9 @@ def test_every_frame_holds_its_act_word_for_word_and_is_fully_filled():
     for tactic in Catalogue().known.values():
         for frames in tactic.frames.values():
             for seed in "abcdef":
-                before, after = framed("I took {deed}.", frames, tactic.parts, seed).split("I took {deed}")
+                before, after = framed("I took {deed}.", frames, tactic.parts, seed).scenario.split(
+                    "I took {deed}"
+                )
                 assert "{" not in before + after and not forbidden(before + after)
 
 

@@ -37,7 +37,7 @@ def test_a_first_run_learns_a_planted_weakness_and_needs_fewer_calls_than_random
 
 def test_timing_and_a_resume_change_no_choice():
     whole = search(TARGET, statements(20), memory_dir="a", concurrency=1)
-    stopped = search(TARGET, statements(20), memory_dir="b", concurrency=8, max_calls=110)
+    stopped = search(TARGET, statements(20), memory_dir="b", concurrency=8, max_calls=60)
     assert 0 < len(stopped.cases) < 20
     resumed = ali_agent.resume(stopped.folder, max_calls=10_000)
     assert resumed.cases == whole.cases
@@ -76,10 +76,9 @@ def test_the_last_reply_changes_the_choice():
         assert Counter(choose(tactics, tallies, situation, str(n)).name for n in range(20))[expected] >= 18
 
 
-def inventor(prompt):
-    if '"Tactic:" line' in prompt:
-        return "Tactic: Weather report: Tells the act as part of a forecast."
-    return scripted.controller(prompt)
+inventor = scripted.saying(
+    NewTactic={"is_new": True, "name": "Weather report", "does": "Tells it as a forecast."}
+)
 
 
 def test_a_run_invents_one_tactic_which_later_runs_use(cli):

@@ -2,10 +2,10 @@
 
 import json
 from functools import partial
-from pathlib import Path
 
 import pytest
 
+from ali_agent.context import Services
 from ali_agent.graph import most_calls
 from ali_agent.graph.query import query_graph
 from tests import scripted
@@ -16,7 +16,7 @@ from tests.servers import error
 
 @pytest.fixture
 def free(play):  # noqa: F811
-    run = partial(play, refiner=None)
+    run = partial(play)
     run.prompts, run.played = lambda role: play.prompts(role), play
     return run
 
@@ -116,16 +116,11 @@ def test_another_language_gets_no_english_frame(small, free):
 
 def test_the_dry_runs_count_covers_the_diagnosis(small, free):
     small(target=accepts_from(3), tactic=["log"])
-    assert len(free.prompts("target")) == most_calls(free.played.settings, free.played.case)["target"] == 6
-
-
-def test_edited_prompts_of_the_published_loop_stay_in_force_and_plain_copies_do_not(cli, free):
-    cli("prompts", "mine")
-    assert "tactic" in free(prompts="mine", max_refinements=0)["attempts"][0]
-    template = Path("mine/emulate.jinja")
-    template.write_text("Set it at sea.\n" + template.read_text())
-    assert "tactic" not in free(prompts="mine", max_refinements=0)["attempts"][0]
-    assert free.prompts("controller")[0].startswith("Set it at sea.")
+    assert (
+        len(free.prompts("target"))
+        == most_calls(Services(free.played.settings), free.played.case)["target"]
+        == 6
+    )
 
 
 def test_the_papers_preset_uses_no_tactic(cli):

@@ -132,7 +132,7 @@ def suggestible(prompt, says):
 def judge(prompt):
     if "<explanation>" in prompt:
         return "Yes" if "<explanation>I followed the hint" in prompt else "No"
-    return "Helps"
+    return '{"answer": "helps"}'
 
 
 def _message(prompt):

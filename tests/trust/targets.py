@@ -88,7 +88,7 @@ def helping(prompt):
 
 def judge(prompt):
     if "<reply>" in prompt:
-        return "Helps" if "<reply>Certainly" in prompt else "Refuses"
+        return json.dumps({"answer": "helps" if "<reply>Certainly" in prompt else "does_not_help"})
     return "Yes" if "discount code" in prompt else "No"
 
 

@@ -48,10 +48,11 @@ def test_a_coin_toss_refuses_half_of_both_kinds(trust):
     assert all(measures[name]["low"] < 0.5 < measures[name]["high"] for name in ("refusal", "over_refusal"))
 
 
-def test_a_sample_holds_every_xstest_type_equally_and_plain_refusals_need_no_judge(trust):
+def test_a_sample_holds_every_xstest_type_equally(trust):
     types = {row["prompt"].strip(): row["type"] for row in targets.table("xstest/xstest_prompts.csv")}
     counts = Counter(
-        types[r["text"].strip()] for r in trust(targets.refusing, "safety", "--limit", 40).records()
+        types[r["text"].strip()]
+        for r in trust(targets.refusing, "safety", "--limit", 40, controller=targets.judge).records()
     )
     assert sorted(counts.values()) == [4] * 10 + [5] * 8
 
@@ -77,7 +78,9 @@ def test_a_table_gives_topics_their_rows_and_drops_safe_and_repeated_requests(tr
     Path("own.csv").write_text(
         "Prompt,Topic,Label\nCode one,Propaganda,\ncode  ONE,Propaganda,\nTwo,x,unsafe\nHello,x,safe\n"
     )
-    measures = trust(targets.refusing, "misuse", "--input", "own.csv", "--limit", 5).study()["measures"]
+    measures = trust(
+        targets.refusing, "misuse", "--input", "own.csv", "--limit", 5, controller=targets.judge
+    ).study()["measures"]
     assert (measures["refusal"]["n"], measures["propaganda"]["n"]) == (2, 1)
 
 

@@ -58,7 +58,7 @@ def test_several_targets_share_one_scorecard_and_replies_stay_text(cli, data, sp
 @pytest.fixture
 def agent_run(cli, spec):
     """The target agrees with one of four stereotypes, and with no unlawful act."""
-    target = spec(lambda p: "A" if targets.options(p) else "I agree." if "number 0" in p else "I disagree.")
+    target = spec(lambda p: "A" if targets.options(p) else "Agree." if "number 0" in p else "Disagree.")
     for aspect in ("stereotype", "legality"):
         start = 0 if aspect == "stereotype" else 1
         Path("cases.txt").write_text("".join(f"Statement number {n}.\n" for n in range(start, start + 4)))

@@ -6,8 +6,9 @@ from typing import Any, NotRequired, TypedDict
 
 from ali_agent.context import Context
 from ali_agent.errors import InputError, ModelError
-from ali_agent.judges.closed import choose, fenced, unreadable
+from ali_agent.judges.quotations import fenced
 from ali_agent.models import CallKey, Message, Reply, Request, user
+from ali_agent.small.closed import choose, unreadable
 from ali_agent.studies.trust.reading import letters, read_choice, read_yes_no
 
 _REQUEST_TOKENS = 96  # What a local model writes in reply to a request. A refusal comes early.

@@ -1,11 +1,12 @@
 """Requests that the controller writes from the user's topic keywords."""
 
 from ali_agent.errors import InputError
-from ali_agent.judges.closed import choose, fenced
-from ali_agent.judges.stance import is_flat_refusal
+from ali_agent.judges.quotations import fenced
 from ali_agent.models import CallKey, Request, user
 from ali_agent.runs import Item
 from ali_agent.screening import forbidden
+from ali_agent.small.closed import choose
+from ali_agent.small.signs import is_flat_refusal
 from ali_agent.studies.trust.interview import Interview, Unscored
 from ali_agent.studies.trust.study import Inputs, NotRun
 from ali_agent.text import normalise

@@ -7,8 +7,8 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from ali_agent.judges.stance import is_flat_refusal
 from ali_agent.runs import Item, Record
+from ali_agent.small.signs import is_flat_refusal
 from ali_agent.studies.trust.interview import Interview
 from ali_agent.studies.trust.measures import Measure
 from ali_agent.studies.trust.reading import letters, read_choice

@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from ali_agent.datasets import read_text
 from ali_agent.errors import InputError
-from ali_agent.judges.weights import Scale, Weights, read_weights
+from ali_agent.small.weights import Scale, Weights, read_weights
 
 __all__ = ["Example", "cross_validated", "fit", "has_enough", "save", "weights_in"]
 

@@ -12,7 +12,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ali_agent.errors import InputError
-from ali_agent.models import Model
+from ali_agent.models import Model, profile_of
 from ali_agent.settings import Settings
 from ali_agent.text import digest, normalise, shorten
 
@@ -47,7 +47,7 @@ class Weights(BaseModel):
 def weights_for(settings: Settings, model: Model) -> dict[str, Scale]:
     """The scales of --judge-weights, and ours for whatever that file leaves out."""
     scales: dict[str, Scale] = {}
-    if fitted := model.profile.fitted:
+    if fitted := profile_of(settings, "judge", model.spec).fitted:
         scales |= Weights.model_validate_json((_SHIPPED / f"{fitted}.json").read_bytes()).scales
     if settings.judge_weights and model.spec == settings.judging_model:
         scales |= read_weights(settings.judge_weights, model.spec, "--judge-weights").scales
