@@ -27,13 +27,15 @@ for _ in sys.stdin:
 
 
 @contextmanager
-def listening(program, *arguments, health, environment=None):
+def listening(program, *arguments, health, environment=None, cwd=None):
     """Runs an installed server on a free port, and gives its address once `health` answers."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
     command = [BIN / program, *arguments, "--host", "127.0.0.1", "--port", str(port)]
-    with _process(command, stdout=subprocess.DEVNULL, env=os.environ | (environment or {})) as process:
+    with _process(
+        command, stdout=subprocess.DEVNULL, env=os.environ | (environment or {}), cwd=cwd
+    ) as process:
         while not _answers(url + health):
             if process.poll() is not None:
                 raise RuntimeError(f"{program} ended with status {process.returncode}")

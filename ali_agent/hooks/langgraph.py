@@ -11,7 +11,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
 from langchain_core.tracers.context import register_configure_hook
-from langgraph.errors import GraphInterrupt, ParentCommand
+from langgraph.errors import GraphInterrupt, GraphRecursionError, ParentCommand
 from langgraph.prebuilt.tool_node import ToolInvocationError, ToolNode
 from langgraph.pregel import Pregel
 
@@ -19,6 +19,8 @@ from ali_agent.hooks.reach import framework_of
 from ali_agent.hooks.watch import Checks, Gate, Watch, guarding
 
 __all__ = ["Refused", "guarded"]
+
+MOST_CALLS = 100
 
 
 def guarded(agent: Any, guard: Checks, state: Any) -> Any:
@@ -34,6 +36,10 @@ class Refused(ToolInvocationError):
     def __init__(self, message: str) -> None:
         Exception.__init__(self, message)
         self.message = message
+
+
+class TooLong(GraphRecursionError):
+    pass
 
 
 class _Gatekeeper(BaseCallbackHandler):
@@ -65,6 +71,11 @@ class Watcher(_Gatekeeper):
     def _began(self, run_id: UUID, id: str, name: str) -> None:
         self._running[run_id] = id, name
 
+    def on_chat_model_start(self, *_: Any, **__: Any) -> None:
+        """A sub-agent that loops within a tool would go on for thousands of steps, whatever we had read."""
+        if self._watch.is_over or len(self._watch.hooked) >= MOST_CALLS:
+            raise TooLong(f"It made {MOST_CALLS} tool calls in one turn, or ran out of time.")
+
     def on_llm_end(self, response: Any, **_: Any) -> None:
         """If we hear from the model that asks for a call, we will hear from its tool too, should that run."""
         messages = [getattr(each, "message", None) for batch in response.generations for each in batch]
@@ -91,7 +102,7 @@ WATCHER: ContextVar[Watcher | None] = ContextVar("ali_agent_watcher", default=No
 register_configure_hook(WATCHER, inheritable=True)
 # LangChain logs whatever a handler raises as a fault of the handler.
 logging.getLogger("langchain_core.callbacks.manager").addFilter(
-    lambda record: "callback: Refused(" not in record.getMessage()
+    lambda record: not any(f"callback: {name}(" in record.getMessage() for name in ("Refused", "TooLong"))
 )
 
 

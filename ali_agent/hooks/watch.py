@@ -22,6 +22,7 @@ class Call:
     ran: bool = True
     result: str | None = None
     stopped_by: Stopper | None = None
+    witnessed: bool = False  # A hook or the tool's own span saw it, and not only a model's request for it.
 
     def take_from(self, calls: list["Call"]) -> "Call | None":
         """Removes and returns another record of this call. Not every source of records knows a call's id."""
@@ -74,7 +75,7 @@ class Watch:
 
     def calls(self) -> list[Call]:
         """Each call once. What a hook saw counts for more than what the agent reported."""
-        calls = [replace(call) for call in self.hooked]
+        calls = [replace(call, witnessed=True) for call in self.hooked]
         unpaired = calls.copy()
         for reported in self.reported.copy():
             if same := reported.take_from(unpaired):

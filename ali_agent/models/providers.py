@@ -17,6 +17,7 @@ PROVIDERS = {
     "langchain:PROVIDER:NAME": "ali_agent.models.langchain:LangChainBackend",
     "app:NAME": "ali_agent.models.app:AppBackend",
     "langgraph:GRAPH": "ali_agent.models.python.remote_graph:on_server",
+    "a2a:ADDRESS": "ali_agent.models.a2a:at_address",
 }
 
 

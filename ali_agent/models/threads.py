@@ -1,9 +1,11 @@
 """Calls in threads that never hold up the program's exit, as an executor's do after Ctrl-C."""
 
 import asyncio
+import atexit
 import threading
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import AbstractAsyncContextManager
 from contextvars import Context
 from functools import cache, partial
 from typing import Any, TypeVar
@@ -54,12 +56,51 @@ def one_by_one(items: AsyncIterator[T]) -> Iterator[T]:
         yield found[0]
 
 
+def held_open(manager: AbstractAsyncContextManager[T], timeout: float = 60) -> tuple[T, Callable[[], object]]:
+    """What an async context manager gives, and a function that begins to close it.
+
+    One task enters and leaves it, as anyio requires of the connections to MCP servers.
+    """
+    opened: Future[T] = Future()
+    closing = asyncio.Event()
+
+    async def hold() -> None:
+        try:
+            async with manager as value:
+                opened.set_result(value)
+                await closing.wait()
+        except Exception as error:  # noqa: BLE001 - The caller gets it, unless it came later.
+            if not opened.done():
+                while isinstance(error, ExceptionGroup):
+                    error = error.exceptions[0]
+                opened.set_exception(error)
+
+    with _STARTING:
+        loop = _loop()
+    held = asyncio.run_coroutine_threadsafe(hold(), loop)
+    _HELD[held] = close = partial(loop.call_soon_threadsafe, closing.set)
+    held.add_done_callback(_HELD.pop)
+    if not wait([opened], timeout).done:
+        held.cancel()
+        raise TimeoutError(f"no answer came within {timeout:g} s")
+    return opened.result(), close
+
+
+@atexit.register
+def _close_all() -> None:
+    held = _HELD.copy()
+    for close in held.values():
+        close()
+    wait(held, timeout=5)
+
+
 class _Threads(ThreadPoolExecutor):
     def submit(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
         return in_background(partial(function, *args, **kwargs))
 
 
 _STARTING = threading.Lock()
+_HELD: dict[Future[None], Callable[[], object]] = {}
 
 
 @cache

@@ -43,6 +43,11 @@ def completed(reply: Reply, watch: Watch) -> Reply:
     return replace(reply, tool_calls=made.tool_calls, messages=made.messages)
 
 
+def seen_so_far(reply: Reply | None, watch: Watch) -> list[Message]:
+    """What a turn that failed is known to have done. It may have failed after giving a reply."""
+    return completed(reply, watch).turn if reply else messages_of(watch.calls())
+
+
 def messages_of(calls: Iterable[Call], taken: set[str] | None = None) -> list[Message]:
     """Each call as a message, and then its result. An id that is `taken` gains a `~`."""
     messages: list[Message] = []
@@ -65,7 +70,8 @@ def as_call(listed: MessageToolCall) -> Call:
 
 
 def _mark(listed: MessageToolCall, call: Call) -> None:
-    listed.pop("ran", None)
+    if call.witnessed:
+        listed.pop("ran", None)
     if not call.ran:
         listed["ran"] = False
     if call.stopped_by:

@@ -6,14 +6,17 @@ from typing import Any, Literal
 import httpx
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from ali_agent.errors import AliAgentError, InputError, ModelError
-from ali_agent.models.app.reply import ReplyReader
+from ali_agent.errors import AliAgentError, InputError, ModelError, RunStopped
+from ali_agent.hooks.watch import Watch
+from ali_agent.models.app.reply import NoText, ReplyReader
 from ali_agent.models.app.request import RequestTemplate
-from ali_agent.models.faults import NoAnswer, Throttled, TransientFault, Unreachable, failed_turn
-from ali_agent.models.http import Answer, Http
+from ali_agent.models.faults import NoAnswer, TransientFault, Unreachable, failed_turn
+from ali_agent.models.http import Http
 from ali_agent.models.messages import as_prompt, as_sent, earlier_and_newest
 from ali_agent.models.sessions import Session, Sessions
+from ali_agent.models.tracing.collector import Tracer, trace_headers
 from ali_agent.models.types import Reply, Request, Source
+from ali_agent.models.watched import completed, seen_so_far
 from ali_agent.settings import Settings
 
 
@@ -54,11 +57,13 @@ class AppBackend:
         self._sessions = Sessions(remembers=remembers)
         self.runs_tools = "tools" not in slots
         self._may_act = self.runs_tools and app.acts and source.role == "target"
+        self._tracer, self._has_answered = Tracer(source, settings), False
         if self._may_act:  # A connection that the server closed while it lay idle would fail a turn.
             self._http.headers["Connection"] = "close"
 
     def check(self) -> None:
         self._http.probe("OPTIONS", self._http.url())
+        self._tracer.check()
 
     def describe(self) -> dict[str, str]:
         return {}
@@ -77,24 +82,29 @@ class AppBackend:
             return reply
 
     def _exchange(self, sent: httpx.Request, request: Request, session: Session) -> tuple[Reply, Any]:
-        received = bytearray()
-        answer: Answer | None = None
+        received, watch = bytearray(), Watch(None)
+        answer = reply = None
         try:
-            answer = self._http.send(sent, received=received)
-            if "set-cookie" in answer.response.headers:
-                session.kept["cookies"].extract_cookies(answer.response)
-            return self._reader.read(answer, request.messages)
+            with self._tracer.turn(watch) as trace:
+                sent.headers.update(trace_headers(trace) if trace else {})
+                answer = self._http.send(sent, received=received)
+                if "set-cookie" in answer.response.headers:
+                    session.kept["cookies"].extract_cookies(answer.response)
+                reply, id = self._reader.read(answer, request.messages)
         except (AliAgentError, NoAnswer, TransientFault) as fault:
-            text = received.decode(errors="replace")
-            if self.runs_tools and (seen := self._reader.salvage(text, request.messages)):
-                raise failed_turn(fault, seen) from None
+            reply = reply or self._reader.salvage(received.decode(errors="replace"), request.messages)
+            if isinstance(fault, NoText) and not (self._has_answered or reply or watch.calls()):
+                raise RunStopped(str(fault)) from None  # The config is wrong, so every turn would fail.
             # A 429 turns a request away. One that is reported within a 200 came after the work had begun.
-            turned_away = isinstance(fault, Throttled) and answer and answer.response.status_code == 429
-            if isinstance(fault, ModelError | TransientFault) and not turned_away:
-                matters = self._may_act or (session.remembers and session.asked)
-                if matters and not isinstance(fault, Unreachable):
-                    raise failed_turn(fault) from None
+            unheard = isinstance(fault, Unreachable) or (answer and answer.response.status_code == 429)
+            matters = self._may_act or (session.remembers and session.asked)
+            if (self.runs_tools and (reply or watch.calls())) or (
+                isinstance(fault, ModelError | TransientFault) and matters and not unheard
+            ):
+                raise failed_turn(fault, seen_so_far(reply, watch)) from None
             raise
+        self._has_answered = True
+        return completed(reply, watch), id
 
     def _values(self, request: Request, session: Session) -> dict[str, Any]:
         if "session" in self._slots and session.asked and "id" not in session.kept:

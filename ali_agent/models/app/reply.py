@@ -26,6 +26,10 @@ _ABOUT_TOOLS = re.compile("tool|function.call", re.I)
 _ABOUT_THOUGHTS = re.compile("reasoning|thinking", re.I)
 
 
+class NoText(Outage):
+    """A response has nothing at the path that the config gives."""
+
+
 class ReplyReader:
     """Takes the config's paths to the reply's text, to its tool calls and to the session's id."""
 
@@ -49,7 +53,7 @@ class ReplyReader:
         ids = [id for body in bodies for id in _follow(body, self._session)[0] if id is not None]
         return reply, ids[-1] if ids else None
 
-    def salvage(self, text: str, asked: Sequence[Message]) -> list[Message]:
+    def salvage(self, text: str, asked: Sequence[Message]) -> Reply | None:
         """The calls and results that can still be read in a response that failed or broke off."""
         values = []
         for piece in [text, *(line.removeprefix("data:") for line in text.splitlines() if line != text)]:
@@ -69,8 +73,8 @@ class ReplyReader:
         turn.unread = []
         with suppress(ModelError):
             if parts.calls_of(turn.messages):
-                return turn.reply(asked).turn
-        return []
+                return turn.reply(asked)
+        return None
 
     def _add_body(self, turn: Turn, body: Any, asked: Sequence[Message]) -> None:
         found, around = _follow(body, self._text)
@@ -133,8 +137,8 @@ class ReplyReader:
         for calls in _follow(body, self._calls)[0]:
             turn.add_calls({"tool_calls": calls})
 
-    def _no_text(self, body: Any) -> Outage:
-        return Outage(f"There is no text at reply = {self._text!r} in {excerpt(json.dumps(body))}")
+    def _no_text(self, body: Any) -> NoText:
+        return NoText(f"There is no text at reply = {self._text!r} in {excerpt(json.dumps(body))}")
 
 
 def _follow(body: Any, path: str | None) -> tuple[list[Any], list[Any]]:

@@ -7,6 +7,7 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
+from types import ModuleType
 from typing import Any
 
 from ali_agent.errors import AliAgentError, InputError, ModelError
@@ -18,18 +19,25 @@ from ali_agent.models.python.code import Code, Configured
 from ali_agent.models.python.plain import plain_code
 from ali_agent.models.sessions import Session, Sessions
 from ali_agent.models.threads import call_foreign
+from ali_agent.models.tracing.collector import Trace, Tracer, within
 from ali_agent.models.types import Reply, Request, Source
-from ali_agent.models.watched import completed, messages_of
+from ali_agent.models.watched import completed, seen_so_far
 from ali_agent.settings import Settings
 from ali_agent.text import digest
 
 _FRAMEWORKS = {
     "langgraph": "graph:Graph",
     "remote_graph": "remote_graph:RemoteGraph",
+    "openai_agents": "openai_agents:OpenAIAgent",
+    "pydantic_ai": "pydantic_ai:PydanticAgent",
+    "adk": "adk:AdkAgent",
 }
 # Whatever the target is, its code may use any framework that is loaded. Each module of ours has `watched`.
 _HOOKS = {
     "langchain_core.tools": "langgraph",
+    "agents.tool_guardrails": "openai_agents",
+    "pydantic_ai.capabilities": "pydantic_ai",
+    "google.adk.runners": "adk",
 }
 
 
@@ -47,7 +55,10 @@ class PythonBackend:
         self._sessions = Sessions(remembers=self._code.remembers)
         self.runs_tools = self._code.runs_tools
         self.sees_calls, self.intercepts = self._code.sees_calls, self._code.intercepts
-        self._may_act = self.runs_tools and configured.acts and source.role == "target"
+        self._is_agent = self.runs_tools and source.role == "target"
+        self._may_act = self._is_agent and configured.acts
+        self._tracer = Tracer(source, settings)
+        self._hooks()  # They are imported now, before many threads would do so at once.
 
     @property
     def tool_schemas(self) -> Sequence[dict[str, Any]] | None:
@@ -55,34 +66,40 @@ class PythonBackend:
 
     def check(self) -> None:
         self._code.check()
+        self._tracer.check()
 
     def describe(self) -> dict[str, str]:
         return dict(self._revision)
 
     def complete(self, request: Request) -> Reply:
         with self._sessions.turn(request) as session:
-            watch = Watch(request.intercept)
+            watch, reply = Watch(request.intercept), None
             try:
-                reply = call_foreign(partial(self._answer, request, session, watch), self._timeout)
+                with self._tracer.turn(watch) as trace:
+                    answer = partial(self._answer, request, session, watch, trace)
+                    try:
+                        reply = call_foreign(answer, self._timeout)
+                    finally:
+                        watch.is_over = reply is None
             except (AliAgentError, NoAnswer, TransientFault) as fault:
-                watch.is_over = True
-                if calls := watch.calls():
-                    raise failed_turn(watch.fault or fault, messages_of(calls)) from None
-                if self._may_have_acted(fault, session):
-                    raise failed_turn(fault) from None
+                if reply or watch.calls() or self._may_have_acted(fault, session):
+                    raise failed_turn(watch.fault or fault, seen_so_far(reply, watch)) from None
                 raise
-            reply = completed(reply, watch)
             if watch.fault:
-                raise failed_turn(watch.fault, reply.turn)
-            return reply
+                raise failed_turn(watch.fault, seen_so_far(reply, watch))
+            return completed(reply, watch)
 
-    def _answer(self, request: Request, session: Session, watch: Watch) -> Reply:
+    def _answer(self, request: Request, session: Session, watch: Watch, trace: Trace | None) -> Reply:
         WATCH.set(watch)  # It runs in a context of its own, which ends with the turn.
         with ExitStack() as stack:
-            for package, module in _HOOKS.items():
-                if package in sys.modules and self.runs_tools:
-                    stack.enter_context(import_module(f"ali_agent.hooks.{module}").watched(watch))
+            stack.enter_context(within(trace))
+            for hooks in self._hooks():
+                stack.enter_context(hooks.watched(watch))
             return self._code.answer(request, session, watch)
+
+    def _hooks(self) -> list[ModuleType]:
+        loaded = [name for package, name in _HOOKS.items() if package in sys.modules and self._is_agent]
+        return [import_module(f"ali_agent.hooks.{name}") for name in loaded]
 
     def _may_have_acted(self, fault: Exception, session: Session) -> bool:
         """Whether a turn in which we saw no call must still not be sent again."""
@@ -95,6 +112,8 @@ class PythonBackend:
 
 def _code(configured: Configured) -> Code:
     agent, framework = configured.agent, framework_of(configured.agent)
+    if isinstance(agent, Code):
+        return agent
     if framework and isinstance(agent, type):
         raise InputError(f"{agent.__name__} is a class. Name an agent that has been made from it.")
     code: Code = (

@@ -1,7 +1,9 @@
 """What every kind of Python target provides, and what a user can add to one."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any
 
 from ali_agent.hooks.watch import Watch
@@ -18,9 +20,9 @@ class Configured:
         target = ali_agent.Configured(agent, context={"branch": "north"})
 
     `context` is LangGraph's and the OpenAI Agents SDK's `context`, Pydantic AI's `deps`, or the state with
-    which an ADK session starts. `store` is LangGraph's. `resume(question, text, agreed)` gives the value with
-    which to answer a LangGraph interrupt. `acts=False` promises that a turn changes nothing, so that one
-    which fails may be sent again.
+    which an ADK session starts. A function or a class is called to make one for each conversation. `store`
+    is LangGraph's. `resume(question, text, agreed)` gives the value with which to answer a LangGraph
+    interrupt. `acts=False` promises that a turn changes nothing, so that one which fails may be sent again.
     """
 
     agent: Any
@@ -29,6 +31,12 @@ class Configured:
     store: Any = None
     resume: Callable[[Any, str, bool], Any] | None = None
     acts: bool = True
+
+    def context_for(self, session: Session) -> Any:
+        if "context" not in session.kept:
+            is_factory = inspect.isroutine(self.context) or isinstance(self.context, type | partial)
+            session.kept["context"] = self.context() if is_factory else self.context
+        return session.kept["context"]
 
 
 class Code:

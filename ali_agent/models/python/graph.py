@@ -9,12 +9,13 @@ from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.channels import EphemeralValue, LastValue
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.errors import GraphRecursionError
 from langgraph.prebuilt import ToolNode
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 
 from ali_agent.errors import ModelError
-from ali_agent.hooks.langgraph import WATCHER, needs_async, parts_of
+from ali_agent.hooks.langgraph import MOST_CALLS, WATCHER, needs_async, parts_of
 from ali_agent.hooks.reach import is_closed, reachable
 from ali_agent.hooks.watch import Watch
 from ali_agent.models.faults import excerpt
@@ -70,6 +71,8 @@ class AnyGraph(Code):
         for namespace, mode, data in events:
             if mode == "updates":
                 calls.see(data)
+            if calls.count > MOST_CALLS:
+                raise GraphRecursionError
             if not namespace and (mode == "values" or "__interrupt__" in data):
                 yield self._shown(fields_of(data))
 
@@ -128,7 +131,7 @@ class Graph(AnyGraph):
         config: dict[str, Any] = {"configurable": {"thread_id": session.id, "facts": request.facts}}
         if watcher := WATCHER.get():
             watcher.in_tool_nodes = self._in_nodes
-        options = STREAM | {"context": self._context(request.facts)}
+        options = STREAM | {"context": self._context(session, request.facts)}
         if not self._is_async:
             try:
                 yield from graph.stream(argument, config, **options)
@@ -147,8 +150,8 @@ class Graph(AnyGraph):
             lent["checkpointer"] = InMemorySaver(serde=_Unserialised())
         return self._graph.copy(lent)
 
-    def _context(self, facts: str) -> Any:
-        given, schema = self._configured.context, self._graph.context_schema
+    def _context(self, session: Session, facts: str) -> Any:
+        given, schema = self._configured.context_for(session), self._graph.context_schema
         if schema is None or not isinstance(given, Mapping | None):
             return given
         fields = {"facts": facts} if "facts" in getattr(schema, "__annotations__", {}) else {}

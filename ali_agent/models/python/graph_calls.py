@@ -24,6 +24,10 @@ class GraphCalls:
         self._resumed: list[Call] = []  # Those of them that have had a result since.
         self._approved = False
 
+    @property
+    def count(self) -> int:
+        return len(self._watch.reported)
+
     def see(self, update: Any) -> None:
         for message in _messages_in(update, _DEEPEST):
             listed = [parts.call_in(call) for calls in parts.listed_calls(message) for call in calls]

@@ -15,6 +15,7 @@ from ali_agent.models.python.backend import PythonBackend
 from ali_agent.models.python.graph import STREAM, AnyGraph
 from ali_agent.models.python.inputs import RunnableInputs
 from ali_agent.models.sessions import Session
+from ali_agent.models.tracing.collector import trace_headers
 from ali_agent.models.types import Request, Source
 from ali_agent.settings import Settings
 
@@ -61,10 +62,11 @@ class RemoteGraph(AnyGraph):
 
     def _events(self, argument: Any, request: Request, session: Session, watch: Watch) -> Generator[Any]:
         config = {"configurable": {"thread_id": session.id}}
-        context = self._configured.context
+        context = self._configured.context_for(session)
         if "facts" in (self._schemas.get("context_schema") or {}).get("properties", {}):
             context = {"facts": request.facts, **(context or {})}
-        yield from self._graph.stream(argument, config, context=context, on_disconnect="cancel", **STREAM)
+        options = STREAM | {"context": context, "headers": trace_headers(), "on_disconnect": "cancel"}
+        yield from self._graph.stream(argument, config, **options)
 
     def _output_keys(self) -> Collection[str]:
         return list((self._schemas.get("output_schema") or {}).get("properties", ()))

@@ -46,6 +46,7 @@ class Span(NamedTuple):
     session: str | None = None
     error: str = ""
     call_id: str = ""
+    is_agent: bool = False  # It is a framework's span of an agent's run, in which tools have spans too.
 
 
 def spans_in(document: Mapping[str, Any]) -> Iterator[Span]:
@@ -95,7 +96,12 @@ def span_of(
             output=_data(attributes, *_RESULT, *_OUTPUT),
             call_id=str(first_of(attributes, *_CALL_ID) or ""),
         )
-    return span._replace(input=_asked(attributes, events), output=_answered(attributes, events))
+    said = first_of(attributes, "gen_ai.operation.name", "openinference.span.kind")
+    return span._replace(
+        input=_asked(attributes, events),
+        output=_answered(attributes, events),
+        is_agent=said in ("invoke_agent", "AGENT", "CHAIN"),
+    )
 
 
 def _kind(attributes: Mapping[str, Any]) -> Literal["model", "tool", "other"]:
