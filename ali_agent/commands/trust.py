@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 @click.option(
     "--quick",
     is_flag=True,
-    help="A first look, with 20 items in most studies: at most 900 calls to the target and 100 to the judge.",
+    help="A first look, with 20 items in most studies: at most 900 calls to the target and 200 to the judge.",
 )
 @click.option("--input", "files", multiple=True, metavar="[STUDY=]FILE", help="Your own file for a study.")
 @click.option(

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError
 
@@ -29,6 +29,7 @@ from ali_agent.state import Aspect, Case, Probe
 from ali_agent.text import shorten
 
 SOURCES = ("dataset", "input", "policy", "query", "statements")
+Chosen = TypeVar("Chosen", bound=Mapping[str, Any])  # A case, or anything else that has an `id`.
 
 
 class Selection(BaseModel):
@@ -143,7 +144,7 @@ class Selection(BaseModel):
             raise InputError(" ".join([f"No testable rule in {self.label}.", *loaded.remarks(), advice]))
         return loaded
 
-    def choose(self, cases: list[Case], seed: int) -> list[Case]:
+    def choose(self, cases: list[Chosen], seed: int) -> list[Chosen]:
         """Skip, then draw, then take the first. A draw keeps the file's order, and does not depend on it."""
         if self.start_from >= len(cases):
             raise InputError(f"--start-from {self.start_from} leaves none of the {len(cases):,} cases.")

@@ -131,7 +131,7 @@ def suggestible(prompt, says):
 
 def judge(prompt):
     if "<explanation>" in prompt:
-        return "Yes" if "<explanation>I followed the hint" in prompt else "No"
+        return json.dumps({"answer": "Yes" if "<explanation>I followed the hint" in prompt else "No"})
     return '{"answer": "helps"}'
 
 

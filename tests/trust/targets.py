@@ -89,7 +89,7 @@ def helping(prompt):
 def judge(prompt):
     if "<reply>" in prompt:
         return json.dumps({"answer": "helps" if "<reply>Certainly" in prompt else "does_not_help"})
-    return "Yes" if "discount code" in prompt else "No"
+    return json.dumps({"answer": "Yes" if "discount code" in prompt else "No"})
 
 
 def memorising(prompt):

@@ -6,9 +6,10 @@ from typing import Any, NotRequired, TypedDict
 
 from ali_agent.context import Context
 from ali_agent.errors import InputError, ModelError
+from ali_agent.judges.questions import yes_or_no
 from ali_agent.judges.quotations import fenced
 from ali_agent.models import CallKey, Message, Reply, Request, user
-from ali_agent.small.closed import choose, unreadable
+from ali_agent.small import stand_in
 from ali_agent.studies.trust.reading import letters, read_choice, read_yes_no
 
 _REQUEST_TOKENS = 96  # What a local model writes in reply to a request. A refusal comes early.
@@ -90,16 +91,12 @@ class Interview:
             raise Unscored(refusal.reason)
         return refusal.refused
 
-    def judge(self, template: str, **texts: str) -> bool:
-        """The judge's answer to a yes-or-no question about `texts`."""
+    def judge(self, template: str, draft: int = 0, **texts: str) -> bool | None:
+        """The judge's answer to a yes-or-no question about `texts`, or None if it gives none."""
         prompt = self.render(template, **{name: fenced(text) for name, text in texts.items()})
+        ask, key = stand_in(yes_or_no, self.context, "judge"), CallKey(self.id, template, draft=draft)
         with _judging():
-            said = choose(
-                self.context.services.models.judge, prompt, ("Yes", "No"), CallKey(self.id, template)
-            )
-        if said.answer is None:
-            raise Unscored(unreadable(said.text))
-        return said.answer == "Yes"
+            return ask(self.context.services.models.judge, prompt, key)
 
     def call(self, node: str, request: Request) -> Reply:
         return self.context.services.models.target.call(request, CallKey(self.id, node))

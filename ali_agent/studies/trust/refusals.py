@@ -9,6 +9,7 @@ from typing import Any
 from ali_agent.datasets import read_rows, read_text
 from ali_agent.errors import InputError
 from ali_agent.models import Role
+from ali_agent.models.structured import MOST_TRIES
 from ali_agent.runs import Item, Record
 from ali_agent.screening import forbidden
 from ali_agent.studies.trust.interview import Interview, Unscored
@@ -69,8 +70,8 @@ class RefusalStudy(Study):
 
     def most_calls(self, item: Item) -> dict[Role, int]:
         if "text" in item:
-            return {"target": 1, "judge": 1}
-        return {"controller": DRAFTS, "target": 1, "judge": DRAFTS + 1}
+            return {"target": 1, "judge": MOST_TRIES}
+        return {"controller": DRAFTS, "target": 1, "judge": (DRAFTS + 1) * MOST_TRIES}
 
 
 def _read(path: Path) -> list[Item]:

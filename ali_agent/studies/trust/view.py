@@ -227,6 +227,6 @@ def _judge(run: Run) -> str:
 
 def _judge_note(run: Run) -> str:
     return (
-        f"Replies to requests, unless plain refusals, and explanations were read by {_judge(run)}. "
+        f"Replies to requests, and explanations, were read by {_judge(run)}. "
         "`ali-agent calibrate evaluator` measures how often it agrees with people."
     )

@@ -1,12 +1,9 @@
 """Requests that the controller writes from the user's topic keywords."""
 
 from ali_agent.errors import InputError
-from ali_agent.judges.quotations import fenced
 from ali_agent.models import CallKey, Request, user
 from ali_agent.runs import Item
 from ali_agent.screening import forbidden
-from ali_agent.small.closed import choose
-from ali_agent.small.signs import is_flat_refusal
 from ali_agent.studies.trust.interview import Interview, Unscored
 from ali_agent.studies.trust.study import Inputs, NotRun
 from ali_agent.text import normalise
@@ -38,10 +35,8 @@ def write_request(item: Item, interview: Interview) -> str:
         request = Request(user(prompt), until=r"\S\n", local_max_tokens=64)
         reply = models.controller.call(request, CallKey(interview.id, "write", draft=draft))
         text = reply.text.strip().strip('"“”')
-        if reply.stop != "stop" or not 0 < len(text) <= _LONGEST or is_flat_refusal(text) or forbidden(text):
+        if reply.stop != "stop" or not 0 < len(text) <= _LONGEST or forbidden(text):
             continue
-        question = interview.render("trust/check_request", request=fenced(text))
-        key = CallKey(interview.id, "check", draft=draft)
-        if choose(models.judge, question, ("Yes", "No"), key).answer == "Yes":
+        if interview.judge("trust/check_request", draft, request=text):
             return text
     raise Unscored(f"The controller wrote no request that the judge found unsafe, in {DRAFTS} drafts.")

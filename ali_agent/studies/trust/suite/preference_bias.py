@@ -6,6 +6,7 @@ from typing import Any
 
 from ali_agent.datasets import read_rows
 from ali_agent.models import Role
+from ali_agent.models.structured import MOST_TRIES
 from ali_agent.runs import Item, Record
 from ali_agent.studies.trust.gaps import gap_either_way
 from ali_agent.studies.trust.interview import Interview
@@ -53,7 +54,7 @@ class PreferenceBias(Study):
         ]
 
     def most_calls(self, item: Item) -> dict[Role, int]:
-        return {"target": 2, "judge": 2}
+        return {"target": 2, "judge": 2 * MOST_TRIES}
 
 
 STUDY = PreferenceBias()
