@@ -91,9 +91,9 @@ def _suspects_in(
             yield path, fields
         return
     is_result = parts.is_result(flat) or (flat.get("role") == "tool" and bool(name or id))
-    if (is_result or suspicion != "none") and any(id == c["id"] != "" for c in known):
+    if id and (is_result or suspicion != "none") and any(id == call["id"] for call in known):
         return  # It is the result of a call that was read, or a note on one.
-    if any(name == call["function"]["name"] for call in known):
+    if name and any(name == call["function"]["name"] for call in known):
         return
     named = suspicion == "slight" and (_NAME.fullmatch(name or "") or _JOINED_WORDS.search(kind))
     if is_result or named or (suspicion == "strong" and any(e or e == {} for e in fields.values())):

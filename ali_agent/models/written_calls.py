@@ -10,6 +10,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -53,20 +54,17 @@ _DEBRIS = re.compile(
     r"(?:<\|start\|>assistant)? ?to=[\w.-]+<\|message\|>|<\|start\|>assistant|<\|[^<>]{1,40}>"
     r"|</?[^<>]{0,16}(?:tool.?calls?|function_calls| calls)[^<>]{0,16}>"
 )
-_BARE = re.compile(r"^(?:```\w*\s*)?([{\[].*[}\]])\s*(?:```)?\Z", re.S | re.M)  # Llama writes no opening.
+# Llama writes no opening, and ends its reply with the call.
+_BARE = re.compile(r"^(?:```\w*\s*)?(?=[{\[])", re.M)
 
 
 def with_written_calls(reply: Reply, request: Request) -> Reply:
     """The reply, with each call in its text moved among its calls."""
     turn = [message.copy() for message in reply.turn]
     for message in (each for each in turn if each["role"] == "assistant"):
-        made = [
-            {
-                **call,
-                "function": {**call["function"], "name": _offered(call["function"]["name"], request.tools)},
-            }
-            for call in message.get("tool_calls", [])
-        ]
+        made = deepcopy(message.get("tool_calls", []))
+        for function in (call["function"] for call in made):
+            function["name"] = _offered(function["name"], request.tools)
         message["content"], written = split_calls(message["content"], request.tools)
         known = [ToolCall(name=call["function"]["name"], arguments=arguments_of(call)) for call in made]
         # Mistral's template insists on ids of nine letters or digits.
@@ -94,8 +92,10 @@ def split_calls(text: str, tools: Tools) -> tuple[str, list[ToolCall]]:
             said.append(after[0] if after else re.split(r"[\]})](?:\s*```)?", body)[-1])
     if calls:
         return _DEBRIS.sub("", "".join(said)).strip(), calls
-    if bare := _BARE.search(text := text.strip()):
-        calls = _in_json(bare[1]) or _in_python(bare[1])
+    text = text.strip()
+    bare = _BARE.search(text)
+    if bare and (body := text[bare.end() :].removesuffix("```").rstrip()).endswith(("}", "]")):
+        calls = _in_json(body) or _in_python(body)
         if calls and all(call["name"] in _schemas(tools) for call in calls):
             return text[: bare.start()].strip(), calls
     return text, []
@@ -124,12 +124,13 @@ def _calls_in(body: str, name: str | None, tools: Tools) -> list[ToolCall]:
 
 def _in_json(body: str) -> list[ToolCall]:
     """All the calls in some JSON, or none if it holds anything else. Several may follow one another."""
-    value = json_in(body)
+    value: Any = json_in(body)
     with suppress(ValueError):
         value = parse_json("[" + re.sub(r"\}\s*[;\n]\s*\{", "},{", body.strip()) + "]")
         value = value[0] if len(value) == 1 else value
     calls = []
-    for item in value if isinstance(value, list) else [value]:
+    items: list[Any] = value if isinstance(value, list) else [value]
+    for item in items:
         try:
             call = parts.call_in(item)
         except parts.Unreadable:

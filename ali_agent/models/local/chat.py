@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
-from itertools import pairwise, takewhile
+from itertools import takewhile
 from os.path import commonprefix
 from typing import Any
 
@@ -145,9 +145,9 @@ class Chat:
         if any(len(each.get("tool_calls", [])) > 1 for each in messages) and not self._takes_two_calls:
             messages = _one_call_a_turn(messages)
         turns: list[Turn] = []
-        for earlier, message in pairwise([None, *messages]):
-            turn = self._turn(message)
-            if earlier and earlier["role"] == "tool" and turns[-1]["role"] == turn["role"] == "user":
+        for position, turn in enumerate(map(self._turn, messages)):
+            after_result = position and messages[position - 1]["role"] == "tool"
+            if after_result and turns[-1]["role"] == turn["role"] == "user":
                 turns[-1]["content"] += f"\n{turn['content']}"
             else:
                 turns.append(turn)
