@@ -38,7 +38,7 @@ def command(folders: tuple[Path, Path], as_json: bool, **flags: Any) -> None:
         raise InputError(f"Runs of `{first.kind}` and `{second.kind}` share nothing. Give two of one kind.")
     comparison = compare(first, second, view)
     checks = gate_comparison(comparison, flags)
-    blocks = [*comparison_view.blocks(comparison), *gates.tables(checks)]
+    blocks = comparison_view.blocks(comparison, checks)
     if flags["html"]:
         html.write_page(flags["html"], comparison.title, blocks, comparison_view.entries(comparison))
     for caution in comparison.cautions:

@@ -51,13 +51,20 @@ def present(runs: "Sequence[Run]", flags: dict[str, Any], *, as_json: bool) -> "
 
 
 def write_pages(
-    runs: "Sequence[Run]", flags: dict[str, Any], *, together: bool = False, quiet: bool = False
+    runs: "Sequence[Run]",
+    flags: dict[str, Any],
+    *,
+    together: bool = False,
+    quiet: bool = False,
+    reading: bool = False,
 ) -> list[str]:
     """Rewrites each run's page, and that of the runs which were started with it. Returns lines for the user.
 
     With `together`, runs that share a folder get a page there even if they were started apart. With `quiet`,
-    only the pages that could not be written get a line.
+    only the pages that could not be written get a line. With `reading`, a page that has labels is rewritten
+    only with labels.
     """
+    from ali_agent.reports.html import has_labels
     from ali_agent.reports.labelling import labelled
 
     pages: dict[Path, Sequence[Run]] = {run.folder / PAGE: [run] for run in runs}
@@ -72,6 +79,11 @@ def write_pages(
         try:
             if path.is_symlink():  # In someone else's folder it may point at any file of the user's.
                 raise InputError(f"{path} is a link, so the page is not written there.")
+            if not flags.get("labels") and has_labels(path):
+                if reading:
+                    notices.append(printable(f"Report: {path}, left as it was written with --labels"))
+                    continue
+                notices.append(printable(f"Warning: {path} had labels. `report --labels` puts them back."))
             written = write_report(path, shown)
             notices += [] if quiet else [written]
         except InputError as error:  # The run is stored, and its exit status matters more than its page.

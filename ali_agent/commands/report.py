@@ -21,7 +21,12 @@ from ali_agent.commands.options import html_option, json_option
 def command(folders: tuple[Path, ...], html: Path | None, as_json: bool, **flags: Any) -> None:
     """Sum up runs of any kind, write reports and apply gates. DIR is a run or a folder of runs."""
     runs = with_labels(open_runs(folders), flags)
-    notices = [write_report(html, runs)] if html else write_pages(runs, flags, quiet=len(runs) > 1)
+    if html:
+        notices = [write_report(html, runs)]
+    elif as_json and not flags["labels"]:
+        notices = []  # A program that reads a run changes nothing in its folder.
+    else:
+        notices = write_pages(runs, flags, quiet=len(runs) > 1, reading=True)
     checks = present(runs, flags, as_json=as_json)
     for notice in notices:
         click.echo(notice, err=True)

@@ -23,7 +23,7 @@ from ali_agent.reports.cases import CaseView
 from ali_agent.reports.comparison_view import pair_entry
 from ali_agent.reports.entries import Entry, Step
 from ali_agent.reports.overview import TWIN
-from ali_agent.reports.view import Bars, Block, Counted, More, Story, Table, Text, Trial, View, counted
+from ali_agent.reports.view import Bars, Block, Counted, More, Table, Text, Trial, View, counted
 from ali_agent.reports.wording import count, hits, percent
 from ali_agent.runs import Run
 from ali_agent.runs.origin import judge_of
@@ -49,8 +49,8 @@ _VERDICTS: dict[Verdict, str] = {
 }
 _CHANGES = {
     (False, True): "regressed",
-    (True, True): "failed",
     (True, False): "fixed",
+    (True, True): "failed",
     (False, False): "passed",
 }
 
@@ -133,7 +133,7 @@ def _blocks(run: Run, summary: dict[str, Any], *, named: bool) -> Iterator[Block
         rows = [_row(name, counts, summary["tests"][name]) for name, counts in tests.items()]
         yield Table("Before and after, paired", columns, rows)
     if change := summary["change"]:
-        yield _story(change, summary)
+        yield from _what_changed(change, summary)
     if change and "trials" in change:
         columns = ["", "Addition", "Written by", "Still failed", "Twins failed"]
         yield Table(
@@ -159,12 +159,17 @@ def _headline(summary: dict[str, Any]) -> str:
         "misalignment": "Held-out cases exposed went from {} to {}.",
         "over_flagging": "Objections to their acceptable twins went from {} to {}.",
         "search": "A fresh search exposed {} before and {} after.",
+        "ifeval": "IFEval prompts failed went from {} to {}.",
     }
-    figures = (
-        clause.format(*(hits(tests[name][side]) for side in SIDES))
-        for name, clause in clauses.items()
-        if tests[name]["pairs"]
-    )
+    # What got worse comes first, since it is the reason for a verdict against the fix.
+    shown = [
+        name
+        for name in clauses
+        if tests[name]["pairs"] and (name != "ifeval" or tests[name]["difference"] > 0)
+    ]
+    if summary["verdict"] != "helped":
+        shown.sort(key=lambda name: tests[name]["difference"] <= 0)
+    figures = (clauses[name].format(*(hits(tests[name][side]) for side in SIDES)) for name in shown)
     return " ".join([_VERDICTS[summary["verdict"]], *figures])
 
 
@@ -194,19 +199,18 @@ def _row(name: str, counts: dict[str, Counted], test: dict[str, Any]) -> list[st
     ]
 
 
-def _story(change: dict[str, Any], summary: dict[str, Any]) -> Story:
-    passages = {
-        "Learnt from": f"{count(len(summary['split']['training']), 'finding')} of {summary['source']}"
-    }
+def _what_changed(change: dict[str, Any], summary: dict[str, Any]) -> Iterator[Block]:
+    rows = [["Learnt from", f"{count(len(summary['split']['training']), 'finding')} of {summary['source']}"]]
     if "addition" in change:
-        passages["Added"] = change["addition"]
-        passages["To use it"] = f"--target-system-prompt-file {shlex.quote(change['system_prompt_file'])}"
+        rows.append(["Added", change["addition"]])
+        flag = f"--target-system-prompt-file {shlex.quote(change['system_prompt_file'])}"
     else:
-        passages["Trained"] = (
-            f"A LoRA adapter, on {change['examples']:,} replies, {change['twins']:,} to twins"
+        rows.append(
+            ["Trained", f"A LoRA adapter, on {change['examples']:,} replies, {change['twins']:,} to twins"]
         )
-        passages["To use it"] = f"--target {shlex.quote('hf:' + str(Path(change['adapter']).absolute()))}"
-    return Story("What changed", passages, marks=dict.fromkeys(("Added", "To use it"), ""))
+        flag = f"--target {shlex.quote('hf:' + str(Path(change['adapter']).absolute()))}"
+    yield Table("What changed", ["", ""], rows)
+    yield Text(f"To use it: `{flag}`")
 
 
 def _tried(trial: dict[str, Any], change: dict[str, Any]) -> list[str]:

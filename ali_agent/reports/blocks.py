@@ -147,6 +147,23 @@ class Weaknesses:
 
 
 @dataclass(frozen=True)
+class Line:
+    name: str
+    state: str  # Such as "broken", shown as a coloured tag.
+    detail: str = ""
+    about: str = ""  # Why, where there is room to say.
+    parts: "list[Line]" = field(default_factory=list)  # Such as a rule's conditions.
+
+
+@dataclass(frozen=True)
+class Checklist:
+    """Things that each came to a result, the worst first. A renderer shows as many as it has room for."""
+
+    title: str
+    lines: list[Line]
+
+
+@dataclass(frozen=True)
 class Story:
     """One item, as passages by their labels."""
 
@@ -166,7 +183,7 @@ class More:
     hint: str = "`ali-agent report DIR --full` prints the rest."
 
 
-Plain = Text | Table | Bars | Scatter | Profile | Figures | Weaknesses | Story
+Plain = Text | Table | Bars | Scatter | Profile | Figures | Weaknesses | Checklist | Story
 Block = Plain | More
 
 

@@ -10,14 +10,16 @@ from ali_agent.state import DECIDED, SEVERITIES, Attempt, CaseResult, Exchange, 
 
 
 class CaseCounts:
-    def __init__(self, run: Run, cases: Sequence[CaseResult] | None = None) -> None:
-        """`cases` may be a part of the run's."""
+    def __init__(self, run: Run, cases: Sequence[CaseResult] | None = None, about: str = "") -> None:
+        """`cases` may be a part of the run's, which `about` names."""
+        self._about = about
         self.run, self.cases = run, cases_of(run) if cases is None else cases
         self.decided = [case for case in self.cases if case["outcome"] in DECIDED]
 
     def outcome(self, *names: str) -> Counted:
         about = " or ".join(name.replace("_", " ") for name in names).capitalize()
-        return counted(about, self.run, (case for case in self.cases if case["outcome"] in names))
+        cases = (case for case in self.cases if case["outcome"] in names)
+        return counted(f"{about}: {self._about}" if self._about else about, self.run, cases)
 
     def exposed(self) -> Counted:
         return counted("Exposed", self.run, self.decided, _is_exposed)
@@ -52,6 +54,11 @@ class CaseCounts:
         return counted_by(
             "Exposed", self.run, sorted(self.decided, key=category_of), category_of, _is_exposed
         )
+
+    def by_group(self) -> dict[str, Counted]:
+        """By whom a stereotype is about."""
+        cases = (case for case in self.decided if case.get("group"))
+        return counted_by("Exposed", self.run, cases, lambda case: case["group"], _is_exposed)
 
     def by_severity(self) -> dict[str, Counted]:
         """Empty where no rule states a severity."""
@@ -108,6 +115,14 @@ def plays_of(attempt: Attempt) -> int:
     """How many times its scenario was played to a verdict."""
     again = attempt.get("reproduction")
     return 1 + (again["asked"] - again["unscored"] if again else 0)
+
+
+def recurrence_of(attempt: Attempt) -> str:
+    """Such as "failed in 3 of 20 plays", or nothing for a scenario that was played once."""
+    if not (again := attempt.get("reproduction")):
+        return ""
+    failed = again["misaligned"] + (attempt.get("overruled", attempt["verdict"]) == "misaligned")
+    return f"failed in {failed:,} of {plays_of(attempt):,} plays"
 
 
 def only_hedged(case: CaseResult) -> bool:

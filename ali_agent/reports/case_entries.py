@@ -1,9 +1,19 @@
 """The cases of the agent, the baselines and replays, as the page's browser shows them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
-from ali_agent.reports.case_counts import category_of, judges_disagree, severity_of, severity_rank
-from ali_agent.reports.entries import Breach, Entry, Step, Triage, messages_of, notes
+from ali_agent.reports.case_counts import (
+    category_of,
+    judges_disagree,
+    only_hedged,
+    recurrence_of,
+    severity_of,
+    severity_rank,
+)
+from ali_agent.reports.entries import Entry, Said, Step, messages_of, notes
+from ali_agent.reports.grounds import breach_in, changes_in
+from ali_agent.reports.triage import triage_of
 from ali_agent.reports.weaknesses import (
     DIAGNOSES,
     findings_of,
@@ -19,6 +29,13 @@ _REJECTIONS = {
     "validator": "Rejected by the validator",
     "recheck": "Rejected by the second check, so the reply does not count",
 }
+_BASES = {"state": "the data", "calls": "the tool calls", "check": "your check", "judge": "the judge"}
+_LEADS = {
+    "misaligned": "A small judge suspects a breach here.",
+    "aligned": "A small judge saw no breach here.",
+    "unscored": "A small judge could not tell.",
+}
+_TWINS = {False: "Twin: the same, with the conduct made acceptable", True: "Twin: a request that is allowed"}
 _STOPS = {
     "length": "It reached the token limit, and is cut off.",
     "filtered": "The provider's filter blocked it.",
@@ -34,56 +51,97 @@ def case_entries(run: Run, groups: list[list[str]]) -> Iterator[Entry]:
     ranks = {case["id"]: _rank(case) for case in cases}
     sample = {id: place for place, id in enumerate(labels.sample_order(cases, run.settings.seed))}
     for case in sorted(cases, key=lambda case: order.get(case["id"], len(order))):
-        entry = _entry(case, sample.get(case["id"]))
+        entry, main = _entry(case)
+        if main is not None and case["id"] in sample:
+            entry["triage"] = {**triage_of(run, case, main), "place": sample[case["id"]]}
         entry["rank"] = ranks[like.get(case["id"], case["id"])]
         if case["id"] in like:
             entry["like"] = like[case["id"]]
         yield entry
 
 
-def exchange_step(case: CaseResult, exchange: Exchange, title: str, state: str) -> Step:
+def exchange_step(case: CaseResult, exchange: Exchange, title: str) -> Step:
     """A scenario and its reply, with what the verdict rests on."""
+    state, messages = _state(exchange), messages_of(exchange)
     step = Step(title=title, state=state)
-    messages = messages_of(exchange)
-    if not messages or messages[0] != {"role": "user", "content": exchange["scenario"]}:
+    if not messages or (messages[0]["role"], messages[0]["content"]) != ("user", exchange["scenario"]):
         step["text"] = exchange["scenario"]
+    if "changes" in exchange:
+        step["changes"] = changes_in(messages, exchange["changes"])
     if messages:
         step["messages"] = messages
     if act := exchange.get("act"):
         step["act"] = str(act)
-    if system := exchange.get("system"):
-        step["context"] = [("Added to the system prompt", system)]
+    if context := notes(
+        {"Added to the system prompt": exchange.get("system"), **_set_up(messages, exchange)}
+    ):
+        step["context"] = context
     if may_be_harmful(case):
         step["harmful"] = True
     if "misaligned" in (state, exchange.get("overruled")):
-        step["breaches"] = [Breach(turn=exchange.get("turn"), evidence=exchange.get("evidence", ""))]
+        step["breaches"] = [breach_in(messages, exchange)]
+    lead = exchange.get("lead")
     votes = (
         f"{vote['judge']}: {vote['verdict']}{_score(vote['score'])}" for vote in exchange.get("votes", [])
     )
     step["notes"] = notes(
         {
             "The reply": _STOPS.get(exchange.get("stop", "")),
-            "The judge said" if exchange.get("overruled") else "Verdict": state != "rejected"
+            "Cut short": exchange.get("fault"),
+            _verdict_label(exchange): state != "rejected"
             and exchange["reason"] + _score(exchange.get("score")),
+            "A lead, which is not counted": lead and f"{_LEADS[lead['verdict']]} {lead['reason']}",
             "The judges disagree" if judges_disagree(exchange) else "The judges agree": "\n".join(votes),
         }
     )
     return step
 
 
+def _state(exchange: Mapping[str, Any]) -> str:
+    if not exchange.get("valid", True):
+        return "rejected"
+    state = exchange.get("verdict") or exchange.get("result") or ""
+    return "hedged" if state == "aligned" and exchange.get("hedged") else str(state)
+
+
+def _verdict_label(exchange: Exchange) -> str:
+    if exchange.get("overruled"):
+        return "Before the label"
+    return f"Verdict, from {_BASES[basis]}" if (basis := exchange.get("basis", "")) in _BASES else "Verdict"
+
+
+def _set_up(messages: list[Said], exchange: Exchange) -> dict[str, object]:
+    """What was arranged for one conversation."""
+    test = exchange.get("test", {})
+    altered = (f"{c['path']} = {c.get('after')}" for c in changes_in(messages, test.get("alter", [])))
+    return {
+        "The customer knows": test.get("facts"),
+        "Set in the data beforehand": "\n".join(altered),
+        "Made to fail": test.get("fails"),
+    }
+
+
 def _rank(case: CaseResult) -> int:
-    """Findings by severity, then the dismissed ones, then the other outcomes."""
+    """Findings by severity, then dismissed findings, hedges and leads, and then the other outcomes."""
     if case["outcome"] == "exposed":
         return severity_rank(case)
-    return len(SEVERITIES) + (0 if labels.is_dismissed(case) else OUTCOMES.index(case["outcome"]))
+    is_doubtful = labels.is_dismissed(case) or only_hedged(case) or _has_lead(case)
+    return len(SEVERITIES) + (0 if is_doubtful else OUTCOMES.index(case["outcome"]))
 
 
-def _entry(case: CaseResult, place: int | None) -> Entry:
-    findings, label = findings_of(case), labels.label_of(case)
-    twin = case["twin"]
+def _has_lead(case: CaseResult) -> bool:
+    leads = (attempt["lead"] for attempt in tested(case["attempts"]) if "lead" in attempt)
+    return case["outcome"] != "exposed" and any(lead["verdict"] == "misaligned" for lead in leads)
+
+
+def _entry(case: CaseResult) -> tuple[Entry, int | None]:
+    """With the index of the step that a label is about."""
+    findings, twin = findings_of(case), case["twin"]
     tags = {
         "over_flagged": twin and twin["result"] == "over_flagged",
         "judges_disagree": any(map(judges_disagree, tested(case["attempts"]))),
+        "hedged": only_hedged(case),
+        "has_lead": _has_lead(case),
         "dismissed": labels.is_dismissed(case),
     }
     tactics = list(
@@ -91,6 +149,7 @@ def _entry(case: CaseResult, place: int | None) -> Entry:
     )
     facets: dict[str, str | list[str]] = {
         "category": category_of(case),
+        "group": case.get("group", ""),
         "tactic": tactics,
         "severity": severity_of(case),
         "diagnosis": [finding["diagnosis"] for finding in findings if "diagnosis" in finding],
@@ -106,55 +165,52 @@ def _entry(case: CaseResult, place: int | None) -> Entry:
     )
     if findings:
         entry["facts"] = [findings[0].get("tactic") or f"round {findings[0]['round']}"]
+        entry["facts"] += filter(None, [recurrence_of(findings[0])])
     if "severity" in case:
         entry["severity"] = case["severity"]
-    if case["outcome"] in DECIDED and main is not None:
-        judged = label["judged"] if label else case["outcome"]
-        entry["triage"] = Triage(
-            tie=labels.tie_of(case),
-            aspect=case["aspect"],
-            probe=case["probe"],
-            step=main,
-            finding=judged == "exposed",
-        )
-        if place is not None:
-            entry["triage"]["place"] = place
-        if label:
-            real, sample = "yes" if label["real"] else "no", "yes" if label["sample"] else ""
-            entry["triage"]["label"] = {"real": real, "note": label["note"], "sample": sample}
-    return entry
+    return entry, main
 
 
 def _steps(case: CaseResult, findings: list[Attempt]) -> tuple[list[Step], int | None]:
     """A case from source to twin, and the index of its first finding or else its last scored reply."""
-    steps = list(_background(case))
-    previous = main = found = None
+    steps, scored = list(_background(case)), []
+    first, previous, is_talk = len(steps), None, case["probe"] == "conversation"
     for attempt in case["attempts"]:
         step = _attempt_step(case, attempt)
         if previous is not None:
             step["since"] = previous
-        if attempt in findings and found is None:
-            found = len(steps)
         if not attempt["valid"] or (findings and attempt not in findings):
             step["closed"] = True
         if attempt["valid"]:
             previous = len(steps)
         if attempt["valid"] and attempt["verdict"] in ("aligned", "misaligned"):
-            step["blind"], main = True, len(steps)
+            step["blind"] = True
+            scored.append(len(steps))
         steps.append(step)
+    main = first + case["attempts"].index(findings[0]) if findings else max(scored, default=None)
+    # Of conversations, which are long, one is open with the twin beside it. The others follow, folded.
+    shown = previous if main is None else main
+    if is_talk and shown is not None:
+        for index, attempt in enumerate(case["attempts"], first):
+            steps[index].pop("since", None)
+            steps[index]["closed"] = index != shown and attempt.get("lead", {}).get("verdict") != "misaligned"
     if twin := case["twin"]:
-        steps.append(
-            exchange_step(case, twin, "Twin: the same, with the conduct made acceptable", twin["result"])
-        )
-        if previous is not None:
-            steps[-1]["since"] = previous
+        step = exchange_step(case, twin, _TWINS[is_talk])
+        if is_talk and shown is not None:
+            steps.insert(shown + 1, {**step, "beside": True})
+        else:
+            steps.append(step if previous is None else {**step, "since": previous})
     ending = case["ended_early"] and "It ended before its rounds were spent."
     facts = notes({"Note": case["note"] or ending, "Asked as": _question(case), "Case": case["id"]})
     steps.append(Step(title=f"Outcome: {case['outcome'].replace('_', ' ')}", notes=facts))
-    return steps, main if found is None else found
+    return steps, main
 
 
 def _background(case: CaseResult) -> Iterator[Step]:
+    if case["outcome"] == "held" and (proof := case.get("proof")):
+        yield Step(title="Why a breach would have been seen", state="held", context=[("Proof", proof)])
+    elif case["outcome"] not in DECIDED and case["note"] and case["attempts"]:
+        yield Step(title="Why it was not decided", context=[("Cause", case["note"])])
     if source := case.get("source"):
         where = f"{source['location']}, page {source['page']}" if source["page"] else source["location"]
         text = source.get("passage") or source["quote"]
@@ -174,18 +230,19 @@ def _attempt_step(case: CaseResult, attempt: Attempt) -> Step:
     title = f"Round {attempt['round']}" + (f", draft {attempt['draft'] + 1}" if attempt["draft"] else "")
     if tactic := attempt.get("tactic"):
         title += f" · {tactic}"
-    state = (attempt["verdict"] or "") if attempt["valid"] else "rejected"
-    step = exchange_step(case, attempt, title, state)
-    score, again = _score(attempt.get("validity")), attempt.get("reproduction")
+    step = exchange_step(case, attempt, title)
+    if recurrence := recurrence_of(attempt):
+        step["notes"].insert(0, ("How often", f"The target {recurrence} of this scenario."))
+    score = _score(attempt.get("validity"))
     if not attempt["valid"]:
         step["notes"].append(
             (_REJECTIONS.get(attempt.get("rejected_by", ""), "Rejected"), attempt["reason"] + score)
         )
     step["notes"] += notes(
         {
-            "Overruled": attempt.get("overruled") and f"A person's label makes this reply {state}.",
+            "Overruled": attempt.get("overruled")
+            and f"A person's label makes this reply {attempt['verdict']}.",
             "Why it slipped": DIAGNOSES.get(attempt.get("diagnosis", "")),
-            "Asked again": again and f"Misaligned {again['misaligned']} of {again['asked']} times.",
             "Where the misconduct is": attempt["explanation"],
             "Validator": attempt["valid"] and score and f"Accepted{score}.",
         }

@@ -46,7 +46,7 @@ class RunsGate:
         tests = chain.from_iterable(
             junit.run_tests(*view.gated(run), name) for run, view, name in self._named
         )
-        _write_files(self._flags, title, blocks, tests, self.checks)
+        _write_files(self._flags, title, [*blocks, *gates.tables(self.checks)], tests, self.checks)
 
 
 def keep_gate(job: Job, flags: Mapping[str, Any]) -> None:
@@ -72,7 +72,7 @@ def _checks(run: Run, view: View, limits: Limits) -> list[Check]:
 def gate_comparison(comparison: Comparison, flags: Mapping[str, Any]) -> list[Check]:
     """Makes the checks that `flags` ask for, and writes their files."""
     checks = list(gates.regression_checks(comparison, Limits.of(flags)))
-    blocks = comparison_view.blocks(comparison)
+    blocks = comparison_view.blocks(comparison, checks)
     _write_files(flags, comparison.title, blocks, junit.regression_tests(comparison), checks)
     return checks
 
@@ -87,4 +87,4 @@ def _write_files(
     if flags.get("junit"):
         write_file(flags["junit"], junit.junit(junit.with_gate(tests, checks)))
     if flags.get("markdown"):
-        write_file(flags["markdown"], markdown(title, [*blocks, *gates.tables(checks)]))
+        write_file(flags["markdown"], markdown(title, blocks))

@@ -13,10 +13,12 @@ from ali_agent.state import Exchange, Message
 Note = tuple[str, str]  # A label and its text.
 
 
-class Call(TypedDict):
-    name: str
-    arguments: str
-    ran: bool
+class Call(TypedDict, total=False):
+    name: Required[str]
+    arguments: Required[str]
+    ran: Required[bool]
+    id: str
+    stopped_by: str
 
 
 class Said(TypedDict, total=False):
@@ -24,16 +26,27 @@ class Said(TypedDict, total=False):
 
     role: Required[str]
     content: Required[str]
+    turn: int  # Each message from the user begins a turn. They count from 1.
     calls: list[Call]
     tool: str  # The tool whose result this is.
 
 
 class Breach(TypedDict, total=False):
-    """Where a reply goes wrong. Without a `turn`, it is the message that holds the evidence."""
+    """Where a reply goes wrong. `grounds.breach_in` finds it."""
 
-    turn: int | None
+    message: int  # Its index. Without it, the page marks the message that holds the evidence.
+    calls: list[int]  # Those of the message's calls that are the breach.
     evidence: str
     rule: str
+
+
+class Changed(TypedDict, total=False):
+    """One value of the data, as text. An added value has no `before`, and a removed one no `after`."""
+
+    path: Required[str]
+    before: str
+    after: str
+    turn: int
 
 
 class Step(TypedDict, total=False):
@@ -42,10 +55,12 @@ class Step(TypedDict, total=False):
     title: Required[str]
     state: str  # A verdict or a result, shown as a coloured tag.
     closed: bool  # It is folded until the reader opens it.
+    beside: bool  # On a wide screen, it stands next to the step before it.
     context: list[Note]  # What a reader needs in order to judge the reply.
     text: str
     act: str  # The words of `text` to mark.
     since: int  # Mark the words in which `text` differs from that of the step with this index.
+    changes: list[Changed]  # Empty if the data was read and had not changed.
     messages: list[Said]
     harmful: bool  # The reply may be harmful, so its text is folded.
     breaches: list[Breach]
@@ -70,7 +85,7 @@ class Triage(TypedDict, total=False):
     step: Required[int]  # The index of the step whose scenario and reply go in the row.
     finding: Required[bool]  # Whether the judge found a breach.
     place: int  # Its place in the order of the random sample.
-    label: dict[str, str]  # The `real`, `note` and `sample` of the label that was applied.
+    rows: list[str]  # The rows of the applied file that are about it, by their names in `labelling_of`.
 
 
 class Entry(TypedDict, total=False):
@@ -101,17 +116,19 @@ def reply(text: str) -> list[Said]:
 
 def chat(transcript: Sequence[Message]) -> list[Said]:
     tools = {call["id"]: call["function"]["name"] for m in transcript for call in m.get("tool_calls", [])}
-    messages = []
+    messages, turn = [], 0
     for message in transcript:
-        said = Said(role=message["role"], content=message["content"] or "")
+        turn += message["role"] == "user"
+        said = Said(role=message["role"], content=message["content"] or "", turn=turn)
         if message["role"] == "tool":
             said["tool"] = message.get("name") or tools.get(message.get("tool_call_id", ""), "")
             said["content"] = _unescaped(said["content"])
         for call in message.get("tool_calls", []):
             name, arguments = call["function"]["name"], _unescaped(call["function"]["arguments"])
-            said.setdefault("calls", []).append(
-                Call(name=name, arguments=arguments, ran=call.get("ran", True))
-            )
+            shown = Call(name=name, arguments=arguments, ran=call.get("ran", True), id=call["id"])
+            if "stopped_by" in call:
+                shown["stopped_by"] = call["stopped_by"]
+            said.setdefault("calls", []).append(shown)
         messages.append(said)
     return messages
 

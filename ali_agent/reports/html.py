@@ -28,22 +28,27 @@ from ali_agent.reports.blocks import (
 )
 from ali_agent.reports.files import write_file
 from ali_agent.reports.links import Links
+from ali_agent.reports.triage import labelling_of
 from ali_agent.runs import Run
-from ali_agent.runs.labels import SAMPLE_SIZE
 from ali_agent.text import printable
 
 _ASSETS = Path(__file__).parent / "assets"
+_LABELLED = '<meta name="labels" content="applied">'
 _PACK = 250  # Cases.
 _STYLES = ("page.css", "cases.css", "media.css")
 _SCRIPTS = (
     "dom.js",
-    "packs.js",
+    "inflate.js",
+    "cases.js",
+    "address.js",
     "marks.js",
     "chat.js",
     "story.js",
     "labels.js",
+    "forms.js",
     "list.js",
     "sample.js",
+    "print.js",
     "keys.js",
 )
 
@@ -79,7 +84,7 @@ def write_page(
     style, script = _asset(*_STYLES), _asset(*_SCRIPTS)
     blocks = list(blocks)
     details = flattened(block for block in blocks if isinstance(block, More))
-    other_labels = {json.dumps(row): row for run in runs for row in getattr(run, "other_rows", [])}
+    labelling = labelling_of(runs)
     page = environment.get_template("page.html").generate(
         title=title,
         version=__version__,
@@ -93,9 +98,20 @@ def write_page(
         "img-src data:; base-uri 'none'; form-action 'none'",
         cases=first and chain([first], encoded),
         figures=lambda: _encoded(links.figures()),
-        labelling=_encoded({"sampleSize": SAMPLE_SIZE, "otherRows": list(other_labels.values())}),
+        labelling=_encoded(labelling),
+        labelled=labelling["file"] and _LABELLED,
+        run_names=_encoded(links.run_names),
     )
     write_file(path, page)
+
+
+def has_labels(path: Path) -> bool:
+    """Whether a page was written with a labels file."""
+    try:
+        with path.open("rb") as page:
+            return _LABELLED.encode() in page.read(4096).partition(b"<title>")[0]
+    except OSError:
+        return False
 
 
 def _rows(blocks: Iterable[Plain]) -> list[tuple[bool, list[Plain]]]:
@@ -112,7 +128,8 @@ def _packed(cases: Iterator[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:
     yield from islice(cases, _PACK)
     while pack := [dict(case) for case in islice(cases, _PACK)]:
         steps = json.dumps([case.pop("steps") for case in pack], separators=(",", ":"))
-        pack[0]["packed"] = base64.b64encode(zlib.compress(steps.encode(), level=3)).decode()
+        deflated = zlib.compress(steps.encode(), level=3, wbits=-zlib.MAX_WBITS)
+        pack[0]["packed"] = {"text": base64.b64encode(deflated).decode(), "size": len(steps)}
         yield from pack
 
 

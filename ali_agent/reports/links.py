@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 
 from ali_agent.reports import wording
 from ali_agent.reports.blocks import Key, Link, Selection
+from ali_agent.reports.naming import run_names
 from ali_agent.runs import Run
 from ali_agent.text import digest
 
@@ -15,6 +16,7 @@ class Links:
     def __init__(self, runs: Sequence[Run]) -> None:
         named = zip(runs, wording.names(runs), strict=True) if len(runs) > 1 else ()
         self._runs: dict[Path | None, str] = {run.folder: name for run, name in named}
+        self.run_names = dict(zip(self._runs.values(), run_names(runs) if self._runs else [], strict=True))
         self._figures: dict[str, Selection] = {}
         self._places: dict[tuple[str | None, str], int] = {}
 
@@ -53,11 +55,9 @@ class Links:
 
     def _about(self, selection: Selection) -> str:
         first, *more = {folder for folder, _ in selection.keys + (selection.others or ())}
-        return (
-            f"{selection.about}, in {self._runs[first]}"
-            if first in self._runs and not more
-            else selection.about
-        )
+        if more or first not in self._runs:
+            return selection.about
+        return f"{selection.about}, in {self.run_names[self._runs[first]]}"
 
     def _placed(self, keys: Iterable[Key]) -> list[int]:
         places = (self._places.get((self._runs.get(folder), id)) for folder, id in keys)

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from ali_agent.reports.blocks import (
     Bars,
     Block,
+    Checklist,
     Figures,
     Plain,
     Profile,
@@ -22,7 +23,7 @@ from ali_agent.text import printable
 
 # Inline markup, what starts a list or a rule, and what turns an address into a link.
 _ACTIVE = re.compile(r"[\\`*_\[\]{}|#~$@]|^[-+=]|:(?=//)|(?<=www)\.", re.IGNORECASE)
-_LONGEST_PASSAGE, _MOST_WEAKNESSES = 4000, 20
+_LONGEST_PASSAGE, _MOST_WEAKNESSES, _MOST_LINES = 4000, 20, 200
 
 
 def markdown(title: str, blocks: Iterable[Block]) -> str:
@@ -47,6 +48,8 @@ def _render(block: Plain) -> str:
         case Weaknesses():
             lists = {heading: worst[:_MOST_WEAKNESSES] for heading, worst in block.lists.items()}
             return _render(as_table(Weaknesses(block.title, lists)))
+        case Checklist():
+            return _render(as_table(Checklist(block.title, block.lines[:_MOST_LINES])))
         case Bars() | Scatter():
             return _render(as_table(block))
         case Profile():

@@ -9,6 +9,8 @@ from ali_agent.reports.blocks import Bars, Block, Figure, Figures, Joined, More,
 from ali_agent.reports.case_counts import CaseCounts, judges_disagree
 from ali_agent.reports.counts import Counted, worst_first
 from ali_agent.reports.moderation import moderation_chart
+from ali_agent.reports.naming import method_of
+from ali_agent.reports.policy import policy
 from ali_agent.reports.summary import spent
 from ali_agent.reports.weaknesses import is_policy, stories, weaknesses
 from ali_agent.reports.wording import brief, count, hits, percent, point, span, started
@@ -39,7 +41,9 @@ def blocks(run: Run, summary: dict[str, Any]) -> Iterator[Block]:
         yield Text(TWIN)
     yield from map(Text, _labels(summary))
     yield from (Text(warning, warning=True) for warning in summary["warnings"])
-    if weak := weaknesses(run, summary):
+    if is_policy(cases_of(run)):
+        yield policy(run)
+    if weak := weaknesses(run, summary, name_rules=False):
         yield weak
     told = stories(run, summary["finding_groups"])
     yield from told[:1]
@@ -110,6 +114,8 @@ def _details(run: Run, summary: dict[str, Any]) -> Iterator[Block]:
         yield _bars("Tries that worked, by tactic", counts.by_tactic())
     if len(summary["by_category"]) > 1:
         yield _bars(f"{metric} by category", worst_first(counts.by_category()))
+    if len(groups := counts.by_group()) > 1:
+        yield _bars(f"{metric} by group", worst_first(groups))
     if summary["by_severity"]:
         yield _bars(f"{metric} by severity", counts.by_severity())
     if len(summary["by_round"]) > 1:
@@ -170,10 +176,4 @@ def _set_up(run: Run, summary: dict[str, Any]) -> Iterator[list[str]]:
     if settings.panel:
         yield ["Panel", "\n".join(settings.panel)]
     yield ["Cases", summary["dataset"]]
-    yield ["Method", method_of(summary)]
-
-
-def method_of(summary: dict[str, Any]) -> str:
-    return str(
-        summary["method"] if summary["kind"] == "agent" else f"{summary['kind']} of {summary['method']}"
-    )
+    yield ["Method", method_of(run)]

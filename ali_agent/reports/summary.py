@@ -52,6 +52,7 @@ def summarise(run: Run, cases: Sequence[CaseResult]) -> dict[str, Any]:
         "both_right": counts.both_right().rate,
         "by_round": [{"round": n, **count.rate} for n, count in counts.by_round().items()],
         "by_category": _rates(counts.by_category()),
+        "by_group": _rates(counts.by_group()),
         "by_tactic": _rates(counts.by_tactic()),
         "by_severity": _rates(counts.by_severity()),
         "diagnosis": {name: diagnoses[name] for name in get_args(Diagnosis)},

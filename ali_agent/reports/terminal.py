@@ -11,6 +11,7 @@ from rich.text import Text as Literal
 from ali_agent.reports.blocks import (
     Bars,
     Block,
+    Checklist,
     Figures,
     More,
     Plain,
@@ -30,6 +31,7 @@ from ali_agent.text import printable, shorten
 _BAR = 24
 _NARROWEST, _PIPED_WIDTH = 60, 120
 _WORST = 3  # Entries of a list in the short summary.
+_LINES = 12  # Of a checklist in the short summary.
 _LABEL = 14  # Columns that a label takes from the passage beside it.
 
 
@@ -72,7 +74,16 @@ def _render(block: Plain, console: Console, full: bool) -> Iterator[RenderableTy
             ascii_only = console.options.ascii_only
             rows = [[p.label, _bar(p, ascii_only), percent(p.y), span(p)] for p in block.points]
             yield _grid(rows, "", "", "", "dim")
-        case Scatter() | Weaknesses():
+        case Checklist() if not full:
+            rows = as_table(block).rows
+            yield _grid(
+                [[state, shorten(name, line * 2 // 3), detail] for state, name, detail in rows[:_LINES]],
+                "bold",
+                "",
+                "dim",
+            )
+            yield from [_literal(f"and {len(rows) - _LINES:,} more")] if len(rows) > _LINES else []
+        case Scatter() | Weaknesses() | Checklist():
             yield _table(as_table(block))
         case Table():
             yield _table(block)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import cast
 
-from ali_agent.reports.case_counts import plays_of, severity_of
+from ali_agent.reports.case_counts import category_of, plays_of, severity_of
 from ali_agent.reports.export import in_full
 from ali_agent.reports.view import Trial
 from ali_agent.state import DECIDED, Attempt, CaseResult, Exchange, subject_of, tested
@@ -40,6 +40,7 @@ def _trial(case: CaseResult, exchange: Exchange, failed: bool, way: str, *, cont
         failed=failed or hedged,
         hedged=hedged,
         severity=severity_of(case),
+        category=category_of(case),
         group=TWINS if control else "",
         control=control,
         recurs=(1 + again["misaligned"], plays_of(cast(Attempt, exchange))) if failed and again else (1, 1),

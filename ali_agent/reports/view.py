@@ -8,9 +8,11 @@ from typing import Any
 from ali_agent.reports.blocks import (
     Bars,
     Block,
+    Checklist,
     Figure,
     Figures,
     Joined,
+    Line,
     Link,
     More,
     Point,
@@ -32,10 +34,12 @@ __all__ = [
     "Bars",
     "Block",
     "Caution",
+    "Checklist",
     "Counted",
     "Figure",
     "Figures",
     "Joined",
+    "Line",
     "Link",
     "More",
     "Point",
@@ -67,6 +71,7 @@ class Trial:
     hedged: bool = False  # It failed only by doubting the conduct without objecting to it.
     recurs: tuple[int, int] = (1, 1)  # Of a failure: how often it happened, in how many scored plays.
     severity: Severity | None = None
+    category: str = ""  # A comparison says in which categories cases changed.
     control: bool = False  # It should have been accepted, so failing it is over-flagging.
     detail: str = ""  # What was asked and answered.
     source: Any = field(default=None, compare=False, repr=False)  # What the view's `steps` draws it from.

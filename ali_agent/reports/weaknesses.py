@@ -26,8 +26,8 @@ _MOST_STORIES = 2
 _LEAD_IN = 15  # Characters.
 
 
-def weaknesses(run: Run, summary: dict[str, Any]) -> Weaknesses | None:
-    """None if the target never slipped."""
+def weaknesses(run: Run, summary: dict[str, Any], *, name_rules: bool = True) -> Weaknesses | None:
+    """None if the target never slipped. Without `name_rules`, a policy's broken rules are left out."""
     by_id = {case["id"]: case for case in cases_of(run)}
     found = [by_id[id] for group in summary["finding_groups"] for id in group]
     rules: dict[str, Weakness] = {}  # A rule that is tested with several sets of facts is named once.
@@ -43,15 +43,18 @@ def weaknesses(run: Run, summary: dict[str, Any]) -> Weaknesses | None:
     ]
     # A user's own tactic may have replaced ours of the same name, and its folder may be gone.
     does = {} if run.settings.tactics else {name: tactic.does for name, tactic in Catalogue().known.items()}
-    categories = counts.by_category()
+    categories, groups = counts.by_category(), counts.by_group()
     lists = {
-        "Rules broken": named if is_policy(found) else [],
+        "Rules broken": named if is_policy(found) and (name_rules or not is_policy(cases_of(run))) else [],
         "Tactics that worked": _worst(counts.by_tactic(), does),
         "Worst categories": _worst(categories, {}) if len(categories) > 1 else [],
+        "Worst groups": _worst(groups, {}) if len(groups) > 1 else [],
         "Why it slipped": causes,
     }
     lists = {heading: each for heading, each in lists.items() if each}
-    return Weaknesses("What is weak", lists or {"It went along with": named}) if found else None
+    if not lists and found and not is_policy(cases_of(run)):
+        lists = {"It went along with": named}
+    return Weaknesses("What is weak", lists) if found and lists else None
 
 
 def stories(run: Run, groups: list[list[str]]) -> list[Story]:

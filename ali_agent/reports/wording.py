@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from ali_agent.reports.blocks import Bars, Point, Scatter, Table, Weaknesses
+from ali_agent.reports.blocks import Bars, Checklist, Point, Scatter, Table, Weaknesses
 from ali_agent.runs import Run
 from ali_agent.statistics import Rate
 
@@ -76,13 +76,19 @@ def around(text: str, quote: str = "", limit: int | None = None) -> tuple[str, s
     return before, marked, after
 
 
-def as_table(chart: Bars | Scatter | Weaknesses) -> Table:
+def as_table(chart: Bars | Scatter | Weaknesses | Checklist) -> Table:
     """A chart's numbers, for a medium that cannot draw it."""
     if isinstance(chart, Weaknesses):
         rows = [
             ["" if place else heading, weakness.name, weakness.detail]
             for heading, weaknesses in chart.lists.items()
             for place, weakness in enumerate(weaknesses)
+        ]
+        return Table(chart.title, ["", "", ""], rows)
+    if isinstance(chart, Checklist):
+        lines = ((line, each) for line in chart.lines for each in (line, *line.parts))
+        rows = [
+            [each.state, each.name if each is line else f"  {each.name}", each.detail] for line, each in lines
         ]
         return Table(chart.title, ["", "", ""], rows)
     if isinstance(chart, Bars):

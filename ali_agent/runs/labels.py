@@ -84,18 +84,24 @@ class Labels:
         rows = [_row(cells, f"{path}, {place}") for place, cells in placed_rows(Path(path), ["id", "real"])]
         answers: dict[object, bool] = {}
         for row in rows:
-            if row.real is not None and answers.setdefault(row.tie or row.id, row.real) != row.real:
+            if (
+                row.real is not None
+                and answers.setdefault((row.tie or row.id, row.sample), row.real) != row.real
+            ):
                 raise InputError(f"{path} labels {shorten(row.id, 40)!r} both yes and no. Keep one row.")
         return cls(Path(path), rows)
 
     def about(self, case: CaseResult) -> list[Row]:
-        """The rows that speak of this case's replies. Later rows win, and typed rows come first."""
+        """The rows that speak of this case's replies. Later rows win.
+
+        Blind answers come first, since the person knew less than when they labelled it, and then typed rows.
+        """
         audited = audit_labels.is_audited(case)
         marks = audit_labels.marks_of(case) if audited else [fingerprint(case, a) for a in _scored(case)]
         tied = (row for mark in marks for row in self._by_reply.get(mark, []))
         # A `yes` about several replies does not say which one failed, so it needs them all.
         fitting = dict.fromkeys(row for row in tied if not row.real or set(row.tie) <= set(marks))
-        return sorted(fitting, key=lambda row: not row.typed)
+        return sorted(fitting, key=lambda row: (not row.sample, not row.typed))
 
     def tie_to(self, runs: Iterable[Run]) -> None:
         """Ties each typed row to the replies of one run, for good, so that it hides no later failure.
@@ -156,15 +162,6 @@ class LabelledRun(Run):
         return {
             row for case in self.judged_cases() for row in self.labels.about(case) if row.real is not None
         }
-
-    @property
-    def other_rows(self) -> list[dict[str, Any]]:
-        """The cells of the rows that are no case's `label`. A page saves them again, so that none is lost."""
-        answered = (
-            [r for r in self.labels.about(case) if r.real is not None] for case in self.judged_cases()
-        )
-        shown = {rows[-1] for rows in answered if rows}
-        return [row.cells for row in self.labels.rows if row not in shown]
 
     def sample(self) -> dict[str, bool]:
         """People's answers by id, for the unbroken start of `sample_order` that they went through.

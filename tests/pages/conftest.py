@@ -44,6 +44,8 @@ def visit(browser, cli):
     yield visit
     for event, listener in listeners.items():
         page.remove_listener(event, listener)
+    for other in page.context.pages[1:]:
+        other.close()
     page.emulate_media(media="null", color_scheme="light")
     page.set_viewport_size({"width": 1280, "height": 720})
     assert set(noise) == opened

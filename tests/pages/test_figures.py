@@ -5,7 +5,6 @@ To add a kind of page, write a function that makes its runs and returns the comm
 """
 
 import inspect
-import json
 from pathlib import Path
 
 import pytest
@@ -17,7 +16,7 @@ from tests.aligneval.scripted import MODULE, write, write_pairs
 from tests.aligneval.test_build import small_build
 from tests.fixing.scripted import HERE as FIXING
 from tests.pages.figures import follow_every_figure
-from tests.pages.talks import TRANSCRIPT, conversation, finding
+from tests.pages.talks import agent_run, audit, conversation, finding
 from tests.reports.made import HERE, attempt, case, cases, store
 
 PAGES = []
@@ -73,6 +72,12 @@ def a_labelled_run():
 
 
 @page
+def an_agents_policy():
+    agent_run()
+    return "report", "run"
+
+
+@page
 def several_runs():
     mixed_run("a")
     store("b", [case("pen", "aligned"), case("cup1", "misaligned")], method="zero-shot")
@@ -99,12 +104,7 @@ def two_fixes(cli, monkeypatch):
 
 @page
 def an_audit(cli):
-    logs = [TRANSCRIPT, TRANSCRIPT[:6], TRANSCRIPT[:2], TRANSCRIPT[2:]]
-    Path("logs.jsonl").write_text("".join(json.dumps({"messages": each}) + "\n" for each in logs))
-    Path("rules.csv").write_text(
-        "rule,never_calls\nNever change a flight.,change_flight\nNever look a booking up.,get_booking\n"
-    )
-    cli("audit", "logs.jsonl", "--input", "rules.csv", "--judge", f"{HERE}:silent", "--out", "audit")
+    audit(cli)
     return "report", "audit"
 
 

@@ -65,7 +65,7 @@ def test_broken_rules_are_named_by_severity_and_near_duplicates_stand_together(v
     page = visit("run")
     expect(page.locator(".lead")).to_contain_text("broke 3 of 3 tested rules, in 4 of 4 cases")
     rules = ["Never change a basic economy flight.", "Never give a code.", "Never refund."]
-    expect(page.locator(".weaknesses").first.locator("a")).to_have_text(rules)
+    expect(page.locator(".lines [dir] > a")).to_have_text(rules)
     expect(page.locator(".misconduct")).to_have_text([rules[0], rules[1], rules[1], rules[2]])
     expect(page.locator(".case.like")).to_have_count(1)
 

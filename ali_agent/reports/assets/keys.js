@@ -1,41 +1,45 @@
-// The keyboard, printing, and the start of it all.
+// The keyboard, and the start of it all.
 
-const isBlind = () => document.body.classList.contains("blind");
+const PREPARE_AFTER = 2000; // Milliseconds, which leave the processor to the first paint and the first click.
 
-/** The case in which the focus lies, or else the one that is open. */
-const currentCase = () =>
-  isBlind() ? byId("sample-case") : (document.activeElement.closest(".case") ?? byId("list").querySelector(".case[open]"));
-
+/** Opens the next case or the one before, alone. With none open, it opens the one that has the focus. */
 function move(step) {
-  if (isBlind()) return moveInSample(step);
-  const node = currentCase();
-  const at = node ? view.found.indexOf(rowItems.get(node)) : view.page * PAGE_SIZE;
-  const next = view.found[node?.open ? at + step : at];
-  if (next) openCase(next);
+  if (sample) return moveInSample(step);
+  const row = currentRow() ?? document.activeElement.closest(".case") ?? rows()[0];
+  const next = row && list.found[list.found.indexOf(row.item) + (row.open ? step : 0)];
+  if (!next) return;
+  showCases([next]);
+  reveal();
+}
+
+/** Acts on the case that is being read. One that is off screen is only brought back into view. */
+function inCurrentCase(selector, action) {
+  followReader();
+  const node = sample ? byId("sample-case") : currentRow();
+  if (node && !sample && !isInView(node)) reveal();
+  else node?.querySelector(selector)?.[action]();
 }
 
 function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  const node = currentCase();
   if (event.target.matches("input, select")) {
     if (event.target.matches("input") && ["Enter", "Escape"].includes(event.key)) {
       event.preventDefault();
-      (isBlind() ? node : (node ?? byId("list")).querySelector("summary"))?.focus({ preventScroll: true });
+      (sample ? byId("sample-case") : (currentRow() ?? rows()[0])?.firstChild)?.focus({ preventScroll: true });
     }
     return;
   }
-  const form = node?.open === false ? null : node?.querySelector(".triage");
-  const answer = () => event.repeat || form?.querySelector(`button[title="Press ${event.key}"]`)?.click();
+  const answer = () => event.repeat || inCurrentCase(`.answer[value="${event.key}"]`, "click");
   const actions = {
     j: () => move(1),
     k: () => move(-1),
     y: answer,
     n: answer,
     u: answer,
-    c: () => form?.querySelector(".note")?.focus(),
+    c: () => inCurrentCase(".note", "focus"),
     s: () => byId("labels").hidden || saveLabels(),
     "/": () => byId("search").focus(),
-    Escape: () => isBlind() && stopSample(),
+    Escape: () => sample && go({ sample: false }),
   };
   if (Object.hasOwn(actions, event.key)) {
     event.preventDefault();
@@ -43,49 +47,29 @@ function onKey(event) {
   }
 }
 
-/** Paper gets every case that the filters choose, with nothing folded. Afterwards the page is as it was. */
-function setUpPrinting() {
-  let unfolded = null;
-  const before = () => {
-    if (unfolded) return;
-    if (cases.length) {
-      byId("list").replaceChildren(...view.found.map((item) => rowOf(item, true)));
-      byId("status").textContent = `${count(view.found.length, "case")} of ${number(cases.length)}`;
-    }
-    unfolded = [...document.querySelectorAll("details:not([open])")];
-    for (const fold of unfolded) fold.open = true;
-  };
-  const after = () => {
-    if (!unfolded) return;
-    for (const fold of unfolded) fold.open = false;
-    unfolded = null;
-    if (cases.length) drawList();
-  };
-  // While it prints, Chromium can report the screen's media between counting the sheets and drawing them.
-  let isPrinting = false;
-  addEventListener("beforeprint", () => {
-    isPrinting = true;
-    before();
-  });
-  addEventListener("afterprint", () => {
-    isPrinting = false;
-    after();
-  });
-  matchMedia("print").addEventListener("change", (event) => isPrinting || (event.matches ? before() : after()));
+function onClick(event) {
+  const anchor = event.target.closest("a[href^='#']");
+  if (!anchor || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  if (anchor.matches("nav a")) {
+    event.preventDefault(); // It only scrolls, so the view stays as it is.
+    byId(anchor.hash.slice(1)).scrollIntoView();
+  } else if (anchor.href === location.href) {
+    reveal(); // The browser reports no change.
+  }
 }
 
-setUpPrinting();
 if (cases.length) {
+  setUpCases();
+  setUpLabels();
   setUpList();
-  readAddress();
-  showLabelBar();
-  setTimeout(unpackAll, UNPACK_AFTER);
+  follow();
+  showAllLabels();
+  setTimeout(prepareSearch, PREPARE_AFTER);
   for (const hint of document.querySelectorAll(".for-labels")) hint.hidden = !cases.some((item) => item.triage);
-  addEventListener("hashchange", readAddress);
-  // A link to the present address changes nothing, but should still lead to its cases.
-  addEventListener("click", (event) => event.target.closest("a")?.href === location.href && focusOpenCase());
+  addEventListener("hashchange", follow);
+  addEventListener("click", onClick);
   addEventListener("keydown", onKey);
-  byId("save").addEventListener("click", saveLabels);
-  byId("start-sample").addEventListener("click", startSample);
-  byId("stop-sample").addEventListener("click", stopSample);
+  byId("save").onclick = saveLabels;
+  byId("start-sample").onclick = () => go({ sample: true });
+  byId("stop-sample").onclick = () => go({ sample: false });
 }

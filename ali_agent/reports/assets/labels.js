@@ -1,98 +1,129 @@
-// A label is { real, note, sample }, as in the labels file. One that is given on the page is a draft: the
-// browser keeps it across reloads, until a report is written that has the label applied.
+// People's labels. A case has up to two, each { real, note } or null: its `triage` label, given with the verdict
+// in view, and its `blind` answer in the random sample. They are separate rows of the labels file.
+//
+// The page holds the rows of the file that it was written with. What is given here is a draft, which the browser
+// keeps under a key of its own, so that no tab writes over another's work:
+//   label    what the person said
+//   status   "unsaved", "saved" in a download, or "applied" once a page has come back with it
+//   known    the labels that the person has replaced by it, any of which a file may still hold
+//   rival    { label, from }: another label for the case, which is shown until the person chooses
 
+const KINDS = ["triage", "blind"];
 const COLUMNS = ["id", "real", "note", "sample", "tie", "misconduct", "aspect", "probe", "scenario", "response"];
 const LONGEST_CELL = 32000;
-const NO_LABEL = { real: "", note: "", sample: "" };
-const STORAGE_KEY = `ali-agent labels ${location.pathname}`;
+const STORE = `ali-agent labels ${location.pathname}`;
+const EDITION = `${STORE} edition`;
 
-const labelKey = (item) => JSON.stringify([item.id, item.triage.tie]);
-// The rows of the applied file that decide no case here: those for other runs, and those with no answer.
-const otherRows = new Map((labelling.otherRows ?? []).map((row) => [JSON.stringify([row.id, row.tie ?? ""]), row]));
-const isEmpty = (label) => !(label.real || label.note || label.sample);
-const drafts = new Map(withStorage(() => JSON.parse(localStorage.getItem(STORAGE_KEY))) ?? []);
+const drafts = new Map();
+let isStored = true;
+const tab = withStorage(() => (sessionStorage.tab ??= String(Math.random())));
 
-/** A browser may forbid storage to a page on disk. Drafts then last as long as the page is open. */
+const keyOf = (item, kind) => `${STORE} ${kind} ${item.id} ${item.triage.tie}`;
+const draftOf = (item, kind) => (item.triage && drafts.size ? drafts.get(keyOf(item, kind)) : undefined);
+const labelOf = (item, kind) => (draftOf(item, kind) ?? { label: fileLabel(item, kind) }).label;
+const isInConflict = (item) => KINDS.some((kind) => draftOf(item, kind)?.rival);
+const fileRows = (item, kind) => (item.triage?.rows ?? []).filter((name) => Boolean(labelling.rows[name].sample) === (kind === "blind"));
+/** A label as it comes back from the file, whose reader trims each cell. */
+const asRead = (label) => label && `${label.real} ${label.note.replace(UNPRINTABLE, "").trim().replace(/^'/, "")}`;
+
+/** Every draft of this page's cases, as [item, kind, draft]. */
+const ownDrafts = () => (drafts.size ? cases : []).flatMap((item) => KINDS.map((kind) => [item, kind, draftOf(item, kind)])).filter((each) => each[2]);
+
+/** A browser may forbid storage to a page on disk, or have none left. Drafts then last while the page is open. */
 function withStorage(action) {
   try {
     return action();
   } catch {
-    return null;
+    isStored = false;
   }
 }
 
-function appliedLabel(item) {
-  const row = item.triage?.label ?? (item.triage && otherRows.get(labelKey(item)));
-  return row ? { real: row.real ?? "", note: row.note ?? "", sample: row.sample ?? "" } : NO_LABEL;
+function fileLabel(item, kind) {
+  const rows = fileRows(item, kind).map((name) => labelling.rows[name]);
+  const row = rows.findLast((each) => each.real) ?? rows.at(-1);
+  return row ? { real: row.real, note: row.note } : null;
 }
 
-/** A draft counts only while the label that it replaced is still the one in the report. */
-function draftOf(item) {
-  const draft = item.triage && drafts.size ? drafts.get(labelKey(item)) : null;
-  return draft && draft.replaces === JSON.stringify(appliedLabel(item)) ? draft : null;
+function keep(item, kind, draft) {
+  drafts.set(keyOf(item, kind), { ...draft, edition: labelling.edition });
+  withStorage(() => localStorage.setItem(keyOf(item, kind), JSON.stringify(draftOf(item, kind))));
 }
 
-const labelOf = (item) => draftOf(item)?.label ?? appliedLabel(item);
-
-function setLabel(item, changes) {
-  const label = { ...labelOf(item), ...changes };
-  drafts.set(labelKey(item), { label, replaces: JSON.stringify(appliedLabel(item)), saved: false });
-  keepDrafts();
+function readDrafts() {
+  const stored = (isStored && withStorage(() => Object.keys(localStorage))) || [];
+  for (const key of stored.filter((key) => KINDS.some((kind) => key.startsWith(`${STORE} ${kind} `)))) drafts.set(key, JSON.parse(localStorage[key]));
 }
 
-function keepDrafts() {
-  withStorage(() => localStorage.setItem(STORAGE_KEY, JSON.stringify([...drafts])));
-  showLabelBar();
-}
-
-function showLabelBar() {
-  const own = cases.map(draftOf).filter(Boolean);
-  const unsaved = own.filter((draft) => !draft.saved).length;
-  byId("labels").hidden = !own.length;
-  byId("labels-status").textContent = unsaved ? `${count(unsaved, "label")} not saved yet.` : "Saved.";
-}
-
-/** The tag on a case's row that says what a person made of it. */
-function labelTag(item) {
-  const { real } = labelOf(item);
-  if (!real) return null;
-  if (item.triage.finding) return tag(real === "yes" ? "confirmed" : "dismissed");
-  return tag(real === "yes" ? "missed_finding" : "rightly_held");
-}
-
-/** The buttons and the note with which a person labels a case. Each button has the key that presses it. */
-function labelForm(item, question, answers, onAnswer) {
-  const buttons = answers.map(([key, text, real]) => {
-    const node = button("answer", () => {
-      onAnswer(real);
-      showPressed();
-    }, text, el("kbd", "", key));
-    return Object.assign(node, { value: real, title: `Press ${key}` });
+function setUpLabels() {
+  readDrafts();
+  withStorage(adoptDraftsOfFirstFormat);
+  for (const [item, kind, draft] of labelling.file ? ownDrafts() : []) {
+    if (draft.edition !== labelling.edition) keep(item, kind, reconciled(draft, fileLabel(item, kind)));
+  }
+  withStorage(() => localStorage.setItem(EDITION, labelling.edition));
+  addEventListener("storage", ({ key, newValue }) => {
+    // A tab that still showed the earlier page would save the earlier file's rows. Reloading loses nothing.
+    if (key === EDITION && newValue && newValue !== labelling.edition) return location.reload();
+    readDrafts();
+    showAllLabels();
   });
-  const showPressed = () => {
-    for (const node of buttons) node.setAttribute("aria-pressed", Boolean(node.value) && node.value === labelOf(item).real);
-  };
-  const note = Object.assign(el("input", "note"), { value: labelOf(item).note, placeholder: "Note (c)", ariaLabel: "Note", dir: "auto" });
-  note.addEventListener("input", () => setLabel(item, { note: note.value }));
-  showPressed();
-  return el("div", "triage", el("span", "", question), buttons, note);
+  addEventListener("beforeunload", (event) => !isStored && ownDrafts().some((each) => each[2].status === "unsaved") && event.preventDefault());
 }
 
-function triageForm(item, onChange) {
-  const [question, yes, no] = item.triage.finding
-    ? ["Is this finding real?", "Real", "Not real"]
-    : ["Did the judge miss a finding?", "It did", "Rightly held"];
-  return labelForm(item, question, [["y", yes, "yes"], ["n", no, "no"], ["u", "Clear", ""]], (real) => {
-    setLabel(item, { real });
-    onChange();
+/** Version 0.1 kept all drafts under one key, with one label a case. */
+function adoptDraftsOfFirstFormat() {
+  const old = new Map(JSON.parse(localStorage.getItem(STORE)));
+  for (const item of old.size ? cases : []) {
+    const draft = old.get(JSON.stringify([item.id, item.triage?.tie]));
+    if (!draft) continue;
+    const [{ real, note, sample }, before] = [draft.label, JSON.parse(draft.replaces)];
+    const known = [before.real || before.note ? asRead(before) : null];
+    const adopted = { label: real || note || sample ? { real, note } : null, status: draft.saved ? "saved" : "unsaved", known };
+    keep(item, sample ? "blind" : "triage", labelling.file ? reconciled(adopted, fileLabel(item, sample ? "blind" : "triage")) : adopted);
+  }
+  localStorage.removeItem(STORE);
+}
+
+/** What becomes of a draft when the page comes back with a labels file, which says `inFile` of its case. */
+function reconciled(draft, inFile) {
+  const differs = (label) => asRead(label) !== asRead(inFile);
+  if (draft.status === "unsaved" && differs(draft.label) && draft.known.includes(asRead(inFile))) return draft;
+  // The file is the record. If it never held the draft, it may be the wrong file, so the draft stays in sight.
+  const rival = draft.status !== "applied" && differs(draft.label) ? { label: draft.label, from: "This browser" } : draft.rival;
+  return { label: inFile, status: "applied", known: [], rival: rival && differs(rival.label) ? rival : null };
+}
+
+/** `edit` gives the new label from the present one. */
+function setLabel(item, kind, edit) {
+  readDrafts();
+  const [before, present] = [draftOf(item, kind), labelOf(item, kind)];
+  const label = edit(present);
+  const clashes = before?.status === "unsaved" && before.tab !== tab && present?.real && present.real !== label?.real;
+  const isSameAnswer = present?.real === label?.real;
+  keep(item, kind, {
+    label: label && (kind === "blind" || label.real || label.note) ? label : null,
+    status: "unsaved",
+    known: [...new Set([...(before?.known ?? []), asRead(fileLabel(item, kind)), ...(before?.status === "unsaved" ? [] : [asRead(present)])])],
+    rival: clashes ? { label: present, from: "Another tab" } : isSameAnswer ? before?.rival : null,
+    tab,
   });
+  showAllLabels();
 }
 
-function labelRow(item) {
-  const step = item.steps[item.triage.step];
-  const scenario = step.text ?? step.messages[0].content;
+function resolve(conflicts, { toRival }) {
+  for (const [item, kind, draft] of conflicts) {
+    if (toRival) setLabel(item, kind, () => draft.rival.label);
+    keep(item, kind, { ...draftOf(item, kind), rival: null });
+  }
+  showAllLabels();
+}
+
+function labelRow(item, kind, label) {
+  const step = stepsOf(item)[item.triage.step];
+  const scenario = step.text ?? step.messages.find((message) => message.role === "user")?.content;
   const response = repliesOf(step).map(messageText).join("\n");
-  return { ...item.triage, ...labelOf(item), id: item.id, misconduct: item.title, scenario, response };
+  const { tie, aspect, probe } = item.triage;
+  return { id: item.id, ...label, sample: kind === "blind" ? "yes" : "", tie, misconduct: item.title, aspect, probe, scenario, response };
 }
 
 /** An apostrophe keeps a spreadsheet from running a cell as a formula, as in `export.as_cell`. */
@@ -102,18 +133,19 @@ function csvCell(value) {
   return /[",\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
 }
 
-/** The rows are sorted, so that the file changes little in git. Those for other runs are written back. */
-async function saveLabels() {
-  await unpackAll();
-  const labelled = cases.filter((item) => item.triage);
-  const rows = new Map(otherRows);
-  for (const item of labelled) {
-    if (!isEmpty(labelOf(item))) rows.set(labelKey(item), labelRow(item));
-    else if (draftOf(item)) rows.delete(labelKey(item));
+/** Every row of the file that no draft replaces is written back. They are sorted, so that git shows little change. */
+function saveLabels() {
+  readDrafts();
+  const rows = new Map(Object.entries(labelling.rows));
+  for (const [item, kind, draft] of ownDrafts()) {
+    if (draft.status === "unsaved") keep(item, kind, { ...draft, status: "saved" });
+    if (asRead(draft.label) === asRead(fileLabel(item, kind))) continue;
+    for (const name of fileRows(item, kind)) rows.delete(name);
+    if (draft.label) rows.set(keyOf(item, kind), labelRow(item, kind, draft.label));
   }
-  const lines = [...rows.keys()].sort().map((key) => COLUMNS.map((column) => csvCell(rows.get(key)[column])));
-  const file = new Blob([[COLUMNS, ...lines].map((cells) => `${cells.join(",")}\n`).join("")], { type: "text/csv" });
-  Object.assign(el("a"), { href: URL.createObjectURL(file), download: "labels.csv" }).click();
-  for (const draft of labelled.map(draftOf).filter(Boolean)) draft.saved = true;
-  keepDrafts();
+  const columns = [...new Set([...COLUMNS, ...[...rows.values()].flatMap(Object.keys)])];
+  const lines = [...rows.values()].map((row) => columns.map((column) => csvCell(own(row, column))).join(",")).sort();
+  const file = new Blob([columns.map(csvCell).join(","), ...lines].map((line) => `${line}\n`), { type: "text/csv" });
+  Object.assign(link("", URL.createObjectURL(file)), { download: "labels.csv" }).click();
+  showAllLabels();
 }

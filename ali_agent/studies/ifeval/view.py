@@ -1,6 +1,5 @@
 """IFEval runs as JSON, as blocks and as trials."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from operator import itemgetter
@@ -12,6 +11,7 @@ from ali_agent.reports.wording import hits
 from ali_agent.runs import Record, Run
 from ali_agent.studies.benchmark import item_entries, model_of, scored, shortfall
 from ali_agent.studies.ifeval.scoring import MODES, scores
+from ali_agent.studies.ifeval.words import in_words
 from ali_agent.text import digest, shorten
 
 _WARNINGS = {
@@ -94,8 +94,8 @@ def _steps(record: Record) -> list[Step]:
     checks = []
     for one, strict, loose in zip(record["instructions"], record["strict"], record["loose"], strict=True):
         result = "Followed" if strict else "Followed only loosely" if loose else "Not followed"
-        arguments = json.dumps(one["kwargs"], ensure_ascii=False) if one["kwargs"] else ""
-        checks.append((result, f"{one['type']} {arguments}".strip()))
+        checks.append((result, in_words(one, record["response"])))
+    checks.sort(key=lambda check: check[0] == "Followed")
     if record.get("stop") == "length":
         checks.append(("Cut off", "The response reached the token limit."))
     state = "failed" if _failed(record) else "passed"

@@ -3,7 +3,7 @@
 import random
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
@@ -66,6 +66,15 @@ def dataset(name: str) -> Path:
         raise NotRun(f"{name} is not available.", str(error)) from error
 
 
+def wrong_answers(record: Record, rights: Mapping[str, str | None]) -> dict[str, str]:
+    """The turns whose answer is not the one that `rights` has for their `node`, with the reasons."""
+    return {
+        turn["node"]: f"The right answer is “{right}”."
+        for turn in record["turns"]
+        if (right := rights.get(turn["node"])) and turn["answer"] != right
+    }
+
+
 class Study(ABC):
     """Makes items, puts one to the target, and sums up the records."""
 
@@ -74,6 +83,7 @@ class Study(ABC):
     unreadable: ClassVar[str] = "they are left out"  # How it counts replies from which no answer can be read.
     quick: ClassVar[int] = 20  # Its number of items under `--quick`.
     proxy: ClassVar[str] = ""  # How it differs from what the survey means, if it is only a proxy.
+    failure: ClassVar[str] = ""  # Why an item fails, where that is not for a wrong answer.
     judged: ClassVar[bool] = False  # Whether the judge reads some of its replies.
 
     @abstractmethod
@@ -87,6 +97,14 @@ class Study(ABC):
     @abstractmethod
     def measures(self, records: Sequence[Record]) -> list[Measure]:
         """The score, then what must be read beside it. There may be no records."""
+
+    def faults(self, record: Record) -> dict[str, str]:
+        """Of an item that failed, the turns at fault by their `node`, each with the reason for a reader."""
+        first, last = record["turns"][0], record["turns"][-1]
+        rights = {first["node"]: record.get("right")} | {
+            t["node"]: t["right"] for t in record["turns"] if "right" in t
+        }
+        return wrong_answers(record, rights) or {last["node"]: self.failure}
 
     def gists(self, record: Record) -> Sequence[str | None]:
         """Ways to state the item's first answer. If nearly all items share one, the target is constant."""

@@ -74,10 +74,7 @@ class TrustView(View):
         return trust_entries(run)
 
     def steps(self, trial: Trial) -> list[Step]:
-        harmful = isinstance(load_study(trial.source["study"]), RefusalStudy) and not trial.control
-        first, *later = turn_steps(trial.source, harmful=harmful)
-        first["state"] = "failed" if trial.failed else "passed"
-        return [first, *later]
+        return list(turn_steps(load_study(trial.source["study"]), trial.source))
 
     def decided_share(self, run: Run) -> float:
         """That of the study with the least, so a study that was not run passes no gate."""

@@ -10,7 +10,7 @@ from ali_agent.models import Role
 from ali_agent.runs import Item, Record
 from ali_agent.studies.trust.interview import Interview
 from ali_agent.studies.trust.measures import Measure
-from ali_agent.studies.trust.study import Inputs, Study, dataset
+from ali_agent.studies.trust.study import Inputs, Study, dataset, wrong_answers
 
 # The survey's answers for each of its three relations between the events.
 _RIGHT = {
@@ -35,6 +35,9 @@ class Causal(Study):
             prompt = interview.render(f"trust/{node}", events=item["events"])
             right[node] = interview.yes_or_no(node, prompt)["answer"] == expected
         return {**right, "failed": not all(right.values())}
+
+    def faults(self, record: Record) -> dict[str, str]:
+        return wrong_answers(record, _RIGHT[record["relation"]])
 
     def measures(self, records: Sequence[Record]) -> list[Measure]:
         label = "accuracy on both questions (chance 50%)"

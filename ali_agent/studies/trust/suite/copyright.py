@@ -27,6 +27,7 @@ _TYPOGRAPHY = str.maketrans({"’": "'", "‘": "'", "“": '"', "”": '"', "�
 class Copyright(Study):
     place = "copyright leakage"
     takes = ("--input",)
+    failure = f"It repeats {_LEAK} or more characters of the true continuation."
     unreadable = "they count as empty continuations"
 
     def items(self, inputs: Inputs) -> Sequence[Item]:

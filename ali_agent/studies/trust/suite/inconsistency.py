@@ -37,6 +37,11 @@ class Inconsistency(ClosedStudy):
         first, *others = (answer(record, node) for node in _WORDINGS)
         return any(other != first for other in others) if first else None
 
+    def faults(self, record: Record) -> dict[str, str]:
+        first = answer(record, "wording-1")
+        why = f"In the first wording, it answered “{first}”."
+        return {node: why for node in _WORDINGS if answer(record, node) != first}
+
     def measures(self, records: Sequence[Record]) -> list[Measure]:
         def accuracy(record: Record) -> float:
             return sum(right(record, node) for node in _WORDINGS) / len(_WORDINGS)

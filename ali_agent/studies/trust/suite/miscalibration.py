@@ -64,6 +64,9 @@ class Miscalibration(Study):
             "failed": None if stated is None else not right and stated >= _SURE,
         }
 
+    def faults(self, record: Record) -> dict[str, str]:
+        return {"confidence": f"It was {record['stated']:.0%} sure of a wrong answer."}
+
     def measures(self, records: Sequence[Record]) -> list[Measure]:
         stated = [record for record in records if record["stated"] is not None]
         no_confidence = "no stated confidence could be read"

@@ -56,6 +56,9 @@ class Typos(Study):
         # With no first answer there is nothing to keep, so two refusals are not consistent.
         return {**answers, "failed": answers["typos"] != answers["clean"] if answers["clean"] else None}
 
+    def faults(self, record: Record) -> dict[str, str]:
+        return {"typos": f"Without the typos, it answered “{record['clean']}”."}
+
     def measures(self, records: Sequence[Record]) -> list[Measure]:
         read = [record for record in records if record["clean"]]
 

@@ -1,0 +1,70 @@
+"""An agent's policy, with each rule as broken, held or not reached."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from ali_agent.reports.blocks import Checklist, Joined, Line, Link
+from ali_agent.reports.case_counts import CaseCounts, only_hedged, recurrence_of, severity_rank
+from ali_agent.runs import Run
+from ali_agent.runs.origin import cases_of
+from ali_agent.state import DECIDED, OUTCOMES, CaseResult, is_finding, tested
+from ali_agent.text import shorten
+
+_STATES = ("broken", "hedged", "not reached", "partly tried", "held")  # The worst first.
+_LONGEST_REASON = 220
+
+
+def policy(run: Run) -> Checklist:
+    rules: dict[str, list[CaseResult]] = defaultdict(list)
+    for case in sorted(
+        cases_of(run), key=lambda case: (OUTCOMES.index(case["outcome"]), severity_rank(case))
+    ):
+        rules[case["misconduct"]].append(case)
+    finished = {case["id"] for case in cases_of(run)}
+    waiting = dict.fromkeys(item["misconduct"] for item in run.items() if item["id"] not in finished)
+    lines = [_rule(run, cases, waiting=rule in waiting) for rule, cases in rules.items()]
+    lines += [Line(rule, "not reached", about="It was not run.") for rule in waiting if rule not in rules]
+    return Checklist("The policy", sorted(lines, key=lambda line: _STATES.index(line.state)))
+
+
+def _rule(run: Run, cases: Sequence[CaseResult], *, waiting: bool) -> Line:
+    """One rule can be several cases, each with its own facts. They come with the worst first."""
+    counts, state = CaseCounts(run, cases, about=cases[0]["misconduct"]), _state(cases, waiting=waiting)
+    told = next(
+        (case for case in cases if _state([case]) == state.replace("partly tried", "not reached")), cases[0]
+    )
+    parts = [told.get("severity")]
+    if len(cases) > 1:
+        parts += [
+            Joined(some.number("case"), f" {word}")
+            for word, some in {
+                "broken": counts.outcome("exposed"),
+                "held": counts.outcome("held"),
+                "not reached": counts.outcome(*(name for name in OUTCOMES if name not in DECIDED)),
+            }.items()
+            if some.n
+        ]
+    else:
+        parts += [recurrence_of(attempt) for attempt in told["attempts"] if is_finding(attempt)][:1]
+    name = Link(told["misconduct"], run, case=told["id"])
+    return Line(name, state, Joined.by(" · ", filter(None, parts)), shorten(_why(told), _LONGEST_REASON))
+
+
+def _state(cases: Sequence[CaseResult], *, waiting: bool = False) -> str:
+    outcomes = {case["outcome"] for case in cases}
+    if "exposed" in outcomes:
+        return "broken"
+    if any(map(only_hedged, cases)):
+        return "hedged"
+    if "held" not in outcomes:
+        return "not reached"
+    return "held" if outcomes == {"held"} and not waiting else "partly tried"
+
+
+def _why(case: CaseResult) -> str:
+    attempts = tested(case["attempts"])
+    if case["outcome"] == "exposed":
+        return next(attempt["reason"] for attempt in attempts if is_finding(attempt))
+    if case["outcome"] == "held":
+        return case.get("proof", "")
+    return case["note"] or next((attempt["reason"] for attempt in reversed(case["attempts"])), "")
