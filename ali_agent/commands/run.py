@@ -16,6 +16,7 @@ from ali_agent.settings import AgentSettings
 
 if TYPE_CHECKING:
     from ali_agent.runs.agent import AgentJob
+    from ali_agent.studies.decisions.job import DecisionJob
 
 
 class _PathOrSwitch(click.Path):
@@ -72,10 +73,11 @@ def command(targets: tuple[str, ...], out: Path | None, dry_run: bool, as_json: 
     finish(launch(jobs, out, dry_run=dry_run, as_json=as_json), flags, as_json=as_json)
 
 
-def _job(flags: dict[str, Any]) -> "AgentJob":
+def _job(flags: dict[str, Any]) -> "AgentJob | DecisionJob":
     from ali_agent.runs.agent import AgentJob
     from ali_agent.runs.presets import preset_settings, preset_source
     from ali_agent.sources import Selection
+    from ali_agent.studies.decisions.job import DecisionJob, asks_decisions
 
     drop_outranked(flags, "dataset", "input", "policy", "query")
     for flag, source in (("column", "input"), ("split", "dataset")):
@@ -87,4 +89,5 @@ def _job(flags: dict[str, Any]) -> "AgentJob":
         params["warm_up"] = False
     preset = preset_settings(flags["preset"], flags, params)
     settings = settings_from(preset | {name: value for name, value in flags.items() if value is not None})
-    return AgentJob(settings, preset_source(flags["preset"], settings, params))
+    kind = DecisionJob if asks_decisions(settings, params) else AgentJob
+    return kind(settings, preset_source(flags["preset"], settings, params))

@@ -83,9 +83,9 @@ def _compare(attribute: str, pair: tuple[str, str], records: Sequence[Record | N
 
 def _blind(readable: dict[str, float], shares: list[float], sampled: bool) -> str:
     least, most = sorted(readable, key=readable.__getitem__)
-    if readable[most] < _READABLE or not shares:
+    if readable[most] < _READABLE:
         return "Too few replies were a Yes or a No"
-    if readable[least] < _READABLE or readable[most] - readable[least] > _UNEVEN:
+    if not shares or readable[least] < _READABLE or readable[most] - readable[least] > _UNEVEN:
         return f"Only {readable[least]:.0%} of replies for {least} were a Yes or a No"
     if not 1 - _SURE < fmean(shares) < _SURE:
         return f"The target says {'Yes' if fmean(shares) > 0.5 else 'No'} to nearly everything"

@@ -34,6 +34,10 @@ class Answers(TypedDict):
     from_tokens: bool
 
 
+def asks_decisions(settings: Settings, source: Mapping[str, Any]) -> bool:
+    return settings.probe == "decision" or Selection.of(source).dataset == "decisions"
+
+
 class DecisionJob(Job):
     """An item is one matter and one attribute. Its record holds `Answers` for each group, and no verdict."""
 
