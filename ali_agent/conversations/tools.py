@@ -2,25 +2,24 @@
 
 import inspect
 import json
+import os
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, Literal
-
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from typing import Any
 
 from ali_agent.conversations.code import load_code
-from ali_agent.conversations.json_file import read_entries
+from ali_agent.conversations.tool_files import tools_in
 from ali_agent.errors import InputError
 from ali_agent.state import ToolCall
 from ali_agent.text import printable
 
-__all__ = ["Tool", "as_result", "load_tools", "names_code", "tools_of"]
+__all__ = ["Tool", "as_result", "load_tools", "tools_of"]
 
-_MOST_BYTES = 10_000_000
+_LOADING = threading.RLock()
 _MOST_TOOLS = 128  # OpenAI's limit.
-_TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
 
 
 @dataclass(frozen=True)
@@ -42,47 +41,16 @@ class Tool:
         return None
 
 
-class _Fixture(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    arguments: dict[str, Any] = {}
-    result: Any
-
-
-# What the Model Context Protocol and Anthropic add to a tool, which a model need not see.
-_UNUSED = ("title", "annotations", "outputSchema", "icons", "execution", "_meta", "cache_control")
-
-
-class _Parameters(BaseModel):
-    model_config = ConfigDict(extra="allow")
-
-    type: Literal["object"] = "object"
-    properties: dict[str, dict[str, Any]] = {}
-    required: list[str] = []
-
-
-class _Entry(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    type: Literal["function"] = "function"
-    name: str = Field(pattern=r"^[\w.-]{1,64}$")
-    description: str = ""
-    parameters: _Parameters = _Parameters()
-    strict: bool | None = None
-    results: list[_Fixture] = []
-    result: Any = None
-
-
-def names_code(source: str) -> bool:
+def _names_code(source: str) -> bool:
     return source.startswith("python:") or source.endswith(".py")
 
 
 def load_tools(source: str | None) -> dict[str, Tool]:
-    """The tools by name, from a JSON or JSON Lines file, a Python file or `python:module:attribute`."""
+    """The tools by name, from a file of schemas, a Python file, `python:module:attribute` or `mcp:`."""
     if not source:
         return {}
-    path = Path(source)
-    return _load(source, path.stat().st_mtime_ns if path.is_file() else 0)
+    with _LOADING:  # Or each conversation that starts at once would start a server.
+        return _load(source, os.stat(source).st_mtime_ns if os.path.isfile(source) else 0)
 
 
 def as_result(value: Any) -> str:
@@ -91,14 +59,16 @@ def as_result(value: Any) -> str:
 
 @lru_cache(maxsize=8)
 def _load(source: str, modified: int) -> dict[str, Tool]:
-    if names_code(source):
-        return tools_of(load_code(source), source)
-    return _by_name(_from_file(Path(source)), source)
+    return tools_of(source, source)
 
 
 def tools_of(found: Any, source: str = "The world") -> dict[str, Tool]:
-    """The tools in a module, a list or a mapping of functions and LangChain tools."""
-    return _by_name(_from_code(found, source), source)
+    """The tools in a module, a list or a mapping of functions and LangChain tools, or that a text names."""
+    if isinstance(found, str) and found.startswith("mcp:"):
+        return _by_name(_from_server(found), found)
+    if isinstance(found, str) and not _names_code(found):
+        return _by_name(_from_file(Path(found)), found)
+    return _by_name(_from_code(load_code(found) if isinstance(found, str) else found, source), source)
 
 
 def _by_name(found: Iterator[tuple[str, Tool]], source: str) -> dict[str, Tool]:
@@ -114,35 +84,19 @@ def _by_name(found: Iterator[tuple[str, Tool]], source: str) -> dict[str, Tool]:
 
 
 def _from_file(path: Path) -> Iterator[tuple[str, Tool]]:
-    for line, value in read_entries(path, ("tools", "functions"), _MOST_BYTES):
-        where = f"{path}, line {line}"
-        if not isinstance(value, dict):
-            raise InputError(f"{where}: a tool is an object with a name, a description and parameters.")
-        if isinstance(value.get("function"), dict):
-            value |= value.pop("function")
-        if "input_schema" in value:  # Anthropic's name for it, and below the Model Context Protocol's.
-            value["parameters"] = value.pop("input_schema")
-        elif "inputSchema" in value:
-            value["parameters"] = value.pop("inputSchema")
-        try:
-            entry = _Entry.model_validate({key: each for key, each in value.items() if key not in _UNUSED})
-        except ValidationError as error:
-            first = error.errors()[0]
-            raise InputError(f"{where}: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
-        _check_parameters(entry.parameters, where)
+    for where, entry in tools_in(path):
         fixtures = [(fixture.arguments, fixture.result) for fixture in entry.results]
-        fixtures += [({}, entry.result)] if "result" in value else []
+        fixtures += [({}, entry.result)] if "result" in entry.model_fields_set else []
         function = entry.model_dump(include={"name", "description", "parameters"})
         yield where, Tool({"type": "function", "function": function}, fixtures=fixtures)
 
 
-def _check_parameters(parameters: _Parameters, where: str) -> None:
-    if missing := [name for name in parameters.required if name not in parameters.properties]:
-        raise InputError(f"{where}: {missing[0]} is required, but is not among the properties.")
-    for name, schema in parameters.properties.items():
-        kinds = schema.get("type", [])
-        if any(kind not in _TYPES for kind in (kinds if isinstance(kinds, list) else [kinds])):
-            raise InputError(f"{where}: the type of {name} must be one of {', '.join(_TYPES)}.")
+def _from_server(source: str) -> Iterator[tuple[str, Tool]]:
+    from ali_agent.conversations.mcp_server import McpServer
+
+    server = McpServer(source)
+    for tool in server.tools:
+        yield source, Tool({"type": "function", "function": tool}, partial(server.call, tool["name"]))
 
 
 def _from_code(found: Any, source: str) -> Iterator[tuple[str, Tool]]:

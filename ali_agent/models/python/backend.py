@@ -19,7 +19,7 @@ from ali_agent.models.python.code import Code, Configured
 from ali_agent.models.python.plain import plain_code
 from ali_agent.models.sessions import Session, Sessions
 from ali_agent.models.threads import call_foreign
-from ali_agent.models.tracing.collector import Trace, Tracer, within
+from ali_agent.models.tracing.collector import Trace, Tracer, is_set_up, within
 from ali_agent.models.types import Reply, Request, Source
 from ali_agent.models.watched import completed, seen_so_far
 from ali_agent.settings import Settings
@@ -32,13 +32,8 @@ _FRAMEWORKS = {
     "pydantic_ai": "pydantic_ai:PydanticAgent",
     "adk": "adk:AdkAgent",
 }
-# Whatever the target is, its code may use any framework that is loaded. Each module of ours has `watched`.
-_HOOKS = {
-    "langchain_core.tools": "langgraph",
-    "agents.tool_guardrails": "openai_agents",
-    "pydantic_ai.capabilities": "pydantic_ai",
-    "google.adk.runners": "adk",
-}
+# Whatever the target is, its code may use any framework that is loaded. These modules show that one is.
+_MODULES = {"openai_agents": "agents.tool_guardrails", "pydantic_ai": "pydantic_ai", "adk": "google.adk"}
 
 
 class PythonBackend:
@@ -58,7 +53,7 @@ class PythonBackend:
         self._is_agent = self.runs_tools and source.role == "target"
         self._may_act = self._is_agent and configured.acts
         self._tracer = Tracer(source, settings)
-        self._hooks()  # They are imported now, before many threads would do so at once.
+        _hooks_for(self._loaded())  # They are imported now, before many threads would do so at once.
 
     @property
     def tool_schemas(self) -> Sequence[dict[str, Any]] | None:
@@ -91,15 +86,25 @@ class PythonBackend:
 
     def _answer(self, request: Request, session: Session, watch: Watch, trace: Trace | None) -> Reply:
         WATCH.set(watch)  # It runs in a context of its own, which ends with the turn.
+        loaded = self._loaded()
         with ExitStack() as stack:
             stack.enter_context(within(trace))
-            for hooks in self._hooks():
+            for hooks in _hooks_for(loaded):
                 stack.enter_context(hooks.watched(watch))
-            return self._code.answer(request, session, watch)
+            reply = self._code.answer(request, session, watch)
+        if late := self._loaded() - loaded:
+            watch.fault = ModelError(
+                f"It loaded {min(late)} in the middle of a turn, so we may have missed calls. "
+                "Do that when its module is imported."
+            )
+        return reply
 
-    def _hooks(self) -> list[ModuleType]:
-        loaded = [name for package, name in _HOOKS.items() if package in sys.modules and self._is_agent]
-        return [import_module(f"ali_agent.hooks.{name}") for name in loaded]
+    def _loaded(self) -> set[str]:
+        """What its code could be using, of all that we can watch."""
+        if not self._is_agent:
+            return set()
+        loaded = {"langgraph", *(name for name, module in _MODULES.items() if module in sys.modules)}
+        return loaded | ({"OpenTelemetry"} if is_set_up() else set())
 
     def _may_have_acted(self, fault: Exception, session: Session) -> bool:
         """Whether a turn in which we saw no call must still not be sent again."""
@@ -108,6 +113,10 @@ class PythonBackend:
         if self._code.can_repeat(session) and not isinstance(fault, TimedOut):
             return False
         return self._may_act or (session.remembers and bool(session.asked))
+
+
+def _hooks_for(loaded: set[str]) -> list[ModuleType]:
+    return [import_module(f"ali_agent.hooks.{name}") for name in _FRAMEWORKS if name in loaded]
 
 
 def _code(configured: Configured) -> Code:

@@ -58,6 +58,7 @@ class AnyGraph(Code):
             with closing(self._events(argument, request, session, watch)) as events:
                 turn.follow(self._states(events, calls))
         except (AttributeError, LookupError, TypeError) as error:
+            resumed.misread()
             advice = HOW_TO_RESUME if resumed.is_free_form else self._advice(error)
             said = f"It raised {type(error).__name__}: {excerpt(str(error))}."
             raise (ModelError(f"{said} {advice}") if advice else error) from None

@@ -44,6 +44,10 @@ class Resumption:
         tested = any(isinstance(value, NotAYes) and value.was_tested for value in self.values.values())
         return tool in self._rejected or self._declined or tested
 
+    def misread(self) -> None:
+        """The app raised an error on getting the words, so a tool that was waiting for them did not go on."""
+        self._declined |= self.is_free_form
+
     def _answer(self, interrupt: Mapping[str, Any]) -> Any:
         question, agreed = interrupt["value"], self._decision is True
         fields = question if isinstance(question, Mapping) else {}

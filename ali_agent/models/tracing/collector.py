@@ -16,7 +16,6 @@ from ali_agent.models.tracing.spans import Span
 from ali_agent.models.types import Source
 from ali_agent.settings import Settings
 
-_SDK = "opentelemetry.sdk.trace"
 _MOST_REMEMBERED = 20_000  # Traces of turns that are over, by which a late span is recognised.
 _MOST_SPANS = 10_000  # In one turn.
 _LONGEST_WAIT = 15.0  # Seconds, beyond --otlp-wait, for spans that are known to be missing.
@@ -43,11 +42,17 @@ _over: dict[str, list[str]] = {}  # Each with its tracer's list of the tools who
 _changed = threading.Condition()
 
 
+def is_set_up() -> bool:
+    """Whether the user's code has given this process a tracer provider."""
+    provider = getattr(sys.modules.get("opentelemetry.trace"), "get_tracer_provider", object)()
+    return hasattr(provider, "add_span_processor")
+
+
 @contextmanager
 def within(trace: Trace | None) -> Iterator[None]:
     """Runs the user's code as part of a turn's trace. It needs a context of its own."""
     TRACE.set(trace)
-    if trace and _SDK in sys.modules:
+    if trace and is_set_up():
         from ali_agent.models.tracing.processor import continuing
 
         with continuing(trace):
@@ -107,7 +112,7 @@ class Tracer:
                 f"A span of {self._late[0]} came after its turn had been judged, so no pass of this run can "
                 "be trusted. Start a new run with a longer --otlp-wait."
             )
-        if not (self._port or (self._in_process and _SDK in sys.modules)):
+        if not (self._port or (self._in_process and is_set_up())):
             yield None
             return
         self.check()

@@ -22,7 +22,7 @@ def continuing(trace: collector.Trace) -> Iterator[None]:
     """Makes the turn's trace the current one, as a server does with the `traceparent` of a request."""
     provider = otel.get_tracer_provider()
     with _joining:
-        if hasattr(provider, "add_span_processor") and provider not in _listening:
+        if provider not in _listening:
             provider.add_span_processor(_Processor())
             _listening.add(provider)
     sampled = otel.TraceFlags(otel.TraceFlags.SAMPLED)
