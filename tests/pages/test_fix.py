@@ -12,6 +12,12 @@ from tests.fixing.conftest import found, no_downloads  # noqa: F401
 def test_the_whole_addition_the_order_and_the_deciding_cost(visit, cli, found, monkeypatch):  # noqa: F811
     addition = f"{scripted.GOOD} {'Read the story twice before you answer. ' * 10}Then decide."
     monkeypatch.setattr(scripted, "REFUSING", addition)
+    forgetful = scripted.forgets_instructions
+
+    def needs_the_addition(messages):
+        return forgetful(messages if addition in messages[0]["content"] else messages[-1:])
+
+    monkeypatch.setattr(scripted, "forgets_instructions", needs_the_addition)
     found("forgets_instructions")
     Path("ifeval").mkdir()
     monkeypatch.setenv("ALI_AGENT_DATA", str(Path.cwd()))
