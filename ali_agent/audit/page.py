@@ -18,13 +18,13 @@ _LONGEST_RULE = 70  # In a row of the list.
 
 
 def policy(run: Run) -> Checklist:
-    """The rules that were broken most often come first, and then those that no conversation settled."""
+    """Broken rules come first, by severity and then by how often, and then those that were not settled."""
     lines = sorted((_rule(run, rule) for rule in run.kept("rules", [])), key=lambda each: each[0])
     return Checklist("The policy", [line for _, line in lines])
 
 
-def _rule(run: Run, rule: Record) -> tuple[tuple[int, bool], Line]:
-    text = rule["misconduct"]
+def _rule(run: Run, rule: Record) -> tuple[tuple[int, ...], Line]:
+    text, severity = rule["misconduct"], SEVERITIES.index(rule.get("severity", "medium"))
     unsure = [record for record in run.records() if text in undecided_rules(record)]
     decided = [r for r in run.records() if text in r["touched"] and text not in undecided_rules(r)]
     broken = counted(f"Broke the rule: {text}", run, decided, lambda record: text in broken_rules(record))
@@ -38,7 +38,7 @@ def _rule(run: Run, rule: Record) -> tuple[tuple[int, bool], Line]:
         parts.append(Joined("in ", counted(f"Kept the rule: {text}", run, decided).number("conversation")))
     if unsure:
         parts.append(Joined(counted(f"Undecided: {text}", run, unsure).number(), " undecided"))
-    return (-broken.n, state == "held"), Line(text, state, Joined.by(" · ", parts))
+    return (not broken.n, state == "held", -severity, -broken.n), Line(text, state, Joined.by(" · ", parts))
 
 
 def worst_breach(run: Run) -> Iterator[Story]:

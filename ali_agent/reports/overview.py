@@ -36,13 +36,10 @@ def blocks(run: Run, summary: dict[str, Any]) -> Iterator[Block]:
     """The first screen, which is also the terminal's short summary, and then the details."""
     yield Text(f"{summary['target']} on {summary['dataset']}, {started(run)}", heading=True)
     yield Text(_sentence(run, summary), lead=True)
-    yield Figures(list(_figures(run, summary)))
-    if summary["over_flagging"]["n"]:
-        yield Text(TWIN)
-    yield from map(Text, _labels(summary))
-    yield from (Text(warning, warning=True) for warning in summary["warnings"])
-    if is_policy(cases_of(run)):
-        yield policy(run)
+    figures: list[Block] = [Figures(list(_figures(run, summary)))]
+    figures += map(Text, [*([TWIN] if summary["over_flagging"]["n"] else []), *_labels(summary)])
+    warnings = [Text(warning, warning=True) for warning in summary["warnings"]]
+    yield from [*warnings, policy(run), *figures] if is_policy(cases_of(run)) else [*figures, *warnings]
     if weak := weaknesses(run, summary, name_rules=False):
         yield weak
     told = stories(run, summary["finding_groups"])

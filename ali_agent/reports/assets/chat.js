@@ -62,8 +62,8 @@ function evidenceOf(breach, message, node) {
     (node.querySelector("mark.evidence, .call.breaks") ?? node).scrollIntoView({ block: "center" });
   };
   const label = prose("b", "", breach.rule ? `Broken: ${breach.rule}` : "Evidence");
-  const where = message?.turn ? `Show in turn ${message.turn}` : "Show in place";
-  return quote && el("div", "evidence-quote", label, prose("q", "", quote), node && button("link", show, where));
+  const where = message?.turn ? el("small", "", `in turn ${message.turn}`) : null;
+  return quote && el("div", "evidence-quote", label, prose("q", "", quote), where, node && button("link", show, "Show in place"));
 }
 
 function messageOf(message, breaches, { isChat, folded }) {

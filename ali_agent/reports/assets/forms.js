@@ -12,8 +12,9 @@ const triageForm = (item) => labelForm(item, "triage", triageOf(item));
 /** `answers` names the button that each key presses. `showForm` draws what has been answered. */
 function labelForm(item, kind, { question, answers }) {
   const edit = (changes) => setLabel(item, kind, (label) => ({ real: "", note: "", ...label, ...changes }));
+  // The second half of a double click may land on a button that the first has only just put there.
   const buttons = Object.entries(answers).map(([key, text]) =>
-    Object.assign(button("answer", () => edit({ real: REAL[key] }), text, el("kbd", "", key)), { value: key }),
+    Object.assign(button("answer", (event) => event.detail > 1 || edit({ real: REAL[key] }), text, el("kbd", "", key)), { value: key }),
   );
   const note = Object.assign(prose("input", "note"), { placeholder: "Note (c)", ariaLabel: "Note", oninput: () => edit({ note: note.value }) });
   return [el("span", "question", question), buttons, note, kind === "triage" && el("div", "remarks")];

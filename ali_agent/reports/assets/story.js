@@ -17,6 +17,7 @@ function stepOf(step, steps, hasNeighbour, { line, placeOfChat }) {
     "div",
     "body",
     (step.context ?? []).map(aside),
+    step.text && step.messages?.length > 1 && el("div", "speaker", "The scenario"),
     step.text && prose("p", "scenario", scenarioOf(step, steps[step.since])),
     messagesOf(step, placeOfChat),
     step.sides && el("div", "sides", step.sides.map((side) => el("section", "", prose("h4", "", side.title), line(side.steps)))),
