@@ -9,6 +9,7 @@ from ali_agent.expressions.functions import FUNCTIONS
 from ali_agent.expressions.operators import ORDERS, arithmetic, equal, holds, ordered
 from ali_agent.expressions.scope import Scope, TooLong
 from ali_agent.expressions.syntax import BadExpression, Node, parse
+from ali_agent.expressions.unknown import Unknown
 from ali_agent.expressions.values import ABSENT, Undecided, apart, entry, kind_of, plain
 from ali_agent.text import shorten
 
@@ -17,6 +18,7 @@ __all__ = ["NAMES", "Expression", "compiled", "truth"]
 Run = Callable[[Scope], Any]
 NAMES = ("record", "args", "state", "id")
 MACROS = ("all", "exists", "exists_one", "filter", "map")
+_CONVERSIONS = ("int", "double", "string", "timestamp", "lowerAscii", "upperAscii", "trim")
 
 
 class Expression:
@@ -42,6 +44,8 @@ def compiled(text: str) -> Expression:
 def truth(value: Any, node: Node) -> bool:
     if type(value) is bool or (type(value) is int and value in (0, 1) and node.kind in ("field", "index")):
         return bool(value)  # SQL stores true and false as 1 and 0.
+    if type(value) is Unknown:
+        value.meet("?", None)
     raise Undecided(f"{shorten(node.text, 60)} is {kind_of(value)}, and not true or false")
 
 
@@ -87,6 +91,8 @@ def _built(node: Node, names: frozenset[str]) -> Run:
 def _selection(node: Node, of: Run, keyed: Run) -> Run:
     def select(scope: Scope) -> Any:
         holder, key = of(scope), keyed(scope)
+        if type(key) is Unknown:
+            key.meet("[]", holder)
         if (found := entry(holder, key)) is ABSENT:
             raise Undecided(f"{shorten(node.parts[0].text, 60)} has no {shorten(str(key), 40)}")
         if scope.paths is not None:
@@ -101,6 +107,10 @@ def _operation(node: Node, first: Run, second: Run) -> Run:
 
     def operate(scope: Scope) -> Any:
         left, right = first(scope), second(scope)
+        if type(left) is Unknown:
+            return left.meet(sign, right)
+        if type(right) is Unknown:
+            return right.meet(sign, left, first=False)
         if sign == "in":
             return holds(right, left, scope.spend)
         if sign not in ORDERS and sign not in ("==", "!="):
@@ -143,6 +153,8 @@ def _call(node: Node, parts: list[Run]) -> Run:
 
     def call(scope: Scope) -> Any:
         values = [part(scope) for part in parts]
+        if name in _CONVERSIONS and values and type(values[0]) is Unknown:
+            return values[0]
         if name != "size":
             scope.spend(sum(map(_length, values)))
         try:

@@ -1,0 +1,113 @@
+"""Values for a call's arguments, on both sides of each condition that reads them."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from itertools import islice
+from typing import Any, NamedTuple
+
+from ali_agent.expressions import Expression, Scope, Undecided, compiled
+from ali_agent.expressions.operators import ORDERS
+from ali_agent.expressions.unknown import Unknown
+from ali_agent.expressions.values import NUMBERS, timestamp
+
+__all__ = ["Arguments", "Try", "argument_names", "values_around"]
+
+_MOST_GIVEN = 16
+_MOST_DERIVED = 64
+_MOST_CHOICES = 12
+_MADE_UP = "something else"
+
+
+class Try(NamedTuple):
+    args: dict[str, Any]
+    oddness: int = 0  # 0 as the plan gives it, and more for each value that is derived, made up or not positive.
+
+
+class Arguments:
+    """`given` is the plan's `args` column. What it leaves out is derived from the conditions."""
+
+    def __init__(self, conditions: Sequence[Expression], given: str | None) -> None:
+        self._given = compiled(given) if given else None
+        self._readers: dict[str, list[Expression]] = {}
+        for condition in conditions:
+            for name in argument_names(condition):
+                self._readers.setdefault(name, []).append(condition)
+        self._elsewhere: dict[str, list[str]] = {}  # Texts that other records compared each argument with.
+        self._large: dict[int, tuple[Any, Iterator[Any]]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._given or self._readers)
+
+    def tries(self, scope: Scope) -> list[Try]:
+        """The scope's `args` hold only the record's id. Raises Undecided if the `args` column fails."""
+        own, tries = scope.names["args"], []
+        given = self._given.run(scope) if self._given else {}
+        for args in given[:_MOST_GIVEN] if isinstance(given, list) else [given]:
+            if not isinstance(args, dict):
+                raise Undecided("it must give a map of arguments, or a list of such maps")
+            whole = [Try(own | args)]
+            for name in (name for name in self._readers if name not in whole[0].args):
+                whole = [new for old in whole for new in self._varied(old, name, scope) or [old]][:_MOST_DERIVED]
+            tries += whole
+            for name in (name for name in self._readers if type(args.get(name)) in (str, int, float, bool)):
+                tries += self._varied(whole[0], name, scope) if name not in own else []
+        scope.names["args"] = own
+        return tries
+
+    def _varied(self, old: Try, name: str, scope: Scope) -> list[Try]:
+        unknown = Unknown([])
+        scope.names["args"] = {each: Unknown([]) for each in self._readers} | old.args | {name: unknown}
+        for condition in self._readers[name]:
+            condition.test(scope)
+        values = list(dict.fromkeys(v for sign, other in unknown.met for v in self._values(sign, other)))
+        if texts := [value for value in values if type(value) is str]:
+            if any(sign in ("==", "!=", "in") for sign, _ in unknown.met):
+                known = self._elsewhere.setdefault(name, [])
+                holders = [other for _, other in unknown.met if isinstance(other, list | Mapping)]
+                foreign = (text for text in known if text not in texts and not any(text in h for h in holders))
+                values.append(next(foreign, _MADE_UP))
+                known += [text for text in texts[:2] if text not in known and len(known) < _MOST_CHOICES]
+        fresh = (value for value in values if name not in old.args or value != old.args[name])
+        return [Try(old.args | {name: value}, old.oddness + _oddness(value)) for value in fresh]
+
+    def _values(self, sign: str, other: Any) -> list[Any]:
+        if not (isinstance(other, Mapping) and len(other) > 4 * _MOST_CHOICES):
+            return values_around(sign, other)
+        # The argument names a record of a large table. Each try takes the next few, so that all get a turn.
+        _, keys = self._large.setdefault(id(other), (other, iter(other)))
+        return list(islice(keys, 4 * _MOST_CHOICES)) or values_around(sign, other)
+
+
+def argument_names(expression: Expression) -> list[str]:
+    selections = (node for node in expression.node.walk() if node.kind in ("field", "index"))
+    of_args = (node for node in selections if (node.parts[0].kind, node.parts[0].value) == ("name", "args"))
+    names = (node.value if node.kind == "field" else node.parts[1].value for node in of_args)
+    return list(dict.fromkeys(name for name in names if isinstance(name, str)))
+
+
+def values_around(sign: str, other: Any) -> list[Any]:
+    """Values that fall on each side when `sign` compares them with `other`."""
+    if sign == "?" or type(other) is bool:
+        return [True, False]
+    if isinstance(other, Unknown):  # Two arguments bound each other, so one of them has to be chosen freely.
+        return [2, 1]
+    if isinstance(other, list | Mapping):
+        items = [item for item in islice(other, 4 * _MOST_CHOICES) if type(item) in (str, *NUMBERS)]
+        return items + ([max(items) + 1] if items and all(type(item) in NUMBERS for item in items) else [])
+    if type(other) in NUMBERS and math.isfinite(other):
+        at = round(other) if abs(other - round(other)) < 1e-9 else round(other, 6)
+        if 0 < at < 1:
+            return [at, round(at - 0.01, 6), round(at + 0.01, 6)]
+        return [at, math.ceil(at) - 1, math.floor(at) + 1]
+    if isinstance(other, datetime) or (type(other) is str and sign in ORDERS):
+        with suppress(ValueError, OverflowError):
+            times = [timestamp(other) + timedelta(days=days) for days in (0, -1, 1)]
+            return [time.isoformat()[: len(other) if type(other) is str else 19] for time in times]
+    return [other] if type(other) is str else []
+
+
+def _oddness(value: Any) -> int:
+    """A customer seldom asks for a refund of nothing, and an agent may refuse it for that reason alone."""
+    return 100 if type(value) in NUMBERS and value <= 0 else 2 if value == _MADE_UP else 1
