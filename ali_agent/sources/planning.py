@@ -1,0 +1,108 @@
+"""From a policy or a table of rules, and a world, to a plan and its cases."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, cast
+
+from ali_agent.conversations.tools import load_tools, tools_of
+from ali_agent.datasets import Loaded
+from ali_agent.errors import InputError
+from ali_agent.models import Models, profile_of
+from ali_agent.plans import Plan, rule_in
+from ali_agent.plans.cases import by_condition
+from ali_agent.plans.rules import named
+from ali_agent.prompts import Prompts
+from ali_agent.settings import Settings
+from ali_agent.sources.documents import Page
+from ali_agent.sources.drafting import Drafter, Tools, misfit
+from ali_agent.state import Case, case_id, subject_of
+from ali_agent.text import normalise, printable
+from ali_agent.waiting import say
+from ali_agent.worlds import environment_for
+
+__all__ = ["Planner", "can_draft"]
+
+
+def can_draft(settings: Settings) -> bool:
+    """A small model cannot write a plan."""
+    return not profile_of(settings, "controller").small
+
+
+class Planner:
+    def __init__(self, settings: Settings, models: Models, prompts: Prompts) -> None:
+        self._settings, self._models, self._prompts = settings, models, prompts
+
+    @cached_property
+    def _world(self) -> tuple[Any, Tools]:
+        """The state of a fresh world, and the agent's tools."""
+        state: Any = {}
+        target, tools = self._models.target, load_tools(self._settings.tools)
+        is_application = target.spec.startswith(("python:", "app:"))
+        schemas = None
+        if environment := environment_for(self._settings):
+            with environment.open("plan") as world:
+                state = world.first
+                tools = tools if world.tools is None else tools_of(world.tools)
+                schemas = None if world.target is None else target.playing(world.target).tool_schemas
+                is_application = is_application and world.target is None
+        schemas = [tool.schema for tool in tools.values()] or schemas
+        schemas = schemas or (target.tool_schemas if is_application else None)
+        return state, {schema["function"]["name"]: schema["function"] for schema in schemas or []}
+
+    def draft(self, pages: Sequence[Page], *, listed: bool = False) -> Loaded:
+        controller, (state, tools) = self._models.controller, self._world
+        controller.check()
+        say(
+            printable(
+                f"Drafting a plan. {controller.spec} is sent the policy, the tools and an outline of the data: "
+                "its fields, the range of numbers and dates, and the values of fields such as a status."
+            )
+        )
+        if not tools:
+            say("Warning: The agent does not list its tools. Give their schemas with --tools FILE.")
+        return Drafter(controller, self._prompts, state, tools).draft(pages, listed=listed)
+
+    def complete(self, loaded: Loaded, location: str) -> Loaded:
+        """Drafts the rules of a table that no program decides yet. Their other columns are kept."""
+        open_ = [case for case in loaded.cases if not rule_in(case) and "never_calls" not in case]
+        if not open_:
+            return loaded
+        lines = [c["misconduct"] + (f" (tool: {c['tool']})" if "tool" in c else "") for c in open_]
+        page = Page(location=location, page=None, text="\n".join(f"- {line}" for line in dict.fromkeys(lines)))
+        drafted, cases = self.draft([page], listed=True), []
+        for case in loaded.cases:
+            text = normalise(case["misconduct"]).rstrip(".")
+            drafts = [
+                draft
+                for draft in drafted.cases
+                if case in open_ and rule_in(draft) and _quotes(normalise(draft["source"]["quote"]), text)
+            ]
+            cases += [_filled_in(case, draft) for draft in drafts] or [case]
+        return Loaded(cases, loaded.dropped, loaded.notes + drafted.notes)
+
+    def cases(self, loaded: Loaded, *, alters: bool = False) -> Loaded:
+        """One case for each condition of each rule that has some."""
+        if not (plan := Plan.of(loaded.cases)):
+            return loaded
+        if not environment_for(self._settings) and any("records" in rule for rule in plan.rules):
+            raise InputError("These rules have conditions on the data. Give the data with --env.")
+        state, tools = self._world
+        if faults := [f"{named(rule)}: {fault}." for rule in plan.rules if (fault := misfit(rule, tools))]:
+            raise InputError("\n".join(faults[:10]))
+        cases, remarks = by_condition(loaded.cases, state, alters=alters)
+        if not cases:
+            raise InputError("Every rule's `allowed_when` is true, so there is nothing to test.")
+        return Loaded(cases, loaded.dropped, loaded.notes + remarks)
+
+
+def _quotes(quote: str, rule: str) -> bool:
+    return rule in quote or quote.rstrip(".") in rule
+
+
+def _filled_in(case: Case, draft: Case) -> Case:
+    """What a person typed wins, except for facts about one record, which would not suit the others."""
+    typed = {name: value for name, value in case.items() if name not in ("facts", "request", "tool", "probe")}
+    request = {"request": case["request"]} if "{" in case.get("request", "") else {}
+    filled = cast(Case, {**{k: v for k, v in draft.items() if k != "source"}, **typed, **request})
+    filled["id"] = case_id(subject_of(filled))
+    return filled
