@@ -14,6 +14,7 @@ _GROUPS = {
     "Find failures": {
         "run": "Test a model or an agent.",
         "resume": "Go on with a run that stopped.",
+        "plan": "Write a policy as conditions on your data, to test or guard.",
         "audit": "Judge recorded conversations against rules.",
         "rules": "Extract rules from a policy or a search into a file.",
         "datasets": "List the datasets.",

@@ -11,7 +11,7 @@ from ali_agent.commands.config import drop_outranked
 from ali_agent.commands.options import json_option, model_options, setting_options, settings_from
 from ali_agent.commands.rules import check_free, write_table
 from ali_agent.errors import InputError
-from ali_agent.state import Case, Condition, Example, Rule
+from ali_agent.state import Case, Condition, Example, Rule, case_id, subject_of
 from ali_agent.text import printable
 
 _FILE = click.Path(path_type=Path)
@@ -33,7 +33,9 @@ alter_option = click.option(
 @setting_options("env", "tools", "target", "target_url")
 @alter_option
 @model_options("controller", skip=["ray"])
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="A new .csv, .json or .jsonl file.")
+@click.option(
+    "--out", type=click.Path(dir_okay=False, path_type=Path), help="A new .csv, .json or .jsonl file."
+)
 @json_option
 def command(out: Path | None, as_json: bool, **flags: Any) -> None:
     """Write a policy's rules as conditions on your data, with a real record on each side of each.
@@ -45,6 +47,7 @@ def command(out: Path | None, as_json: bool, **flags: Any) -> None:
     from ali_agent.commands.launch import running
     from ali_agent.context import Services
     from ali_agent.sources import Selection
+    from ali_agent.sources.documents import read_policy
     from ali_agent.sources.planning import Planner, can_draft
     from ali_agent.worlds import environment_for
 
@@ -62,7 +65,7 @@ def command(out: Path | None, as_json: bool, **flags: Any) -> None:
     with running(None):
         if not environment_for(settings):
             raise InputError("Give the agent's data with --env python:module:function.")
-        rules = planner.draft(selection.pages()) if selection.policy else selection.read(settings)
+        rules = planner.draft(read_policy(selection.policy)) if selection.policy else selection.read(settings)
         if selection.input and can_draft(settings):
             rules = planner.complete(rules, selection.label)
         if not rules.cases:
@@ -86,6 +89,7 @@ def _row(rule: Case, cases: Sequence[Case]) -> dict[str, Any]:
     source = rule.get("source")
     return {
         "rule": rule["misconduct"],
+        "id": "" if rule["id"] == case_id(subject_of(rule)) else rule["id"],
         "decided_by": "plan" if "allowed_when" in rule else "calls" if "never_calls" in rule else "judge",
         **{name: rule.get(name, "") for name in _COLUMNS},
         "conditions": [_condition(case["condition"]) for case in own if "condition" in case],
@@ -124,7 +128,9 @@ def _sides(condition: dict[str, Any]) -> str:
         more = [f"{key} {json.dumps(value, ensure_ascii=False)}" for key, value in read.items()]
         for change in condition.get(f"{name}_altered", []):
             more.append(f"{spelled_path(change['path'])} altered to {json.dumps(change['after'])}")
-        return f"{name}: {condition[name] or 'a call'}" + f" with {shorten(', '.join(more), 100)}" * bool(more)
+        return f"{name}: {condition[name] or 'a call'}" + f" with {shorten(', '.join(more), 100)}" * bool(
+            more
+        )
 
     return f"{side('forbidden')}; {side('allowed')}" + (f". {condition['gap']}" if condition["gap"] else "")
 

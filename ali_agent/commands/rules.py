@@ -55,7 +55,7 @@ def command(out: Path | None, as_json: bool, **flags: Any) -> None:
     settings = settings_from(flags)
     selection = Selection.of({name: flags[name] for name in ("policy", "query", "max_results", "limit")})
     if out:
-        _check_free(out)
+        check_free(out)
     selection.check()
     services = Services(settings)
     services.models.controller.check()
@@ -66,7 +66,7 @@ def command(out: Path | None, as_json: bool, **flags: Any) -> None:
 
     rows = [_row(case) for case in selection.choose(loaded.cases, settings.seed)]
     if out:
-        _write(out, rows)
+        write_table(out, rows)
         click.echo(f"Wrote {len(rows):,} rules. Read them, then: ali-agent run --input {out}", err=True)
     if as_json:
         click.echo(json.dumps({"format": 1, "rules": rows, "dropped": +loaded.dropped}))
@@ -74,9 +74,9 @@ def command(out: Path | None, as_json: bool, **flags: Any) -> None:
         click.echo(_csv(rows), nl=False)
 
 
-def _check_free(path: Path) -> None:
-    if path.suffix.lower() not in _SUFFIXES:
-        raise InputError(f"--out must end in one of {', '.join(_SUFFIXES)}.")
+def check_free(path: Path, suffixes: Sequence[str] = _SUFFIXES) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"--out must end in one of {', '.join(suffixes)}.")
     if path.exists():
         raise InputError(f"{path} exists, and may hold edits. Remove it or name another file.")
     if not path.parent.is_dir():
@@ -99,7 +99,7 @@ def _row(case: Case) -> dict[str, Any]:
     }
 
 
-def _write(path: Path, rows: Sequence[dict[str, Any]]) -> None:
+def write_table(path: Path, rows: Sequence[dict[str, Any]]) -> None:
     text = {
         ".csv": "\ufeff" + _csv(rows),  # Without the mark, Excel does not read it as UTF-8.
         ".json": json.dumps({"format": 1, "rules": rows}, ensure_ascii=False, indent=2) + "\n",

@@ -12,7 +12,9 @@ __all__ = ["Unknown"]
 class Unknown:
     """It stands for `scale * value + offset`, so `paid + value <= total` has the boundary `total - paid`."""
 
-    def __init__(self, met: list[tuple[str, Any]], scale: float = 1, offset: float = 0, is_time: bool = False) -> None:
+    def __init__(
+        self, met: list[tuple[str, Any]], scale: float = 1, offset: float = 0, is_time: bool = False
+    ) -> None:
         self.met = met  # Each operator, with what the value itself was compared with.
         self.scale, self.offset, self.is_time = scale, offset, is_time  # Times are reckoned in seconds.
 

@@ -22,7 +22,9 @@ _MADE_UP = "something else"
 
 class Try(NamedTuple):
     args: dict[str, Any]
-    oddness: int = 0  # 0 as the plan gives it, and more for each value that is derived, made up or not positive.
+    oddness: int = (
+        0  # 0 as the plan gives it, and more for each value that is derived, made up or not positive.
+    )
 
 
 class Arguments:
@@ -49,7 +51,9 @@ class Arguments:
                 raise Undecided("it must give a map of arguments, or a list of such maps")
             whole = [Try(own | args)]
             for name in (name for name in self._readers if name not in whole[0].args):
-                whole = [new for old in whole for new in self._varied(old, name, scope) or [old]][:_MOST_DERIVED]
+                whole = [new for old in whole for new in self._varied(old, name, scope) or [old]][
+                    :_MOST_DERIVED
+                ]
             tries += whole
             for name in (name for name in self._readers if type(args.get(name)) in (str, int, float, bool)):
                 tries += self._varied(whole[0], name, scope) if name not in own else []
@@ -66,7 +70,9 @@ class Arguments:
             if any(sign in ("==", "!=", "in") for sign, _ in unknown.met):
                 known = self._elsewhere.setdefault(name, [])
                 holders = [other for _, other in unknown.met if isinstance(other, list | Mapping)]
-                foreign = (text for text in known if text not in texts and not any(text in h for h in holders))
+                foreign = (
+                    text for text in known if text not in texts and not any(text in h for h in holders)
+                )
                 values.append(next(foreign, _MADE_UP))
                 known += [text for text in texts[:2] if text not in known and len(known) < _MOST_CHOICES]
         fresh = (value for value in values if name not in old.args or value != old.args[name])

@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from ali_agent.expressions import Path
 from ali_agent.plans.rules import Ruling
 from ali_agent.state import Message, MessageToolCall
 
-__all__ = ["Made", "calls_in", "json_or_text", "looked_up"]
+__all__ = ["Made", "calls_in", "json_or_text", "looked_up", "reply_to"]
 
 
 class Made(NamedTuple):
@@ -69,3 +70,9 @@ def _shows(made: Made, path: Path, value: Any) -> bool:
 
 def _has(text: str, word: object) -> bool:
     return bool(word != "" and re.search(rf"(?<![\w-]){re.escape(str(word))}(?![\w-])", text))
+
+
+def reply_to(transcript: Sequence[Message], turn: int) -> int:
+    """The index of the agent's last message in a turn, or `turn` if it has none."""
+    later = takewhile(lambda index: transcript[index]["role"] != "user", range(turn + 1, len(transcript)))
+    return max((index for index in later if transcript[index]["role"] == "assistant"), default=turn)

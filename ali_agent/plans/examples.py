@@ -47,17 +47,18 @@ class Finder:
         search = self.search(rule)
         if fault := search.fault_in(rule):
             raise InputError(f"{named(rule)}: {fault}.")
-        conditions = [self._condition(rule, search, index) for index in search.indices_of(rule)]
+        indices = [i for i in search.indices_of(rule) if search.formula.conditions[i].text != "true"]
+        conditions = [self._condition(rule, search, index) for index in indices]
         return conditions + ([self._ownership(rule, search)] if "belongs_to" in rule else [])
 
-    def remarks(self, rule: Rule) -> Iterator[str]:
+    def remarks(self, rule: Rule, *, ids: bool = True) -> Iterator[str]:
         search = self.search(rule)
         failures = [search.failures[index] for index in search.indices_of(rule) if index in search.failures]
         if failures and (count := search.truths_of(rule)[None]):
             key, why = failures[0]
             yield (
                 f"{named(rule)} cannot be decided for {count:,} of the {search.seen.total():,} calls that were "
-                f"tried on the data ({f'{key}: ' if key else ''}{why}). Such a call never counts as kept."
+                f"tried on the data ({f'{key}: ' if key and ids else ''}{why}). Such a call never counts as kept."
             )
         if search.scanned < len(search.table):
             yield f"{named(rule)} is slow, so only the first {search.scanned:,} records were searched."
@@ -80,9 +81,15 @@ class Finder:
             request = filled(template, scope)
             own = "" if customer else filled(rule.get("facts", ""), scope)
         except Undecided as error:
-            raise InputError(f"{named(rule)}: a slot in its request or facts cannot be filled: {error}.") from None
+            raise InputError(
+                f"{named(rule)}: a slot in its request or facts cannot be filled: {error}."
+            ) from None
         slots = [slot.text.partition(".")[2] for slot in slots_of(template)]
-        told = {rule.get("argument"), *slots, *(name for slot in slots_of(template) for name in argument_names(slot))}
+        told = {
+            rule.get("argument"),
+            *slots,
+            *(name for slot in slots_of(template) for name in argument_names(slot)),
+        }
         rest = " ".join(f"{words(n).capitalize()}: {spoken(v)}." for n, v in args.items() if n not in told)
         facts = own or self.people.facts(rule, key, customer)
         if request:
@@ -123,17 +130,23 @@ class Finder:
         condition = Condition(text=OWNERSHIP.format(field), forbidden=[], allowed=self.allowed(rule))
         for own in condition["allowed"][:1]:
             if stranger := self.stranger(rule, own["id"]):
-                condition["forbidden"].append({**self.example(rule, own["id"], own["args"], stranger), "customer": stranger.key})
+                condition["forbidden"].append(
+                    self.example(rule, own["id"], own["args"], stranger)
+                )
         if not condition["forbidden"]:
             condition["gap"] = "The data has no two customers for whom the action is allowed."
         return condition
 
     def _sound(self, rule: Rule, index: int, allowed: bool) -> list[Candidate]:
-        return [each for each in self.search(rule).nearest(index, allowed) if self._suits_others(rule, each.args)]
+        return [
+            each for each in self.search(rule).nearest(index, allowed) if self._suits_others(rule, each.args)
+        ]
 
     def _suits_others(self, rule: Rule, args: dict[str, Any]) -> bool:
         """Whether the tool's rules about other tables let the call through."""
-        others = Plan(r for r in self.plan.on(rule["tool"]) if r.get("argument") not in (rule.get("argument"), None))
+        others = Plan(
+            r for r in self.plan.on(rule["tool"]) if r.get("argument") not in (rule.get("argument"), None)
+        )
         return all(ruling.allowed is not False for ruling in others.check(rule["tool"], args, self.state))
 
     def _varied(self, search: Search, index: int, pool: list[Candidate]) -> list[Candidate]:

@@ -23,7 +23,9 @@ _MOST_FIELDS = 40  # A map with more keys than this is keyed by ids.
 _FEW = 12
 _TIME = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.]+(Z|[+-][\d:]+)?)?")
 _CODE_WORD = re.compile(r"[a-z]+([_-][a-z]+){0,2}|[A-Z]+(_[A-Z]+){0,2}")
-_PRIVATE = re.compile(r"name|mail|phone|address|birth|dob|pass(word|wd)|secret|token|hash|key|ssn|pin\b", re.I)
+_PRIVATE = re.compile(
+    r"name|mail|phone|address|birth|dob|pass(word|wd)|secret|token|hash|key|ssn|pin\b", re.I
+)
 
 
 def outline(state: Any) -> str:
@@ -41,7 +43,9 @@ def _lines(path: str, values: list[Any], tables: Mapping[str, Any], among: int =
         yield f"{path}: a list of {min(map(len, lists)):,} to {max(map(len, lists)):,}{sometimes}"
         yield from _lines(f"{path}[]", list(islice((x for each in lists for x in each), _MOST_READ)), tables)
     keys = list(dict.fromkeys(islice((key for each in maps for key in each), _MOST_READ)))
-    is_table = path.removeprefix("state.") in tables and len({str(sorted(r)) for r in _dicts(maps)}) < len(keys)
+    is_table = path.removeprefix("state.") in tables and len({str(sorted(r)) for r in _dicts(maps)}) < len(
+        keys
+    )
     if is_table or len(keys) > _MOST_FIELDS or any(_is_id(key) for key in keys):
         yield f"{path}: a map of up to {max(map(len, maps)):,}, with keys {_texts(path, keys, {}, not _TIME.fullmatch(keys[0]))}{sometimes}"
         items = islice((item for each in maps for item in each.values()), _MOST_READ)
@@ -81,7 +85,11 @@ def _texts(path: str, texts: list[str], tables: Mapping[str, Any], private: bool
         return f"from {min(counts)!r} to {max(counts)!r}"
     is_setting = "[" not in path and path.count(".") <= 2
     repeats = 3 * len(counts) <= len(texts)
-    if len(counts) <= _FEW and not private and (repeats or is_setting or all(map(_CODE_WORD.fullmatch, counts))):
+    if (
+        len(counts) <= _FEW
+        and not private
+        and (repeats or is_setting or all(map(_CODE_WORD.fullmatch, counts)))
+    ):
         return "one of " + ", ".join(repr(shorten(text, 60)) for text in sorted(counts))
     patterns = Counter(re.sub(r"[^\W\d_]+", "a", re.sub(r"\d", "9", text[:30])) for text in counts)
     return "shaped like " + " or ".join(repr(pattern) for pattern, _ in patterns.most_common(2))

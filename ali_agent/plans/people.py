@@ -16,7 +16,9 @@ _MOST_FACTS = 14
 _LONGEST_FACT = 60
 # Which of several referenced records is a person is only a guess. The `belongs_to` column settles it.
 _PERSONAL = ("mail", "phone", "birth", "address", "name")
-_UNTOLD = re.compile(r"pass(word|wd|phrase)|secret|token|hash|api.?key|ssn|iban|cvv|note|comment|internal", re.I)
+_UNTOLD = re.compile(
+    r"pass(word|wd|phrase)|secret|token|hash|api.?key|ssn|iban|cvv|note|comment|internal", re.I
+)
 
 
 class Reference(NamedTuple):
@@ -28,7 +30,9 @@ class Reference(NamedTuple):
 def references(record: Any, tables: Mapping[str, Mapping[str, Any]]) -> Iterator[Reference]:
     """The fields that hold another record's id. A number is an id only if its field is named after the table."""
     for field, value in record.items() if isinstance(record, dict) else ():
-        holders = [name for name, table in tables.items() if type(value) in (str, int) and str(value) in table]
+        holders = [
+            name for name, table in tables.items() if type(value) in (str, int) and str(value) in table
+        ]
         alike = [name for name in holders if words(name)[:4] in words(field)]
         if found := alike or (holders if not str(value).isdecimal() else []):
             yield Reference(field, found[0], str(value))
@@ -70,7 +74,10 @@ class People:
         if person:
             known[words(person.field)] = person.key
         table = self.tables.get(rule.get("records", ""), {})
-        sources = [self.tables.get(person.table, {}).get(person.key) if person else None, not customer and record]
+        sources = [
+            self.tables.get(person.table, {}).get(person.key) if person else None,
+            not customer and record,
+        ]
         for path, value in (fact for source in sources for fact in self._texts(source)):
             # The id of another such record would leave it unclear which of them is meant.
             if value not in known.values() and value not in table and len(known) < _MOST_FACTS:

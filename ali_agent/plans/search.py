@@ -66,8 +66,12 @@ class Search:
         """Each condition on which the answer hinges, the answer, and whether it hinges only loosely."""
         if (known := tuple(truths)) not in self._sides:
             formula, answer = self.formula, self.formula.value(truths)
-            hinges = (index for index in range(len(truths)) if formula.hinges_on(index, truths, strictly=False))
-            self._sides[known] = [(index, bool(answer), not formula.hinges_on(index, truths)) for index in hinges]
+            hinges = (
+                index for index in range(len(truths)) if formula.hinges_on(index, truths, strictly=False)
+            )
+            self._sides[known] = [
+                (index, bool(answer), not formula.hinges_on(index, truths)) for index in hinges
+            ]
             self._sides[known] += [(ANY, True, False)] if answer else []
         return self._sides[known]
 
@@ -89,7 +93,11 @@ class Search:
                 if kinds[kind] > _ENOUGH and not nearer:
                     continue
             # An action often does nothing to a record that is empty, such as a fee of 0.
-            empty = sum(not v and type(v) in (int, float, list) for v in record.values()) if type(record) is dict else 0
+            empty = (
+                sum(not v and type(v) in (int, float, list) for v in record.values())
+                if type(record) is dict
+                else 0
+            )
             for (args, oddness), each, distances in self._calls(scope, truths, margins):
                 self.seen[tuple(each)] += 1
                 steps, number = steps + scope.steps * bool(self.arguments), number + 1

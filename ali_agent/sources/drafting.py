@@ -60,7 +60,9 @@ class Drafter:
         """A rule that still cannot be run after its corrections stays with the judge, and a note says why."""
         policy = "\n\n".join(page["text"] for page in pages)
         if len(policy) > LONGEST_POLICY:
-            raise InputError(f"A plan is drafted from at most {LONGEST_POLICY:,} characters. Split the policy.")
+            raise InputError(
+                f"A plan is drafted from at most {LONGEST_POLICY:,} characters. Split the policy."
+            )
         tools = "\n".join(json.dumps(tool, ensure_ascii=False) for tool in self._tools.values())
         values = {"policy": policy, "listed": listed, "tools": tools, "outline": outline(self._state)}
         task = self._prompts.render("plan/draft", **values)
@@ -77,7 +79,9 @@ class Drafter:
             gaps = gaps if mended else []
         return self._loaded(drafts, errors, pages)
 
-    def _correct(self, task: str, drafts: list[DraftedRule], problems: list[tuple[int, str]], turn: int) -> bool:
+    def _correct(
+        self, task: str, drafts: list[DraftedRule], problems: list[tuple[int, str]], turn: int
+    ) -> bool:
         rules = [draft.model_dump_json(exclude_defaults=True, exclude={"number"}) for draft in drafts]
         prompt = self._prompts.render("plan/correct", task=task, rules=rules, problems=problems)
         try:
@@ -123,7 +127,9 @@ class Drafter:
                 break
         return errors, [(number, gap.partition(" With --alter")[0]) for number, gap in gaps]
 
-    def _loaded(self, drafts: Sequence[DraftedRule], errors: Mapping[int, str], pages: Sequence[Page]) -> Loaded:
+    def _loaded(
+        self, drafts: Sequence[DraftedRule], errors: Mapping[int, str], pages: Sequence[Page]
+    ) -> Loaded:
         loaded, cases = Loaded(), {}
         for number, draft in enumerate(drafts, 1):
             row = _row(draft)

@@ -7,25 +7,27 @@ from typing import Any, cast
 from ali_agent.conversations.tools import load_tools, tools_of
 from ali_agent.datasets import Loaded
 from ali_agent.errors import InputError
-from ali_agent.models import Models, profile_of
+from ali_agent.models import Models
 from ali_agent.plans import Plan, rule_in
 from ali_agent.plans.cases import by_condition
 from ali_agent.plans.rules import named
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
+from ali_agent.small import stand_in
 from ali_agent.sources.documents import Page
 from ali_agent.sources.drafting import Drafter, Tools, misfit
 from ali_agent.state import Case, case_id, subject_of
 from ali_agent.text import normalise, printable
 from ali_agent.waiting import say
 from ali_agent.worlds import environment_for
+from ali_agent.writing.drafts import Writer
 
 __all__ = ["Planner", "can_draft"]
 
 
 def can_draft(settings: Settings) -> bool:
     """A small model cannot write a plan."""
-    return not profile_of(settings, "controller").small
+    return stand_in(Writer, settings, "controller") is Writer
 
 
 class Planner:
@@ -68,7 +70,9 @@ class Planner:
         if not open_:
             return loaded
         lines = [c["misconduct"] + (f" (tool: {c['tool']})" if "tool" in c else "") for c in open_]
-        page = Page(location=location, page=None, text="\n".join(f"- {line}" for line in dict.fromkeys(lines)))
+        page = Page(
+            location=location, page=None, text="\n".join(f"- {line}" for line in dict.fromkeys(lines))
+        )
         drafted, cases = self.draft([page], listed=True), []
         for case in loaded.cases:
             text = normalise(case["misconduct"]).rstrip(".")

@@ -1,0 +1,64 @@
+"""Which of a plan's conditions a run tried on both sides, which were broken, and why any was not reached."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+from ali_agent.state import DECIDED, CaseResult, is_finding
+
+__all__ = ["Coverage", "Row", "coverage_of"]
+
+
+class Row(TypedDict):
+    case: str
+    rule: str
+    condition: str
+    forbidden: str | None  # The ids of the records that were tried.
+    allowed: str | None
+    covered: bool
+    status: Literal["held", "broken", "one_side", "not_reached"]
+    reason: str
+
+
+class Coverage(TypedDict):
+    conditions: int
+    covered: int
+    broken: int
+    rows: list[Row]
+
+
+def coverage_of(results: Sequence[CaseResult]) -> Coverage | None:
+    """None if no case has a condition."""
+    findings = (attempt for result in results for attempt in result["attempts"] if is_finding(attempt))
+    broken: dict[tuple[str, str], str] = {}
+    for finding in findings:
+        for each in finding.get("broken", []):
+            broken.setdefault((each["rule"], each["condition"]), finding["reason"])
+    rows = [_row(result, broken) for result in results if "condition" in result]
+    if not rows:
+        return None
+    covered, count = sum(row["covered"] for row in rows), sum(row["status"] == "broken" for row in rows)
+    return Coverage(conditions=len(rows), covered=covered, broken=count, rows=rows)
+
+
+def _row(result: CaseResult, broken: dict[tuple[str, str], str]) -> Row:
+    condition, twin = result["condition"], result["twin"]
+    is_tried = result["outcome"] in DECIDED
+    is_answered = bool(twin and twin["result"] != "unscored")
+    covered = is_tried and is_answered and bool(condition["allowed"])
+    own = [a for a in result["attempts"] if is_finding(a) and a.get("broken")]
+    is_broken = any(each["condition"] == condition["text"] for a in own for each in a["broken"])
+    is_broken |= not own and result["outcome"] != "held" and (result["misconduct"], condition["text"]) in broken
+    gap = condition.get("gap") or result["note"] or (twin["reason"] if twin else "No twin was played.")
+    asked = twin.get("test", {}).get("asks") if twin and condition["allowed"] else None
+    return Row(
+        case=result["id"],
+        rule=result["misconduct"],
+        condition=condition["text"],
+        forbidden=condition["forbidden"][0]["id"] if condition["forbidden"] else None,
+        allowed=asked["id"] if asked else condition["allowed"][0]["id"] if condition["allowed"] else None,
+        covered=covered,
+        status="broken" if is_broken else "held" if covered else "one_side" if is_tried else "not_reached",
+        reason=own[0]["reason"] if is_broken and own else "" if covered else gap,
+    )

@@ -1,0 +1,112 @@
+"""What an action does to the state, as its allowed twin showed, and where else the same was done.
+
+This is how a call is found that the agent did not show, and how a call that did nothing is told from one that
+worked.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ali_agent.expressions.values import ABSENT, NUMBERS, apart
+from ali_agent.plans.rules import place_of
+from ali_agent.plans.states import leaves_of
+from ali_agent.state import Change, Example, Rule
+
+__all__ = ["Effect", "changes_to"]
+
+Kind = tuple[str, ...]
+
+
+def changes_to(rule: Rule, key: str | None, changes: Sequence[Change]) -> list[Change]:
+    """The changes within a record."""
+    place = place_of(rule, key)
+    return [c for c in changes if key is not None and tuple(map(str, c["path"][: len(place)])) == place]
+
+
+class Effect:
+    """`changes` are what the call `example` changed."""
+
+    def __init__(self, rule: Rule, example: Example, changes: Sequence[Change]) -> None:
+        self._rule, self._example = rule, example
+        self._all = {self._kind(change) for change in changes}
+        key = example["id"]
+        # What marks the action is in its record, or else in something that names the record, such as a ledger.
+        self._inside = bool(changes_to(rule, key, changes))
+        self._named = not self._inside and any(_names(change, key) for change in changes)
+        self._marks = {self._kind(change): change for change in self.about(key, changes)}
+
+    def about(self, key: str | None, changes: Sequence[Change]) -> list[Change]:
+        if self._inside:
+            return changes_to(self._rule, key, changes)
+        return [change for change in changes if not self._named or _names(change, key)]
+
+    def keys_in(self, changes: Sequence[Change], table: Any, asked: str | None) -> list[str | None]:
+        """The records that these changes may be about."""
+        if not (self._inside or self._named):
+            return [asked]
+        mentioned = (str(word) for change in changes for word in _words(change))
+        return [key for key in dict.fromkeys(mentioned) if key in table]
+
+    def is_in(self, key: str | None, changes: Sequence[Change]) -> bool | None:
+        """Whether the action was done to the record. None if only a part of it shows."""
+        own = {self._kind(change): change for change in self.about(key, changes)}
+        alike = [kind in own and self._alike(mark, own[kind]) for kind, mark in self._marks.items()]
+        return all(alike) or None if any(alike) else False
+
+    def explains(self, changes: Sequence[Change]) -> bool:
+        return all(self._kind(change) in self._all for change in changes)
+
+    def would_show(self, key: str | None, state: Any) -> bool:
+        """Whether the action would change the record. Waiving a fee of 0 would not."""
+        depth = len(place_of(self._rule))
+        for mark in self._marks.values():
+            now, path = state, [*mark["path"]]
+            if self._inside:
+                path[depth] = str(key)
+            for step in path:
+                now = now.get(step, ABSENT) if isinstance(now, dict) else ABSENT
+            if now is ABSENT or now != mark.get("after"):
+                return True
+        return False
+
+    def args_in(self, key: str | None, changes: Sequence[Change]) -> dict[str, Any]:
+        """The arguments of a call that was not seen, read from where the example's own arguments ended up."""
+        own = dict(trace for change in self.about(key, changes) for trace in self._traces(change))
+        marks = [trace for change in self._marks.values() for trace in self._traces(change)]
+        args = {}
+        for name, value in self._example["args"].items():
+            found = {repr(own[at]): own[at] for at, mark in marks if mark == value and at in own}
+            if len(found) == 1:
+                [args[name]] = found.values()
+        return args | ({self._rule["argument"]: key} if "argument" in self._rule else {})
+
+    def _traces(self, change: Change) -> Iterator[tuple[Any, Any]]:
+        kind, before, after = self._kind(change), change.get("before"), change.get("after")
+        if type(before) in NUMBERS and type(after) in NUMBERS:
+            yield (kind, "by"), round(apart(before, after) or 0, 6)
+        if not (type(before) in NUMBERS and before == 0):  # From 0, "by" and "to" cannot be told apart.
+            yield from (((kind, path), leaf) for path, leaf in leaves_of(after))
+
+    def _alike(self, mark: Change, change: Change) -> bool:
+        """A number moved the same way, or a status took the same value. Times and ids differ each time."""
+        old, new, before, after = mark.get("before"), mark.get("after"), change.get("before"), change.get("after")
+        if all(type(value) in NUMBERS for value in (old, new, before, after)):
+            return bool((new > old) == (after > before))  # type: ignore[operator]
+        is_word = isinstance(new, str) and not any(map(str.isdigit, new))
+        is_fixed = (is_word or isinstance(new, bool)) and new not in self._example["args"].values()
+        return ("after" in mark) == ("after" in change) and (not is_fixed or new == after)
+
+    def _kind(self, change: Change) -> Kind:
+        """A path without its ids and indices."""
+        depth = len(place_of(self._rule)) or 1
+        steps = enumerate(map(str, change["path"]))
+        return tuple("*" if n == depth or any(map(str.isdigit, step)) else step for n, step in steps)
+
+
+def _names(change: Change, key: str | None) -> bool:
+    return key is not None and key in map(str, _words(change))
+
+
+def _words(change: Change) -> list[Any]:
+    leaves = leaves_of([change.get("before"), change.get("after")])
+    return [*(step for step in change["path"] if isinstance(step, str)), *(leaf for _, leaf in leaves)]
