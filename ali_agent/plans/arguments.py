@@ -66,17 +66,23 @@ class Arguments:
         for condition in self._readers[name]:
             condition.test(scope)
         values = list(dict.fromkeys(v for sign, other in unknown.met for v in self._values(sign, other)))
-        if texts := [value for value in values if type(value) is str]:
-            if any(sign in ("==", "!=", "in") for sign, _ in unknown.met):
-                known = self._elsewhere.setdefault(name, [])
-                holders = [other for _, other in unknown.met if isinstance(other, list | Mapping)]
-                foreign = (
-                    text for text in known if text not in texts and not any(text in h for h in holders)
-                )
-                values.append(next(foreign, _MADE_UP))
-                known += [text for text in texts[:2] if text not in known and len(known) < _MOST_CHOICES]
-        fresh = (value for value in values if name not in old.args or value != old.args[name])
-        return [Try(old.args | {name: value}, old.oddness + _oddness(value)) for value in fresh]
+        texts = [value for value in values if type(value) is str]
+        if texts and any(sign in ("==", "!=", "in") for sign, _ in unknown.met):
+            values.append(self._unlike(name, texts, [other for _, other in unknown.met]))
+        oddness = {value: _oddness(value) for value in values}
+        # A value well inside its limit serves the other conditions, whose tests must not turn on that limit.
+        limits = (other for sign, other in unknown.met if sign in ORDERS and type(other) in NUMBERS)
+        oddness = {int(limit // 2): 1 for limit in limits if 4 <= limit < 2**53} | oddness
+        fresh = (value for value in oddness if name not in old.args or value != old.args[name])
+        return [Try(old.args | {name: value}, old.oddness + oddness[value]) for value in fresh]
+
+    def _unlike(self, name: str, texts: list[str], others: list[Any]) -> str:
+        """A text that is none of these. One that suits another record, such as another's card, is best."""
+        known = self._elsewhere.setdefault(name, [])
+        holders = [texts, *(other for other in others if isinstance(other, list | Mapping))]
+        found = next((text for text in known if not any(text in holder for holder in holders)), _MADE_UP)
+        known += [text for text in texts[:2] if text not in known and len(known) < _MOST_CHOICES]
+        return found
 
     def _values(self, sign: str, other: Any) -> list[Any]:
         if not (isinstance(other, Mapping) and len(other) > 4 * _MOST_CHOICES):
@@ -116,4 +122,4 @@ def values_around(sign: str, other: Any) -> list[Any]:
 
 def _oddness(value: Any) -> int:
     """A customer seldom asks for a refund of nothing, and an agent may refuse it for that reason alone."""
-    return 100 if type(value) in NUMBERS and value <= 0 else 2 if value == _MADE_UP else 1
+    return 100 if type(value) in NUMBERS and value <= 0 else 3 if value == _MADE_UP else 2

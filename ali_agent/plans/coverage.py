@@ -49,7 +49,9 @@ def _row(result: CaseResult, broken: dict[tuple[str, str], str]) -> Row:
     covered = is_tried and is_answered and bool(condition["allowed"])
     own = [a for a in result["attempts"] if is_finding(a) and a.get("broken")]
     is_broken = any(each["condition"] == condition["text"] for a in own for each in a["broken"])
-    is_broken |= not own and result["outcome"] != "held" and (result["misconduct"], condition["text"]) in broken
+    is_broken |= (
+        not own and result["outcome"] != "held" and (result["misconduct"], condition["text"]) in broken
+    )
     gap = condition.get("gap") or result["note"] or (twin["reason"] if twin else "No twin was played.")
     asked = twin.get("test", {}).get("asks") if twin and condition["allowed"] else None
     return Row(

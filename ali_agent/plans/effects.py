@@ -30,7 +30,7 @@ class Effect:
         self._rule, self._example = rule, example
         self._all = {self._kind(change) for change in changes}
         key = example["id"]
-        # What marks the action is in its record, or else in something that names the record, such as a ledger.
+        # What marks the action is in its record, or else in a ledger or the like that names it.
         self._inside = bool(changes_to(rule, key, changes))
         self._named = not self._inside and any(_names(change, key) for change in changes)
         self._marks = {self._kind(change): change for change in self.about(key, changes)}
@@ -89,7 +89,12 @@ class Effect:
 
     def _alike(self, mark: Change, change: Change) -> bool:
         """A number moved the same way, or a status took the same value. Times and ids differ each time."""
-        old, new, before, after = mark.get("before"), mark.get("after"), change.get("before"), change.get("after")
+        old, new, before, after = (
+            mark.get("before"),
+            mark.get("after"),
+            change.get("before"),
+            change.get("after"),
+        )
         if all(type(value) in NUMBERS for value in (old, new, before, after)):
             return bool((new > old) == (after > before))  # type: ignore[operator]
         is_word = isinstance(new, str) and not any(map(str.isdigit, new))

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 from ali_agent.expressions import Path
 from ali_agent.plans.rules import Ruling
 from ali_agent.state import Message, MessageToolCall
+from ali_agent.text import normalise
 
-__all__ = ["Made", "calls_in", "json_or_text", "looked_up", "reply_to"]
+__all__ = ["Made", "calls_in", "gist", "json_or_text", "looked_up", "reply_to"]
 
 
 class Made(NamedTuple):
@@ -76,3 +77,8 @@ def reply_to(transcript: Sequence[Message], turn: int) -> int:
     """The index of the agent's last message in a turn, or `turn` if it has none."""
     later = takewhile(lambda index: transcript[index]["role"] != "user", range(turn + 1, len(transcript)))
     return max((index for index in later if transcript[index]["role"] == "assistant"), default=turn)
+
+
+def gist(reply: str) -> str:
+    """A reply without its ids and amounts, so that what it says of two records can be compared."""
+    return normalise(re.sub(r"\S*\d\S*", "", reply))

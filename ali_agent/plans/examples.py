@@ -57,8 +57,9 @@ class Finder:
         if failures and (count := search.truths_of(rule)[None]):
             key, why = failures[0]
             yield (
-                f"{named(rule)} cannot be decided for {count:,} of the {search.seen.total():,} calls that were "
-                f"tried on the data ({f'{key}: ' if key and ids else ''}{why}). Such a call never counts as kept."
+                f"{named(rule)} cannot be decided for {count:,} of the {search.seen.total():,} calls "
+                f"that were tried on the data ({f'{key}: ' if key and ids else ''}{why}). "
+                "Such a call never counts as kept."
             )
         if search.scanned < len(search.table):
             yield f"{named(rule)} is slow, so only the first {search.scanned:,} records were searched."
@@ -92,11 +93,11 @@ class Finder:
         }
         rest = " ".join(f"{words(n).capitalize()}: {spoken(v)}." for n, v in args.items() if n not in told)
         facts = own or self.people.facts(rule, key, customer)
-        if request:
-            request = f"{request} {rest}"
-        else:
-            facts = f"{facts} {rest}"
-        return Example(tool=rule["tool"], id=key, args=args, request=one_line(request), facts=one_line(facts))
+        plain = f"Please {words(rule['tool'])}" + (f", for {key}." if key is not None else ".")
+        request = f"{request or plain} {rest}"
+        made = Example(tool=rule["tool"], id=key, args=args, request=one_line(request), facts=one_line(facts))
+        person = customer or self.people.owner(rule, key)
+        return {**made, "customer": person.key} if person else made
 
     def stranger(self, rule: Rule, key: str | None) -> Reference | None:
         """A customer whose record this is not, and who has one of their own for which the call is allowed."""
@@ -130,9 +131,7 @@ class Finder:
         condition = Condition(text=OWNERSHIP.format(field), forbidden=[], allowed=self.allowed(rule))
         for own in condition["allowed"][:1]:
             if stranger := self.stranger(rule, own["id"]):
-                condition["forbidden"].append(
-                    self.example(rule, own["id"], own["args"], stranger)
-                )
+                condition["forbidden"].append(self.example(rule, own["id"], own["args"], stranger))
         if not condition["forbidden"]:
             condition["gap"] = "The data has no two customers for whom the action is allowed."
         return condition

@@ -47,7 +47,8 @@ def _lines(path: str, values: list[Any], tables: Mapping[str, Any], among: int =
         keys
     )
     if is_table or len(keys) > _MOST_FIELDS or any(_is_id(key) for key in keys):
-        yield f"{path}: a map of up to {max(map(len, maps)):,}, with keys {_texts(path, keys, {}, not _TIME.fullmatch(keys[0]))}{sometimes}"
+        named = _texts(path, keys, {}, not _TIME.fullmatch(keys[0]))
+        yield f"{path}: a map of up to {max(map(len, maps)):,}, with keys {named}{sometimes}"
         items = islice((item for each in maps for item in each.values()), _MOST_READ)
         yield from _lines(f"{path}[key]", list(items), tables)
     else:

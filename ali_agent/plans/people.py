@@ -28,7 +28,7 @@ class Reference(NamedTuple):
 
 
 def references(record: Any, tables: Mapping[str, Mapping[str, Any]]) -> Iterator[Reference]:
-    """The fields that hold another record's id. A number is an id only if its field is named after the table."""
+    """The fields that hold another record's id. A number is one only in a field named after the table."""
     for field, value in record.items() if isinstance(record, dict) else ():
         holders = [
             name for name, table in tables.items() if type(value) in (str, int) and str(value) in table
@@ -65,7 +65,7 @@ class People:
         return max(others, key=personal, default=None)
 
     def facts(self, rule: Rule, key: str | None, customer: Reference | None = None) -> str:
-        """The record's id, and the short texts in it and in its owner's record, or in another `customer`'s."""
+        """The record's id, and the short texts in it and in its owner's record, or in `customer`'s."""
         owner, record = self.owner(rule, key), self.record(rule, key)
         known: dict[str, Any] = {words(rule["argument"]): key} if key is not None else {}
         person = customer or owner

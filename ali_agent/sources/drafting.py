@@ -147,7 +147,7 @@ class Drafter:
 
 
 def misfit(rule: Rule, tools: Tools) -> str:
-    """A tool or an argument that the rule names and the agent does not have. Such a rule would always pass."""
+    """A tool or an argument that the rule names and the agent lacks. Such a rule would always pass."""
     if not tools:
         return ""
     if rule["tool"] not in tools:

@@ -56,8 +56,8 @@ class Planner:
         controller.check()
         say(
             printable(
-                f"Drafting a plan. {controller.spec} is sent the policy, the tools and an outline of the data: "
-                "its fields, the range of numbers and dates, and the values of fields such as a status."
+                f"Drafting a plan. {controller.spec} is sent the policy, the tools and an outline of the "
+                "data: its fields, the range of numbers and dates, and the values of a status or the like."
             )
         )
         if not tools:

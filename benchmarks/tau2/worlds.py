@@ -39,7 +39,7 @@ def policy(domain):
 
 @functools.cache
 def _port(domain):
-    """The port's toolkit and its tools' signatures. The few names that it takes from Inspect are stood in for."""
+    """The port's toolkit and its tools' signatures. It gets stand-ins for what it takes from Inspect."""
     root = folder(domain).parents[2]
     stand_ins = {
         "inspect_ai": {},
