@@ -83,7 +83,8 @@ class Finder:
             own = "" if customer else filled(rule.get("facts", ""), scope)
         except Undecided as error:
             raise InputError(
-                f"{named(rule)}: a slot in its request or facts cannot be filled: {error}."
+                f"{named(rule)}: a slot in its request or facts cannot be filled: {error}. "
+                "An argument that no condition reads needs a value in the `args` column."
             ) from None
         slots = [slot.text.partition(".")[2] for slot in slots_of(template)]
         told = {
