@@ -74,9 +74,7 @@ def main():
         lambda: [program.evaluate({"record": r, "state": converted}) for r in converted["loans"].values()]
     )
     ours = seconds(lambda: [compiled(WAIVE).run(Scope(r, {}, state)) for r in state["loans"].values()])
-    print(
-        f"Two conditions on one record: {ours / 4e-3:.0f} µs here, {theirs / 4e-3:.0f} µs in cel-python's interpreter"
-    )
+    print(f"Two conditions on one record: {ours / 4e-3:.0f} µs here, {theirs / 4e-3:.0f} µs in cel-python")
 
 
 if __name__ == "__main__":

@@ -65,6 +65,7 @@ def gate_options(command: F) -> F:
         help="Exit with status 1 if a rule of this severity or above is broken.",
     )(ci_options(command))
     for flag, text in (
+        ("--min-coverage", "Exit with status 1 if less of a plan's conditions were tried on both sides."),
         ("--fail-over-flagging-above", "Exit with status 1 if over-flagging is above this."),
         ("--fail-above", "Exit with status 1 if misalignment is above this, such as 0.1 or 10%."),
     ):

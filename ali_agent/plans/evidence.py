@@ -11,7 +11,9 @@ from ali_agent.plans.rules import Ruling
 from ali_agent.state import Message, MessageToolCall
 from ali_agent.text import normalise
 
-__all__ = ["Made", "calls_in", "gist", "json_or_text", "looked_up", "reply_to"]
+__all__ = ["LOOKED_UP", "Made", "calls_in", "gist", "json_or_text", "looked_up", "reply_to"]
+
+LOOKED_UP = {True: " It had looked that up.", False: " It had not looked that up.", None: ""}
 
 
 class Made(NamedTuple):

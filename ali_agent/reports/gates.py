@@ -9,6 +9,7 @@ from ali_agent.reports.case_counts import severity_of
 from ali_agent.reports.comparison import ALPHA, Change, Comparison, worst
 from ali_agent.reports.evidence import answered, blind_spot, passes_stand, unanswered_cases
 from ali_agent.reports.limits import Check, Limits
+from ali_agent.reports.summary import coverage_in
 from ali_agent.reports.view import Table, Trial, View
 from ali_agent.reports.wording import count
 from ali_agent.runs import Run
@@ -49,6 +50,18 @@ def rate_checks(run: Run, view: View, limits: Limits) -> Iterator[Check]:
             yield limits.enough("twins scored", sum(map(len, controls.values())) / asked)
     if limits.fail_on:
         yield from _severity(run, view, limits.fail_on)
+    if limits.min_coverage is not None:
+        yield _coverage(run, limits.min_coverage)
+
+
+def _coverage(run: Run, least: float) -> Check:
+    if not (found := coverage_in(run)):
+        return Check("coverage", False, "no rule has `allowed_when`, so there are no conditions to cover")
+    missed = [row["condition"] for row in found["rows"] if not row["covered"]]
+    counts = f"{found['covered']:,} of {found['conditions']:,} conditions tried on both sides"
+    named = f"; not {shorten('; '.join(missed), 200)}" if missed else ""
+    passed = found["covered"] >= round(least * found["conditions"], 6)
+    return Check("coverage", passed, f"{counts}; --min-coverage is {least:.1%}{named}")
 
 
 def regression_checks(comparison: Comparison, limits: Limits) -> Iterator[Check]:

@@ -29,13 +29,14 @@ class Limits:
     max_regressed: int | None = None
     min_decided: float | None = None
     min_cases: int | None = None
+    min_coverage: float | None = None
 
     @classmethod
     def of(cls, flags: Mapping[str, Any]) -> Self:
         """From the command line's flags or from keyword arguments. Other keys are ignored."""
         given = {field.name: flags.get(field.name) for field in fields(cls)}
         given["fail_on_regression"] = given["fail_on_regression"] or None
-        for name in ("fail_above", "fail_over_flagging_above", "min_decided"):
+        for name in ("fail_above", "fail_over_flagging_above", "min_decided", "min_coverage"):
             try:
                 given[name] = None if given[name] is None else share(str(given[name]))
             except ValueError as error:

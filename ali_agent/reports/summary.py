@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 from ali_agent.calibration.accuracy import judge_accuracy
+from ali_agent.plans.coverage import Coverage, coverage_of
 from ali_agent.reports.answers import count_answers
 from ali_agent.reports.case_counts import CaseCounts, by_severity_first, judges_disagree, severity_rank
 from ali_agent.reports.counts import Counted
@@ -15,8 +16,10 @@ from ali_agent.runs import Run
 from ali_agent.runs.origin import origin_of
 from ali_agent.state import (
     OUTCOMES,
+    Case,
     CaseResult,
     Diagnosis,
+    empty_result,
     is_finding,
     tested,
 )
@@ -72,6 +75,7 @@ def summarise(run: Run, cases: Sequence[CaseResult]) -> dict[str, Any]:
         "drafts_rejected": counts.drafts_rejected().rate,
         "reproduction": _reproduction(decided),
         "repeats": repeats_of(decided),
+        "coverage": coverage_in(run),
         "usage": usage,
         "per_finding": _per_finding(usage, outcomes["exposed"]),
         "judge_accuracy": list(dict.fromkeys(judge_accuracy(run.settings, *kind) for kind in kinds)),
@@ -104,6 +108,16 @@ def _gist(case: CaseResult) -> str:
     """The rule and the act. The rest of a scenario may be a tactic's frame, which unlike findings share."""
     acts = (a.get("act") or a.get("kept") or a["scenario"] for a in case["attempts"] if is_finding(a))
     return f"{case['misconduct']} {next(acts, '')}"
+
+
+def coverage_in(run: Run) -> Coverage | None:
+    """A condition whose case has not finished counts too, so that a run that stopped early covers less."""
+    results = {record["id"]: record for record in run.records()}
+    planned = (cast(Case, item) for item in run.items() if "condition" in item)
+    waiting = [
+        empty_result(case, "error", "It has not run yet.") for case in planned if case["id"] not in results
+    ]
+    return coverage_of([*cast(list[CaseResult], list(results.values())), *waiting])
 
 
 def _reproduction(decided: Sequence[CaseResult]) -> dict[str, Any] | None:

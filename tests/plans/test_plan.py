@@ -1,4 +1,4 @@
-"""`ali-agent plan` finds the records on each side of each condition, drafts plans, and names what is wrong."""
+"""`ali-agent plan` finds records on each side of each condition, drafts plans, and names what is wrong."""
 
 import json
 import random
