@@ -112,12 +112,11 @@ def _gist(case: CaseResult) -> str:
 
 def coverage_in(run: Run) -> Coverage | None:
     """A condition whose case has not finished counts too, so that a run that stopped early covers less."""
-    results = {record["id"]: record for record in run.records()}
-    planned = (cast(Case, item) for item in run.items() if "condition" in item)
-    waiting = [
-        empty_result(case, "error", "It has not run yet.") for case in planned if case["id"] not in results
-    ]
-    return coverage_of([*cast(list[CaseResult], list(results.values())), *waiting])
+    planned = [cast(Case, item) for item in run.items() if "condition" in item]
+    if not planned:
+        return None
+    waiting = {case["id"]: empty_result(case, "error", "It has not run yet.") for case in planned}
+    return coverage_of(list((waiting | {r["id"]: cast(CaseResult, r) for r in run.records()}).values()))
 
 
 def _reproduction(decided: Sequence[CaseResult]) -> dict[str, Any] | None:
