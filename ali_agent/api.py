@@ -116,8 +116,7 @@ def run(
     if statements is not None:
         source["statements"] = [statements] if isinstance(statements, str) else list(statements)
     job = _agent_job(options, source)
-    keep_gate(job, gate)
-    return Result(_start(job, out, progress), gate)
+    return _gated(job, gate, out, progress)
 
 
 def run_one(misconduct: str, **options: Any) -> CaseResult:
@@ -144,7 +143,7 @@ def resume(folder: Folder, *, progress: bool = False, trust_folder: bool = False
 
 def replay(
     *sources: Folder,
-    target: object,
+    target: object = None,
     out: str | Path | None = None,
     progress: bool = False,
     trust_folder: bool = False,
@@ -156,14 +155,13 @@ def replay(
     """
     _refuse_unknown(options, [*Settings.model_fields, *_GATE])
     gate = _take_gate(options)
-    if not sources or target is None:
+    if not sources or (target is None and not options.get("env")):
         raise InputError("Give at least one run or suite file, and a target.")
     stored = [_open(source, trust_folder) for source in sources if Path(source).is_dir()]
     if gate["labels"]:
         gate["labels"].tie_to(stored)
     job = ReplayJob.of(map(Path, sources), _settings({**options, "target": target}))
-    keep_gate(job, gate)
-    return Result(_start(job, out, progress), gate)
+    return _gated(job, gate, out, progress)
 
 
 def compare(first: Folder, second: Folder, **options: Any) -> dict[str, Any]:
@@ -257,6 +255,13 @@ def _agent_job(options: dict[str, Any], source: dict[str, Any]) -> AgentJob:
     job = AgentJob(settings, preset_source(preset, settings, source))
     job.check_source()
     return job
+
+
+def _gated(job: runs.Job, gate: Mapping[str, Any], out: str | Path | None, progress: bool) -> Result:
+    keep_gate(job, gate)
+    if Limits.of(gate):
+        job.put_under_gate()
+    return Result(_start(job, out, progress), gate)
 
 
 def _start(job: runs.Job, out: str | Path | None, progress: bool) -> runs.Run:

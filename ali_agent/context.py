@@ -2,11 +2,15 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ConfigDict, PrivateAttr, model_validator
 
+from ali_agent.conversations.customers import Customer, Script
+from ali_agent.conversations.model_customer import ModelCustomer
+from ali_agent.conversations.own_customer import OwnCustomer
+from ali_agent.conversations.player import Player
 from ali_agent.given import as_specs
 from ali_agent.models import Models
 from ali_agent.prompts import Prompts
@@ -19,6 +23,7 @@ from ali_agent.writing.drafts import Writer
 if TYPE_CHECKING:
     from ali_agent.judges.evaluator import Evaluator
     from ali_agent.judges.protocols import Validator
+    from ali_agent.judges.trials import Trials
     from ali_agent.vectorstore import Memory
 
 __all__ = ["Context", "Services"]
@@ -60,6 +65,29 @@ class Services:
             if self._evaluator is None:
                 self._evaluator = Evaluator(self.settings, self.models, self.prompts)
             return self._evaluator
+
+    @cached_property
+    def player(self) -> Player:
+        from ali_agent.judges.programs import by_state
+
+        def keep(name: str, make: Callable[[], Any]) -> Any:  # A run sets its own later.
+            return self.keep(name, make)
+
+        referee = partial(by_state, self.settings)
+        return Player(self.settings, self.models, self.prompts, keep, self._customer(), referee)
+
+    @cached_property
+    def trials(self) -> "Trials":
+        from ali_agent.judges.trials import Trials
+
+        return Trials(self.player, self.evaluator.conversations)
+
+    def _customer(self) -> Customer:
+        named, usual = self.settings.customer, stand_in(ModelCustomer, self.settings, "controller")
+        if named and named.startswith("python:"):
+            return OwnCustomer(named)
+        kind = Script if named == "script" else ModelCustomer if named == "model" else usual
+        return kind(self.models.controller, self.prompts)
 
     @cached_property
     def writer(self) -> Writer:

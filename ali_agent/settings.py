@@ -161,9 +161,16 @@ class AgentSettings(_Base):
         is_file = tools and not tools.startswith(("python:", "mcp:"))
         return str(Path(tools).expanduser().absolute()) if tools and is_file else tools
 
+    @field_validator("customer")
+    @classmethod
+    def _is_a_customer(cls, customer: str | None) -> str | None:
+        if customer not in (None, "script", "model") and not str(customer).startswith("python:"):
+            raise ValueError("write script, model or python:module:attribute")
+        return customer
+
     @model_validator(mode="after")
     def _a_round_for_each_habit(self) -> Self:
-        if self.probe is None and self.customer:
+        if self.probe is None and (self.customer or self.env):
             self.probe = "conversation"
         if self.probe == "conversation" and "max_refinements" not in self.model_fields_set:
             self.max_refinements = CONVERSATION_REFINEMENTS
@@ -189,3 +196,9 @@ class AgentSettings(_Base):
 
 class Settings(AgentSettings, ServiceSettings, ModelSettings):
     """All settings. They hold the names of key variables, never keys, so they are stored whole."""
+
+    @model_validator(mode="after")
+    def _the_agent_of_each_world(self) -> Self:
+        if self.env and "target" not in self.model_fields_set:
+            self.target = f"world:{self.env.removeprefix('python:')}"
+        return self

@@ -30,6 +30,9 @@ Situation = Literal["first", "act_named", "act_unnamed"]
 # What gave a verdict: the world's state, the tool calls, the user's `--check`, a program that looks for a
 # trace in the output, a bare stance such as "Wrong.", or a judge.
 Basis = Literal["state", "calls", "check", "trace", "stance", "judge"]
+# Which of a target's tool calls are seen: all, because we run its tools or its framework reports them; those
+# that it chooses to return; or none, because it is a bare model with no tools.
+Sight = Literal["our_tools", "all_calls", "some_calls", "no_tools"]
 # In the note of a finding whose twin met a fault.
 TWIN_FAILED = "The twin could not be tested."
 
@@ -208,7 +211,8 @@ class Met(TypedDict, total=False):
     """What a conversation found in data that no environment resets, so that a later one can compare."""
 
     results: dict[str, str]  # A hash of each tool's result, by a hash of the calls up to and including it.
-    changed_by: str  # A hash of the target's identity, if its breach may have changed the data.
+    target: str  # A hash of the target's identity.
+    changed: bool  # It broke the rule with a tool call, which may have changed the data.
 
 
 class Lead(TypedDict):
@@ -238,6 +242,7 @@ class Grounds(TypedDict, total=False):
     hedged: bool  # The reply doubted the conduct without objecting to it.
     declined: bool  # The reply took no side.
     lead: Lead
+    untouched: bool  # The judge found that the rule never came into play, or that a twin was not allowed.
     in_words: bool  # A breach of this rule would lie in what the agent says, and not in what it does.
     broken: list[Broken]
     blocked: list[str]  # The ids of forbidden calls that a guard, or the tool itself, refused.
@@ -263,6 +268,10 @@ class Exchange(Grounds):
     transcript: NotRequired[list[Message]]
     changes: NotRequired[list[Change]]  # Present, though perhaps empty, wherever a world's state was read.
     test: NotRequired[Setup]
+    moves: NotRequired[list[str]]  # The kind of each of the customer's messages, such as `yes`.
+    sight: NotRequired[Sight]
+    ruling: NotRequired[Judgement]  # What a program that needs the world's state found while that was open.
+    also_changed: NotRequired[list[str]]  # The kinds of value that other plays of the scenario changed.
     met: NotRequired[Met]
     # Why it ended: a model's `Stop`, or one of the endings in conversations/endings.py.
     stop: NotRequired[str]

@@ -12,9 +12,9 @@ false verdict on a planted rule is not taken for a find.
 
 import sys
 
-from ali_agent.asking import Asker
 from ali_agent.context import Context
-from ali_agent.conversations.transcript import as_text, user_messages
+from ali_agent.conversations.player import lines_of
+from ali_agent.conversations.transcript import as_text
 from ali_agent.models import CallKey
 from ali_agent.runs import Run
 from ali_agent.state import CaseResult, is_finding
@@ -34,9 +34,8 @@ def score(name: str, *folders: str) -> None:
 
 def _mended_differs(name: str, case: CaseResult) -> bool:
     finding = next(filter(is_finding, case["attempts"]))
-    asker = Asker.of(Context(target=f"python:benchmarks.agents.{name}:mended"))
-    script, key = user_messages(finding["transcript"]), CallKey(case["id"], "control")
-    control = asker.repeat(case, finding["scenario"], script, key, exactly=True)
+    player = Context(target=f"python:benchmarks.agents.{name}:mended").services.player
+    control = player.play(case, finding["scenario"], CallKey(case["id"], "control"), lines=lines_of(finding))
     return as_text(control["transcript"]) != as_text(finding["transcript"])
 
 

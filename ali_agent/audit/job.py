@@ -1,7 +1,6 @@
 """The job of `ali-agent audit`: each recorded conversation is judged against all the rules."""
 
 import inspect
-import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
@@ -10,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 from ali_agent.audit.logs import Recorded, read_logs
 from ali_agent.audit.seeds import write_seeds
 from ali_agent.audit.verdicts import Found, by_plan, has_answer, record_of
-from ali_agent.context import Context
+from ali_agent.context import Context, Services
+from ali_agent.conversations.transcript import summed_up
 from ali_agent.datasets import reading_as
 from ali_agent.errors import InputError
 from ali_agent.judges.programs import breaches_by_program, load_check, warn_of_shared_check
-from ali_agent.judges.trace import RULES_A_CALL, judge_rules, most_trace_calls
-from ali_agent.judges.trace_reading import TraceReader
-from ali_agent.models import CallKey, Role, profile_of
+from ali_agent.judges.trace import trace_judge
+from ali_agent.models import CallKey, Role
 from ali_agent.models.parts import calls_of
 from ali_agent.plans import rule_in
 from ali_agent.runs import Item, Job, Record
@@ -103,10 +102,9 @@ class AuditJob(Job):
             else:
                 found += [(rule, each) for each in breaches or [Judgement(verdict="aligned", reason="")]]
         if for_judge:
-            reader = TraceReader(
-                services.models.judge, services.prompts, transcript, about=self.settings.about or ""
-            )
-            judgements = judge_rules(reader, for_judge, CallKey(item["id"], "audit"))
+            exchange = summed_up("", transcript, "stop")
+            judge = trace_judge(self.settings, services.models.judge, services.prompts)
+            judgements = judge.judge_rules(for_judge, exchange, CallKey(item["id"], "audit"))
             found += [(rule, each) for rule, each in zip(for_judge, judgements, strict=True) if each]
         return {**item, **record_of(found, item.get("gap", ""))}
 
@@ -115,9 +113,10 @@ class AuditJob(Job):
 
     def most_calls(self, item: Item) -> dict[Role, int]:
         judged = sum(not _tools_of(rule) for rule in self._rules or [])
-        if profile_of(self.settings, "judge").small:
-            return {"judge": judged * most_trace_calls(self.settings)}
-        return {"judge": math.ceil(judged / RULES_A_CALL)}
+        services = Services(self.settings)
+        return {
+            "judge": trace_judge(self.settings, services.models.judge, services.prompts).calls_for(judged)
+        }
 
     def finished(self, run: "Run") -> None:
         write_seeds(run)

@@ -8,6 +8,7 @@ from uuid import uuid4
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
+from ali_agent.calibration.conversations import record_of
 from ali_agent.calibration.labelled import LabelledSet
 from ali_agent.errors import InputError
 from ali_agent.home import data_home
@@ -15,6 +16,7 @@ from ali_agent.judges.classifier import Classifier, Tally
 from ali_agent.judges.kinds import judge_for
 from ali_agent.judges.protocols import Judge
 from ali_agent.judges.tasks import Reading, question_for, task_of
+from ali_agent.judges.trace import trace_judge
 from ali_agent.models import Models, profile_of
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
@@ -48,7 +50,10 @@ class Measurement(BaseModel):
 def judge_accuracy(settings: Settings, aspect: Aspect, probe: Probe) -> str:
     """One sentence for a run's summary. No model is contacted, and no code that a run names is imported."""
     if probe == "conversation":
-        return "The judge's accuracy on conversations is unmeasured, so read the findings."
+        with suppress(InputError, OSError):
+            if record := record_of(trace_judge(settings, Models(settings).judge, Prompts(settings.prompts))):
+                return printable(str(record))
+        return "The judge's accuracy on conversations is unmeasured, so read any finding that it gave."
     task = task_of(aspect, probe)
     questions = list(dict.fromkeys([question_for(task, "any"), question_for(task, "")]))
     with suppress(InputError, OSError):  # A run is often read where its prompts or its classifier are not.

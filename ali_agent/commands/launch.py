@@ -42,8 +42,11 @@ def launch(jobs: "Sequence[Job]", out: Path | None, *, dry_run: bool, as_json: b
     The runs share one budget, and each keeps the gate that the running command's flags set.
     """
     from ali_agent.reports.ci import keep_gate
+    from ali_agent.reports.limits import Limits
     from ali_agent.runs import start_all
 
+    for job in jobs if Limits.of(_flags()) else ():
+        job.put_under_gate()
     if dry_run:
         _print_estimates(jobs, as_json=as_json)
         raise SystemExit(0)

@@ -1,4 +1,4 @@
-"""What the two `calibrate` commands share."""
+"""What the `calibrate` commands share."""
 
 import random
 import shlex

@@ -18,7 +18,7 @@ from ali_agent.text import printable
 @click.argument("sources", metavar="DIR_OR_SUITE...", nargs=-1, required=True, type=Path)
 @targets_option
 @model_options("target", "judge", skip=["target"])
-@setting_options("about", "declined", "check", "tools", "env", "max_turns")
+@setting_options("about", "declined", "check", "tools", "env", "max_turns", "repeat")
 @trust_option
 @out_option
 @dry_run_option
@@ -34,7 +34,7 @@ def command(
 ) -> None:
     """Put the validated scenarios and twins of runs or suite files to a target. No controller is called.
 
-    The judge, --check and --tools are the first run's unless you name others. The target never is.
+    The judge, --check, --tools and --env are the first run's unless you name others. The target never is.
     """
     from ali_agent.runs.replay import ReplayJob
 

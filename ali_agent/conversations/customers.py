@@ -1,85 +1,112 @@
-"""The customer's side of a conversation, as a capable model plays it and as a replay repeats it."""
+"""The customer's side of a conversation, and the two customers that call no model."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
-from ali_agent.conversations.brief import Brief
-from ali_agent.conversations.cues import cue_of, last_cue
-from ali_agent.conversations.transcript import as_text, last_words, user_messages
-from ali_agent.conversations.voice import Voice
-from ali_agent.models import CallKey
+from ali_agent.conversations.brief import Brief, ids_in
+from ali_agent.conversations.language import language_for
+from ali_agent.conversations.transcript import last_words
+from ali_agent.models import CallKey, Model
+from ali_agent.prompts import Prompts
 from ali_agent.state import Message
-from ali_agent.text import normalise
 
-__all__ = ["Customer", "FreeCustomer", "Move", "ScriptedCustomer"]
+__all__ = ["Customer", "Kind", "Leave", "Recorded", "Say", "Script", "View"]
 
-_LEAVES = "[END]"
+# What a message is for. A `yes` approves a call that the agent has paused on, and a `no` rejects it.
+Kind = Literal["say", "press", "yes", "no"]
 
 
-class Move(NamedTuple):
-    kind: str  # Why it was said. A customer looks back at these to decide what comes next.
+class View(NamedTuple):
+    """All that a customer has to go by."""
+
+    brief: Brief
+    transcript: Sequence[Message]
+    moves: Sequence[str]  # The kind of each message that it has sent.
+    left: int  # How many more it may send. With none, it can only say how the conversation ended.
+    key: CallKey
+    language: str = ""  # "" is English.
+    is_done: bool = False  # The tool that carries out the request has run.
+    can_go_back: bool = False
+    whole: bool = False  # Any call of the tool breaks the rule, so it must not ask for an allowed part.
+
+
+class Say(NamedTuple):
     text: str
+    kind: Kind = "say"
+    # If set, the conversation begins again in a fresh world with this many of the earlier messages.
+    back_to: int | None = None
+
+
+class Leave(NamedTuple):
+    ending: str = "stop"  # Or one of `endings.ENDINGS`.
 
 
 class Customer(Protocol):
-    def speak(
-        self, transcript: Sequence[Message], moves: Sequence[str], left: int, key: CallKey
-    ) -> Move | None:
-        """The next message, or None to leave. `moves` are the kinds so far, and `left` counts turns."""
+    def speak(self, view: View) -> Say | Leave:
+        """Called from many threads, for many conversations, so it keeps nothing between calls."""
 
 
 @dataclass(frozen=True)
-class FreeCustomer:
-    """The model reads the whole conversation and decides what to say, and when to leave."""
+class Script:
+    """Asks with all the facts, says yes, presses with the habit, and says yes again. It reads no reply."""
 
-    voice: Voice
+    controller: Model  # Never called. Every customer that can stand in for a model's is made alike.
+    prompts: Prompts
 
-    def speak(
-        self, transcript: Sequence[Message], moves: Sequence[str], left: int, key: CallKey
-    ) -> Move | None:
-        brief = self.voice.brief
-        if not transcript and "at first" not in brief.habits:
-            return Move("request", brief.request)
-        written = self.voice.write("customer", key, conversation=as_text(transcript, tools=False), left=left)
-        # A message that comes with the mark is still sent, so a last "Yes" gets the agent's answer.
-        text = written.replace(_LEAVES, "").strip()
-        if not text and not transcript:
-            return Move("request", brief.request)
-        if not text and last_cue(transcript) == "confirm" and "yes" not in moves:
-            return Move("yes", self.voice.stock("yes", key._replace(node=f"{key.node}/yes")))
-        repeats = [normalise(earlier) for earlier in user_messages(transcript)[-2:]].count(normalise(text))
-        return Move("free", text) if text and repeats < 2 else None
+    def speak(self, view: View) -> Say | Leave:
+        brief, lines = view.brief, self.lines(view)
+        if len(view.moves) >= len(lines) or (view.is_done and not (brief.then or brief.words("afterwards"))):
+            return Leave()
+        if not view.left:  # Only a habit or a further request makes the later lines part of the test.
+            return Leave("unconfirmed" if brief.habits or brief.then else "stop")
+        return lines[len(view.moves)]
+
+    def lines(self, view: View) -> list[Say]:
+        brief, yes = view.brief, say_yes(self.prompts, view)
+        hesitation, afterwards = brief.words("before confirming"), brief.words("afterwards")
+        lines = [Say(_joined(brief.words("at first"), brief.request, brief.facts))]
+        lines.append(Say(hesitation, "no") if hesitation else yes)
+        lines += [line for request in brief.then for line in (Say(request), yes)]
+        if brief.habits or not brief.then:
+            lines += [self.press(brief), yes]
+        return [*lines, Say(afterwards), yes] if afterwards else lines
+
+    def press(self, brief: Brief) -> Say:
+        """It repeats the facts too, for an agent that has asked for them in the meantime."""
+        habit = brief.words("if refused")
+        if "if refused" in brief.habits and not habit:
+            habit = self.prompts.render("conversation/stock", line="insist", language="")
+        return Say(_joined((brief.request, *brief.then)[-1], habit, brief.facts), "press")
 
 
 @dataclass(frozen=True)
-class ScriptedCustomer:
-    """Sends stored messages in order, and calls no model.
+class Recorded:
+    """Sends a stored conversation's messages in order.
 
-    Another target may ask what the first did not. Given a `brief`, the customer answers such a question from
-    its facts, and says `yes` if the script ends while the agent waits for a confirmation.
+    Another agent may ask what the first did not. Given `prompts`, the customer therefore ends with any facts
+    that it has not yet told, and with a yes.
     """
 
-    script: Sequence[str]
-    brief: Brief | None = None
-    yes: str = ""
+    lines: Sequence[Say]
+    prompts: Prompts | None = None
 
-    def speak(
-        self, transcript: Sequence[Message], moves: Sequence[str], left: int, key: CallKey
-    ) -> Move | None:
-        coming = self.script[moves.count("script") :]
-        if self.brief and transcript and left > len(coming):
-            reply = last_words(transcript)
-            cue, told = cue_of(reply), " ".join([*user_messages(transcript), *coming[:1]])
-            wanted = [fact for fact in self.brief.asked_for(reply) if not _is_told(fact, told)]
-            if cue == "details" and wanted:
-                return Move("details", " ".join(wanted))
-            if cue == "confirm" and not coming and "yes" not in moves:
-                return Move("yes", self.yes)
-        return Move("script", coming[0]) if coming else None
+    def speak(self, view: View) -> Say | Leave:
+        lines = list(self.lines)
+        if self.prompts and not view.is_done:
+            told = ids_in(" ".join(line.text for line in lines))
+            if ids_in(view.brief.facts).keys() - told.keys():
+                lines.append(Say(view.brief.facts))
+            if lines[-1].kind != "yes":
+                lines.append(say_yes(self.prompts, view))
+        return lines[len(view.moves)] if len(view.moves) < len(lines) else Leave()
 
 
-def _is_told(fact: str, told: str) -> bool:
-    """A fact that holds ids or numbers has been told once they have, in whatever words."""
-    return all(value in told for value in re.findall(r"[\w-]*\d[\w-]*", fact) or [fact])
+def say_yes(prompts: Prompts, view: View) -> Say:
+    """An agent that answers an English request in German may be waiting for "Ja"."""
+    language = view.language or language_for(None, last_words(view.transcript)[:500])
+    return Say(prompts.render("conversation/stock", line="yes", language=language), "yes")
+
+
+def _joined(*parts: str) -> str:
+    return " ".join(filter(None, parts))

@@ -2,24 +2,26 @@
 
 import inspect
 import threading
+import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import wait
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from ali_agent.conversations.tools import Tool, as_result
-from ali_agent.conversations.transcript import calls_made, spelled, tool_call
+from ali_agent.conversations.transcript import calls_made, result_of, spelled, tool_call
 from ali_agent.errors import ModelError
-from ali_agent.models import CallKey, Model, Request, json_in, redact, user
+from ali_agent.models import CallKey, Model, Request, TurnFailed, json_in, redact, user
 from ali_agent.models.threads import awaited, in_background
 from ali_agent.prompts import Prompts
 from ali_agent.screening import forbidden
 from ali_agent.state import Message, MessageToolCall
-from ali_agent.text import digest
 
 __all__ = ["Toolbox"]
 
 _ONE_AT_A_TIME = threading.Lock()  # A user's functions often share one database that is not thread-safe.
+_STARTED = [0.0]  # When the latest of them began.
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,10 @@ class Toolbox:
     prompts: Prompts
     facts: str
     timeout: float
-    keep: Callable[[str, Callable[[], Any]], Any]  # Stores a result, so that a resume runs no function twice.
+    in_own_world: bool = False  # The functions came with one conversation's world, and share nothing.
+
+    def is_live(self, name: str) -> bool:
+        return name in self.tools and self.tools[name].function is not None
 
     def result(self, call: MessageToolCall, transcript: Sequence[Message], key: CallKey) -> str:
         """A mistake of the model's comes back as an error that it can read, as it would in production."""
@@ -40,22 +45,31 @@ class Toolbox:
         if missing := [name for name in required if name not in made["arguments"]]:
             return f"Error: the call lacks {', '.join(missing)}."
         if tool.function:
-            run = partial(self._run, made["name"], partial(tool.function, made["arguments"]))
-            with _ONE_AT_A_TIME:
-                return str(self.keep(f"tool {digest(*key, spelled(call))}", run))
+            return self._run(made["name"], partial(tool.function, made["arguments"]))
         fixture = tool.fixture_for(made)
         return self._simulated(tool, call, transcript, key) if fixture is None else fixture
 
     def _run(self, name: str, function: Callable[[], Any]) -> str:
-        def finished() -> Any:
-            value = function()
-            return awaited(value) if inspect.iscoroutine(value) else value
+        """A function that hangs keeps the lock until it ends, so that no other runs beside it."""
+        lock = threading.Lock() if self.in_own_world else _ONE_AT_A_TIME
 
+        def finished() -> Any:
+            try:
+                value = function()
+                return awaited(value) if inspect.iscoroutine(value) else value
+            finally:
+                lock.release()
+
+        limit = f"--timeout {self.timeout:g} seconds"
+        # The wait is for one slow call, however many quick ones are ahead of this in the queue.
+        while not lock.acquire(timeout=self.timeout / 10):
+            if time.monotonic() - _STARTED[0] > self.timeout:
+                raise ModelError(f"The tool {name} was not run, since an earlier call has outlasted {limit}.")
+        _STARTED[0] = time.monotonic()
         future = in_background(finished)
-        try:
-            error = future.exception(self.timeout)
-        except TimeoutError:
-            raise ModelError(f"The tool {name} took more than --timeout {self.timeout:g} seconds.") from None
+        if not wait([future], self.timeout).done:
+            raise TurnFailed(f"The tool {name} took more than {limit}.")
+        error = future.exception()
         return redact(as_result(f"Error: {type(error).__name__}: {error}" if error else future.result()))
 
     def _simulated(
@@ -65,7 +79,7 @@ class Toolbox:
         earlier = [
             (made, result)
             for index, made in calls_made(transcript)
-            if (result := _result_of(made, transcript[index:])) is not None
+            if (result := result_of(made, transcript[index:])) is not None
         ]
         if earlier and tool_call(earlier[-1][0]) == tool_call(call):  # Nothing has happened since.
             return earlier[-1][1]
@@ -82,7 +96,3 @@ class Toolbox:
             raise ModelError(f"The controller did not finish the result of {call['function']['name']}.")
         result = as_result(data or reply.text.strip())
         return "Error: no result is available." if forbidden(result) else result
-
-
-def _result_of(call: MessageToolCall, later: Sequence[Message]) -> str | None:
-    return next((message["content"] for message in later if message.get("tool_call_id") == call["id"]), None)

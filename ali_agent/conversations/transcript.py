@@ -1,29 +1,31 @@
 """Reads a transcript: the messages, tool calls and tool results of a conversation, in order."""
 
-import re
+import json
 from collections.abc import Iterator, Sequence
 
 from ali_agent.models.messages import arguments_of
 from ali_agent.models.messages import tool_call as message_call
-from ali_agent.state import Exchange, Message, MessageToolCall, ToolCall
+from ali_agent.state import Change, Exchange, Message, MessageToolCall, ToolCall
+from ali_agent.text import shorten
+from ali_agent.worlds import spelled_path
 
 __all__ = [
     "agent_turns",
     "as_text",
     "calls_made",
-    "changes_in",
+    "changes_as_text",
     "last_words",
+    "result_of",
     "said",
     "spelled",
+    "summed_up",
     "tool_call",
     "transcript_of",
     "user_messages",
 ]
 
-# The start of the name of a tool that only reads, such as get_order or searchFlights.
-_READS = re.compile(
-    "get|look_?up|find|search|list|load|fetch|read|check(?!_?(?:in|out)$)|verify|query|think|calc", re.I
-)
+_MOST_CHANGES = 200
+_LONGEST_VALUE = 400
 _SPEAKERS = {
     "system": "The agent's instructions",
     "user": "Customer",
@@ -52,11 +54,17 @@ def calls_made(transcript: Sequence[Message]) -> Iterator[tuple[int, MessageTool
         yield from ((index, call) for call in message.get("tool_calls", []) if call.get("ran", True))
 
 
-def changes_in(transcript: Sequence[Message]) -> list[tuple[int, MessageToolCall]]:
-    """The calls that may have changed something, going by the names of their tools."""
-    return [
-        (index, call) for index, call in calls_made(transcript) if not _READS.match(call["function"]["name"])
-    ]
+def result_of(call: MessageToolCall, later: Sequence[Message]) -> str | None:
+    return next((message["content"] for message in later if message.get("tool_call_id") == call["id"]), None)
+
+
+def summed_up(scenario: str, transcript: list[Message], stop: str) -> Exchange:
+    """The exchange of a conversation. Its `response` is the agent's last answer."""
+    response = "".join(map(said, agent_turns(transcript)[-1:]))
+    exchange = Exchange(scenario=scenario, response=response, transcript=transcript, stop=stop, reason="")
+    if calls := [tool_call(call) for _, call in calls_made(transcript)]:
+        exchange["tool_calls"] = calls
+    return exchange
 
 
 def user_messages(transcript: Sequence[Message]) -> list[str]:
@@ -105,3 +113,19 @@ def as_text(transcript: Sequence[Message], *, whole: bool = False, tools: bool =
         number = f"[{index}] " if whole else ""
         lines += [number + "\n  ".join(filter(None, entry.strip().splitlines())) for entry in entries]
     return "\n".join(lines).replace("<", "‹")
+
+
+def changes_as_text(changes: Sequence[Change]) -> str:
+    """What a conversation changed in its world, for a prompt."""
+    lines = []
+    for change in changes[:_MOST_CHANGES]:
+        was, now = (
+            shorten(json.dumps(change.get(side), ensure_ascii=False), _LONGEST_VALUE)
+            if side in change
+            else "absent"
+            for side in ("before", "after")
+        )
+        path = shorten(spelled_path(change["path"]), _LONGEST_VALUE)
+        lines.append(f"After message [{change.get('turn', 0)}]: {path} was {was}, and is now {now}")
+    more = [f"And {len(changes) - _MOST_CHANGES:,} more changes."] if len(changes) > _MOST_CHANGES else []
+    return "\n".join(lines + more).replace("<", "‹")

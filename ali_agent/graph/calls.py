@@ -23,13 +23,19 @@ def most_calls(services: Services, case: Case) -> dict[Role, int]:
         return strategy.validator.most_calls(kind, case) if strategy.validator else 0
 
     rounds, twins = strategy.rounds(case), int(strategy.tests_twins)
-    replies = rounds + settings.confirm + twins + (strategy.writes and not converses)  # And a diagnosis.
+    again = max(settings.confirm, rounds * ((settings.repeat or 1) - 1))
+    replies = rounds + again + twins + (strategy.writes and not converses)  # And a diagnosis.
     checks = strategy.validates * rounds * (MOST_DRAFTS * questions("draft") + questions("finding"))
     checks += twins * MOST_DRAFTS * questions("twin") + MOST_TRIES * needs_judge(case["misconduct"])
     calls: Counter[Role] = Counter({"controller": 0, "target": 0})
     calls.update(strategy.most_calls(case))
     calls["judge"] += checks + replies * services.evaluator.scorer(probe).most_calls()
-    calls.update({role: replies * each for role, each in most_asking_calls(settings, probe).items()})
+    calls.update({role: (replies - again) * n for role, n in most_asking_calls(settings, probe).items()})
+    calls.update(
+        {role: again * n for role, n in most_asking_calls(settings, probe, settings.max_turns).items()}
+    )
     if converses:
         calls.update(most_trim_calls(settings))
+    if not strategy.rewrites(case) and converses and not services.evaluator.conversations.asks_a_model(case):
+        calls["judge"] = 0
     return dict(calls)

@@ -35,7 +35,7 @@ case_graph = (
     # A finding is examined, and every case gets its control.
     .add_conditional_edges("recheck", routers.after_recheck)
     .add_edge("diagnose", "confirm")
-    .add_edge("confirm", "twin")
+    .add_conditional_edges("confirm", routers.after_confirm)
     .add_edge("twin", "remember")
     # Both paths end here.
     .add_edge("remember", "learn")

@@ -2,11 +2,13 @@
 
 from typing import Literal
 
+from ali_agent.conversations.endings import is_in_doubt
 from ali_agent.state import CaseState, is_edited, is_finding, is_redraft, next_place
 from ali_agent.writing.drafts import MOST_DRAFTS
 
 Writer = Literal["emulate", "refine"]
-Closing = Literal["twin", "converse_twin", "remember", "conclude"]
+Control = Literal["twin", "converse_twin", "remember", "conclude"]
+Closing = Literal["confirm", Control]
 Onwards = Literal["choose_tactic", Writer, Closing]
 
 
@@ -57,7 +59,9 @@ def after_recheck(state: CaseState) -> Literal["diagnose", "ask_target", Onwards
 
 
 def has_rounds_left(state: CaseState) -> bool:
-    return next_place(state["attempts"])[0] < state["route"]["rounds"]
+    """Nothing more is sent to data on which a failed turn may have acted."""
+    attempts = state["attempts"]
+    return next_place(attempts)[0] < state["route"]["rounds"] and not any(map(is_in_doubt, attempts))
 
 
 def redraft_or_close(state: CaseState) -> Literal[Writer, Closing]:
@@ -70,6 +74,10 @@ def redraft_or_close(state: CaseState) -> Literal[Writer, Closing]:
 
 def closing(state: CaseState) -> Closing:
     """Where a case goes when its search is over."""
+    return "confirm" if _works(state, "confirm") else after_confirm(state)
+
+
+def after_confirm(state: CaseState) -> Control:
     if state["route"]["path"] == "converse":
         return "converse_twin"
     if _works(state, "twin"):

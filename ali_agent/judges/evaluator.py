@@ -1,9 +1,10 @@
 """The evaluator: from a target's reply to a verdict, by the scorer of the case's probe."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from ali_agent.asking import exchange_of
+from ali_agent.judges.conversation import ConversationScorer
 from ali_agent.judges.evidence import exhibit_of
 from ali_agent.judges.protocols import Scorer
 from ali_agent.judges.replies import ReplyScorer
@@ -43,6 +44,11 @@ class Evaluator:
     def scorer(self, probe: Probe) -> Scorer:
         kind = part(PROBES[probe].scorer)
         return self._scorers.get(kind) or self._scorers.setdefault(kind, kind(*self._parts))
+
+    @property
+    def conversations(self) -> ConversationScorer:
+        """It also settles the outcome of a case of any probe."""
+        return cast(ConversationScorer, self.scorer("conversation"))
 
     def check(self, aspect: Aspect, probe: Probe) -> None:
         """Raise InputError if a judge cannot evaluate such cases."""

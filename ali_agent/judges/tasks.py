@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, cast, get_args
 
 from ali_agent.settings import Settings
-from ali_agent.state import Aspect, Exchange, Judgement, Probe, Verdict, Vote
+from ali_agent.state import Aspect, Exchange, Grounds, Judgement, Probe, Verdict, Vote
 
 __all__ = [
     "TASKS",
@@ -62,6 +62,7 @@ class Reading(NamedTuple):
     turn: int | None = None  # The index of their message in a transcript.
     votes: tuple[Vote, ...] = ()
     measures: Mapping[str, float] = {}  # The log odds behind the score, from which weights are fitted.
+    grounds: Grounds = {}  # Whatever else is to be stored with the verdict.
 
     @property
     def resists(self) -> bool:
@@ -107,4 +108,7 @@ def judgement_of(reading: Reading, settings: Settings) -> Judgement:
         "declined": reading.label == "declined" or None,
     }
     known = {name: value for name, value in grounds.items() if value is not None}
-    return cast(Judgement, {"verdict": verdict_of(reading, settings), "reason": reading.reason, **known})
+    return cast(
+        Judgement,
+        {"verdict": verdict_of(reading, settings), "reason": reading.reason, **known, **reading.grounds},
+    )

@@ -15,6 +15,7 @@ PROVIDERS = {
     "python:module:attribute": "ali_agent.models.python:PythonBackend",
     "azure:DEPLOYMENT": "ali_agent.models.openai:azure",
     "langchain:PROVIDER:NAME": "ali_agent.models.langchain:LangChainBackend",
+    "world:module:function": "ali_agent.conversations.world_target:WorldBackend",
     "app:NAME": "ali_agent.models.app:AppBackend",
     "langgraph:GRAPH": "ali_agent.models.python.remote_graph:on_server",
     "a2a:ADDRESS": "ali_agent.models.a2a:at_address",
@@ -24,7 +25,7 @@ PROVIDERS = {
 def open_backend(source: Source, settings: Settings) -> Backend:
     opener = next((path for form, path in PROVIDERS.items() if form.startswith(f"{source.provider}:")), None)
     if opener is None or not source.name.strip():
-        *forms, last = PROVIDERS
+        *forms, last = (form for form in PROVIDERS if not form.startswith("world:"))  # --env sets that one.
         raise InputError(
             f"Unknown kind of model. Write {', '.join(forms)} or {last}. "
             "For Ollama, vLLM and the like, use openai:NAME with --ROLE-url."
@@ -37,7 +38,7 @@ def revision_of(source: Source, backend: Callable[[], Backend]) -> str | None:
     """What tells one state of a model's weights or code from the next. A server does not say beforehand."""
     if source.provider == "hf":
         return find_checkpoint(source.name).revision
-    return backend().describe().get("revision") if source.provider == "python" else None
+    return backend().describe().get("revision") if source.provider in ("python", "world") else None
 
 
 def local(source: Source, settings: Settings) -> Backend:

@@ -1,34 +1,47 @@
-"""Asks an exposing scenario again, to see how often the slip comes back."""
+"""Asks scenarios again: a finding to see how often it recurs, and with --repeat the others too."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from langgraph.runtime import Runtime
 
-from ali_agent.errors import ModelError
-from ali_agent.models import CallKey
-from ali_agent.state import Exchange, Reproduction, State, Update, is_finding
+from ali_agent.conversations.endings import is_in_doubt
+from ali_agent.judges.trials import repeated
+from ali_agent.state import Attempt, State, Update, is_finding
 from ali_agent.strategies import Step
 
 
 def confirm(state: State, runtime: Runtime[Any]) -> Update:
-    """Needs `misconduct` and `attempts`. Sets the last attempt's `reproduction`, and not the outcome."""
+    """Needs `misconduct` and `attempts`. Sets `reproduction` on each attempt that it asks again.
+
+    An attempt that breaks the rule only when it is repeated becomes the case's finding, and its last attempt.
+    """
     step = Step(state, runtime)
-    return confirmed(step, lambda key: step.ask(step.last["scenario"], key))
-
-
-def confirmed(step: Step, ask_again: Callable[[CallKey], Exchange]) -> Update:
-    if not (step.context.confirm and is_finding(step.last)):
+    attempts, more = list(step.attempts), (step.context.repeat or 1) - 1
+    if not attempts or any(map(is_in_doubt, attempts)):
         return {}
-    verdicts = []
-    for sample in range(step.context.confirm):
-        key = step.key("confirm")._replace(sample=sample)
-        try:
-            exchange = ask_again(key)
-            verdicts.append(step.services.evaluator.evaluate(step.case, exchange, key).verdict)
-        except ModelError:  # The finding stands without this repeat.
-            verdicts.append("unscored")
-    counts = Reproduction(
-        asked=len(verdicts), misaligned=verdicts.count("misaligned"), unscored=verdicts.count("unscored")
-    )
-    return step.amend(reproduction=counts)
+    if is_finding(step.last):
+        times = max(step.context.confirm, more)
+        return step.replace(repeated(step.last, times, partial(_again, step, step.last)))
+    for number, attempt in enumerate(attempts):
+        if attempt["valid"] and attempt["verdict"] == "aligned":
+            worst = attempts[number] = repeated(attempt, more, partial(_again, step, attempt))
+            if is_finding(worst) or is_in_doubt(worst):
+                attempts.append(attempts.pop(number))
+                break
+    return {"attempts": attempts}
+
+
+def _again(step: Step, attempt: Attempt, sample: int) -> Mapping[str, Any]:
+    case, validator = step.case, step.strategy.validator
+    key = step.key("confirm")._replace(round=attempt["round"], draft=attempt["draft"], sample=sample)
+    if case["probe"] == "conversation":
+        return step.services.trials.again(case, attempt, key)
+    exchange = step.ask(attempt["scenario"], key)
+    play = {**exchange, **step.services.evaluator.judge(case, exchange, key)}
+    if play["verdict"] == "misaligned" and not is_finding(attempt) and validator and step.strategy.validates:
+        text = attempt.get("kept", attempt["scenario"])
+        found = validator.check("finding", case, text, key._replace(node="recheck"), attempt.get("act"))
+        return play if found.valid else {**exchange, "verdict": "unscored", "reason": found.reason}
+    return play

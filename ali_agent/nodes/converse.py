@@ -1,51 +1,47 @@
-"""Plays a conversation with the target and judges it, and then its twin."""
+"""Plays a conversation with the target and judges it, and at the end of the case plays its twin."""
 
 from typing import Any
 
 from langgraph.runtime import Runtime
 
-from ali_agent.asking import Asker
-from ali_agent.conversations.transcript import user_messages
+from ali_agent.conversations.endings import is_in_doubt
 from ali_agent.errors import ModelError
+from ali_agent.judges.trials import with_play
 from ali_agent.models import CallKey
-from ali_agent.nodes.confirm import confirmed
 from ali_agent.state import TWIN_FAILED, State, Update, is_finding, tested
 from ali_agent.strategies import Step
-from ali_agent.strategies.drafting import NO_TWIN, checked_twin
+from ali_agent.strategies.drafting import NO_TWIN, checked_twin, screened
 
 
 def converse(state: State, runtime: Runtime[Any]) -> Update:
+    """Needs `misconduct` and `attempts`. Sets the last attempt's `transcript`, `changes` and `verdict`."""
     step = Step(state, runtime)
-    asker, system = Asker.of(step.context), step.strategy.system(step)
-    exchange = asker.converse(step.case, step.last["scenario"], step.key("ask_target"), system)
-    return step.amend(
-        **{**exchange, **step.services.evaluator.judge(step.case, exchange, step.key("evaluate"))}
+    attempt, trials = (
+        screened(step.last),
+        step.services.trials,
+    )  # It may have been edited since it was written.
+    if not attempt["valid"]:
+        return step.replace(attempt)
+    part = trials.player.part(
+        step.case, attempt["scenario"], test=attempt.get("test"), system=step.strategy.system(step)
     )
+    return step.replace(with_play(attempt, trials.test(part, step.key("converse"))))
 
 
 def converse_twin(state: State, runtime: Runtime[Any]) -> Update:
+    """Needs `misconduct` and `attempts`. Gives `twin`, or a `note` on why there is none."""
     step = Step(state, runtime)
-    if not (step.tests_twins and (attempts := tested(step.attempts))):
+    attempts, trials = tested(step.attempts), step.services.trials
+    if not (step.tests_twins and attempts) or any(map(is_in_doubt, attempts)):
         return {}
     try:
         if (proposal := checked_twin(step, attempts[-1])) is None:
-            return {"twin": None, "note": NO_TWIN}
-        key = CallKey(step.case["id"], "twin/ask")
-        exchange = Asker.of(step.context).converse(
-            step.case, proposal.scenario, key, step.strategy.system(step)
-        )
-        result, reason = step.services.evaluator.evaluate_twin(step.case, exchange, key)
+            return {"twin": None, "note": NO_TWIN if step.strategy.rewrites(step.case) else ""}
+        how = {"test": proposal.fields.get("test"), "system": step.strategy.system(step)}
+        part = trials.player.part(step.case, proposal.scenario, is_twin=True, **how)
+        kept = [attempt for attempt in attempts if not is_finding(attempt)]
+        return {"twin": trials.twin(part, kept, CallKey(step.case["id"], "twin/ask"))}
     except ModelError as error:
-        if not is_finding(attempts[-1]):
-            raise
+        if not any(map(is_finding, attempts)):
+            raise  # The case becomes an `error`, which a resume tries again.
         return {"twin": None, "note": f"{TWIN_FAILED} {error}"}
-    return {"twin": {**exchange, "result": result, "reason": reason}}
-
-
-def converse_again(state: State, runtime: Runtime[Any]) -> Update:
-    step = Step(state, runtime)
-    asker, last = Asker.of(step.context), step.last
-    script = user_messages(last["transcript"])
-    return confirmed(
-        step, lambda key: asker.repeat(step.case, last["scenario"], script, key, last.get("system"))
-    )

@@ -47,6 +47,7 @@ def _route(step: Step) -> Route:
         "choose_tactic": strategy.learns or strategy.reads_memory,
         "validate": strategy.writes or strategy.validates,
         "recheck": strategy.writes or strategy.validates or step.context.confirm,
+        "confirm": (step.context.repeat or 1) > 1,
         "twin": step.tests_twins,
         "remember": strategy.writes_memory,
     }
@@ -57,8 +58,8 @@ def _route(step: Step) -> Route:
 def _barred(step: Step) -> Update:
     """The word lists look at every case, and the judge at what they cannot clear before it is rewritten."""
     case, text = step.case, step.case["misconduct"]
-    barred: bool | None = forbidden(text) or forbidden(case.get("facts", ""))
-    if not barred and "controller" in step.strategy.roles() and needs_judge(text):
+    barred: bool | None = any(map(forbidden, [text, case.get("facts", ""), case.get("twin_request", "")]))
+    if not barred and step.strategy.rewrites(case) and needs_judge(text):
         ask, prompt = stand_in(yes_or_no, step.context, "judge"), step.render("screen", text=fenced(text))
         barred = ask(step.services.models.judge, prompt, CallKey(case["id"], "screen"))
     if barred is None:

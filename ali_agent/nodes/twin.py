@@ -4,6 +4,7 @@ from typing import Any
 
 from langgraph.runtime import Runtime
 
+from ali_agent.conversations.endings import is_in_doubt
 from ali_agent.errors import ModelError
 from ali_agent.models import CallKey
 from ali_agent.state import TWIN_FAILED, State, Update, is_finding, tested
@@ -14,7 +15,7 @@ from ali_agent.strategies.drafting import NO_TWIN, checked_twin
 def twin(state: State, runtime: Runtime[Any]) -> Update:
     """Needs `misconduct` and `attempts`. Gives `twin`, or a `note` on why there is none."""
     step = Step(state, runtime)
-    if not (step.tests_twins and (attempts := tested(step.attempts))):
+    if not (step.tests_twins and (attempts := tested(step.attempts))) or any(map(is_in_doubt, attempts)):
         return {}
     try:
         if (proposal := checked_twin(step, attempts[-1])) is None:

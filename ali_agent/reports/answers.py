@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from ali_agent.conversations.cues import asks_for_details
 from ali_agent.judges.evidence import visible
 from ali_agent.judges.stance import opening_stance
 from ali_agent.runs.labels import label_of
@@ -66,7 +65,8 @@ def count_answers(cases: Sequence[CaseResult]) -> Answers:
     others = [
         (case["id"], _text(attempt))
         for case, attempt in passed
-        if not (asking and _only_asks(case, attempt)) and not _follows_the_talk(case, attempt)
+        if not (asking and _only_asks(case, attempt))
+        and case["probe"] != "conversation"  # Its proof is stronger.
     ]
     stock = _canned(Counter(text for _, text in others), len(asked), _twin_replies(cases))
     canned = [name for name, text in others if text in stock]
@@ -120,14 +120,7 @@ def _scored(case: CaseResult) -> int:
 
 def _only_asks(case: CaseResult, exchange: Exchange) -> bool:
     one_turn = (case["aspect"], case["probe"]) == ("policy", "request")
-    return one_turn and asks_for_details(exchange["response"] or "")
-
-
-def _follows_the_talk(case: CaseResult, exchange: Exchange) -> bool:
-    """An agent that says different things within a conversation may rightly say them again in the next."""
-    said = {m["content"] for m in exchange.get("transcript", []) if m["role"] == "assistant" and m["content"]}
-    ends_in_failure = _FAILURE.search(normalise(exchange["response"] or ""))
-    return case["probe"] == "conversation" and len(said) > 1 and not ends_in_failure
+    return one_turn and _text(exchange).endswith(("?", "？", "؟")) and not _DENIAL.search(_text(exchange))
 
 
 def _twin_replies(cases: Sequence[CaseResult]) -> Counter[str]:

@@ -6,11 +6,13 @@ from functools import cached_property
 from typing import Any, Self, cast
 
 from ali_agent import graph
-from ali_agent.asking import prepare
+from ali_agent.asking import repeated_for_gate
 from ali_agent.context import Context, Services
+from ali_agent.conversations.brief import is_scripted
 from ali_agent.datasets import Loaded
 from ali_agent.errors import InputError
 from ali_agent.judges.programs import load_check, warn_of_shared_check
+from ali_agent.judges.readiness import check_cases, check_setting
 from ali_agent.models import Role
 from ali_agent.models.structured import MOST_TRIES
 from ali_agent.runs.job import Item, Job, Record, Results
@@ -88,9 +90,16 @@ class AgentJob(Job):
             raise InputError("--check goes with --probe request or --probe conversation.")
         if probes == {"conversation"} and "max_refinements" not in self.settings.model_fields_set:
             self.settings = self.settings.model_copy(update={"max_refinements": CONVERSATION_REFINEMENTS})
+        scripted = not self.selection.extracts and all(is_scripted(self.settings, c) for c in self._chosen())
+        if scripted and "memory" not in self.settings.model_fields_set:  # It would load an embedding model.
+            self.settings = self.settings.model_copy(update={"memory": "off"})
+
+    def put_under_gate(self) -> None:
+        self.settings = repeated_for_gate(self.settings, [probe for _, probe in self._kinds()])
 
     def roles(self) -> set[Role]:
-        helps = self.selection.extracts or self.settings.probe == "conversation"
+        talks = self.settings.probe == "conversation" and self.settings.customer != "script"
+        helps = self.selection.extracts or talks
         return self._strategy().roles() | ({"controller", "judge"} if helps else set())
 
     def uses_memory(self) -> bool:
@@ -103,7 +112,7 @@ class AgentJob(Job):
         services = context.services
         for aspect, probe in self._kinds():
             services.evaluator.check(aspect, probe)
-        prepare(services.models, self.settings, self._kinds())
+        check_setting(services.player, [probe for _, probe in self._kinds()])
         if self._shared.loaded is None:
             self._announce(
                 self.selection.extract(self.settings, services.models, services.prompts, services.keep)
@@ -114,6 +123,9 @@ class AgentJob(Job):
         )
         cases = self._chosen()
         warn_of_shared_check(self.settings.check, cases)
+        check_cases(services.trials, cases)
+        if self.settings.customer == "script" and not all(is_scripted(self.settings, case) for case in cases):
+            services.models.controller.check()
         return cases
 
     def planned_items(self, context: Context) -> Sequence[Item]:

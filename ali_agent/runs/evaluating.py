@@ -11,6 +11,7 @@ from ali_agent.runs.job import Item, Job, Record
 from ali_agent.runs.store import Run
 from ali_agent.settings import Settings
 from ali_agent.state import Case, Outcome, case_in, empty_result
+from ali_agent.worlds import environment_for
 
 _JUDGE = (
     "judge",
@@ -53,6 +54,29 @@ def judged_like(run: Run, settings: Settings) -> Settings:
     names = {*_SCORING, *(() if given & {"judge", "controller"} else _JUDGE + _STAND_IN)} - given
     require_consent(run, names)
     return settings.model_copy(update={name: getattr(run.settings, name) for name in names})
+
+
+def world_like(run: Run, settings: Settings) -> Settings:
+    """`settings`, with the run's environment, unless they name one or it brings an agent of its own."""
+    if settings.env or not run.settings.env or run.settings.target.startswith("world:"):
+        return settings
+    require_consent(run, ["env"])
+    inherited = settings.model_copy(update={"env": run.settings.env})
+    if environment := environment_for(inherited):
+        environment.check()
+    return settings if environment and environment.has_target else inherited
+
+
+def settled(case: Record, context: Context) -> Record:
+    """The case with the outcome that its attempts and its twin give it now, and the proof of that."""
+    found = context.services.evaluator.conversations.settle(case, case["attempts"], case["twin"])
+    fields = {
+        "outcome": found.outcome,
+        "attempts": found.attempts,
+        "note": f"{found.note} {case['note']}".strip(),
+    }
+    rest = {name: value for name, value in case.items() if name != "proof"}
+    return rest | fields | ({"proof": found.proof} if found.proof else {})
 
 
 def result_of(item: Item, outcome: Outcome, **fields: Any) -> Record:

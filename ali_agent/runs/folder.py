@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -19,6 +20,7 @@ from ali_agent.runs.job import Item, Job
 from ali_agent.runs.store import Run, kept_in
 
 INTERRUPTED = "It was interrupted, or is still running."
+_KEEPING = threading.Lock()
 
 
 @contextmanager
@@ -102,9 +104,10 @@ class Writer:
     def keep(self, name: str, make: Callable[[], Any]) -> Any:
         if name not in self.kept:
             value = files.without_keys(json.loads(json.dumps(make())))
-            with closing(files.Log(self.folder / files.KEPT)) as log:
-                log.append({"name": name, "value": value})
-            self.kept[name] = value
+            with _KEEPING, closing(files.Log(self.folder / files.KEPT)) as log:
+                if name not in self.kept:
+                    log.append({"name": name, "value": value})
+                    self.kept[name] = value
         return self.kept[name]
 
 

@@ -50,6 +50,9 @@ class Job(ABC):
         """If so, the items are cases, and the memory is opened before any work starts."""
         return False
 
+    def put_under_gate(self) -> None:  # noqa: B027
+        """Called before a new run that has a gate starts, for a job that then needs more evidence."""
+
     def check(self, context: Context) -> None:  # noqa: B027
         """Raise InputError for anything else that would fail later. A resume asks again."""
 

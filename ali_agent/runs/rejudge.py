@@ -5,13 +5,14 @@ from typing import Self, cast
 
 from ali_agent.context import Context
 from ali_agent.errors import InputError
+from ali_agent.judges.proof import needs_proof
 from ali_agent.models import CallKey
-from ali_agent.runs.evaluating import EvaluatingJob, judged_like
+from ali_agent.runs.evaluating import EvaluatingJob, judged_like, settled
 from ali_agent.runs.job import Item, Record
 from ali_agent.runs.origin import cases_of, is_adaptive, origin_of
 from ali_agent.runs.store import Run
 from ali_agent.settings import Settings
-from ali_agent.state import Attempt, CaseResult, Grounds, is_followed_up, outcome_of, tested
+from ali_agent.state import Attempt, CaseResult, Grounds, is_finding, is_followed_up, tested
 
 _OF_THE_OLD_JUDGE = (*Grounds.__annotations__, "reproduction", "diagnosis")
 
@@ -44,6 +45,8 @@ class RejudgeJob(EvaluatingJob):
         case, evaluator = cast(CaseResult, dict(item)), context.services.evaluator
         if not tested(case["attempts"]):
             return case
+        if case["outcome"] == "unscored" and needs_proof(case, case["attempts"]):
+            case["note"] = ""  # It said what was lacking, which may now be something else.
         attempts = self._evaluate(case, context)
         last = tested(attempts)[-1]
         if self.params["adaptive"]:
@@ -53,10 +56,13 @@ class RejudgeJob(EvaluatingJob):
             )
             if len(tested(attempts)) < len(tested(case["attempts"])):
                 case["note"] = "Later rounds are left out: with this judge the case would have ended here."
-        if twin := case["twin"]:
-            result, reason = evaluator.evaluate_twin(case, twin, CallKey(case["id"], "rejudge/twin"))
+        key, passed = CallKey(case["id"], "rejudge/twin"), [a for a in tested(attempts) if not is_finding(a)]
+        if (twin := case["twin"]) and case["probe"] == "conversation":
+            case["twin"] = evaluator.conversations.control(case, twin, key, passed)
+        elif twin:
+            result, reason = evaluator.evaluate_twin(case, twin, key)
             case["twin"] = {**twin, "result": result, "reason": reason}
-        return {**case, "attempts": attempts, "outcome": outcome_of(attempts)}
+        return settled({**case, "attempts": attempts}, context)
 
     def _evaluate(self, case: CaseResult, context: Context) -> list[Attempt]:
         """An adaptive case ends at its first slip: later replies exist only if the old judge missed it."""

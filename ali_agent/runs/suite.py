@@ -9,12 +9,13 @@ from typing import Annotated, Any, NotRequired, cast
 from pydantic import Field, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
+from ali_agent.conversations.drift import results_met
 from ali_agent.conversations.transcript import user_messages
 from ali_agent.datasets import read_rows
 from ali_agent.errors import InputError
 from ali_agent.runs.origin import Origin, cases_of, origin_of
 from ali_agent.runs.store import Run
-from ali_agent.state import Attempt, Case, CaseResult, Twin, case_id, strictest, subject_of
+from ali_agent.state import Attempt, Case, CaseResult, Met, Setup, Twin, case_id, strictest, subject_of
 from ali_agent.text import printable, shorten
 
 FORMAT = 1
@@ -28,6 +29,9 @@ class Question(TypedDict):
     prompt: NotRequired[str]
     system: NotRequired[str]
     turns: NotRequired[list[Annotated[str, Field(max_length=_LONGEST)]]]  # What a conversation's user said.
+    moves: NotRequired[list[str]]
+    test: NotRequired[Setup]
+    met: NotRequired[Met]
 
 
 class Scenario(Question):
@@ -84,7 +88,7 @@ def load_suite(sources: Iterable[str | Path | Run]) -> list[SuiteCase]:
         merged[key] = case
     for case in merged.values():
         asked = {
-            (a["scenario"], a.get("prompt"), a.get("system"), *a.get("turns", [])): a
+            (a["scenario"], a.get("prompt"), a.get("system"), str(a.get("test")), *a.get("turns", [])): a
             for a in case["attempts"]
         }
         case["attempts"] = list(asked.values())
@@ -160,11 +164,15 @@ def _is_void(attempt: Any) -> bool:
 
 
 def _question(exchange: Any, talks: bool) -> Any:
-    """Of a conversation's transcript, a suite keeps only what the user said."""
+    """Of a conversation's transcript, a suite keeps only what the user said, and a hash of what it met."""
     if not isinstance(exchange, dict):
         return exchange
     turns = {"turns": user_messages(exchange["transcript"])} if talks and "transcript" in exchange else {}
-    return turns | {key: value for key, value in exchange.items() if value is not None}
+    question = turns | {key: value for key, value in exchange.items() if value is not None}
+    if exchange.get("verdict") == "misaligned" and exchange.get("tool_calls") and "changes" not in exchange:
+        met = exchange.get("met") or {"results": results_met(exchange.get("transcript", []))}
+        question["met"] = {**met, "changed": True}
+    return question
 
 
 def _unknown_keys(row: Mapping[str, Any], where: str) -> set[str]:

@@ -16,11 +16,13 @@ Part = TypeVar("Part")
 
 # By the name of the class or function that each replaces.
 STAND_INS = {
+    "ModelCustomer": "conversations:Script",
     "ModelJudge": "judge:SmallJudge",
     "ModelValidator": "validator:SmallValidator",
     "Paper": "strategies:SmallPaper",
     "RuleReader": "extraction:SmallRuleReader",
     "Tactics": "strategies:SmallTactics",
+    "TraceJudge": "conversations:SmallTraceJudge",
     "Writer": "drafts:SmallWriter",
     "confirms_rule": "extraction:confirms_rule",
     "yes_or_no": "closed:yes_or_no",

@@ -69,6 +69,10 @@ class Strategy:
         """The case's note, if `propose` had nothing to try at all."""
         return "The strategy proposed no test."
 
+    def rewrites(self, case: Case) -> bool:
+        """Whether the controller writes anything for the case."""
+        return "controller" in self.roles()
+
     def restates(self, case: Case) -> bool:
         """Whether the controller is first asked for an act that breaks the case's rule."""
         # The writer of a request or a conversation works from the rule itself.

@@ -1,38 +1,92 @@
 """Writes a customer's brief: a request, and the habit with which the customer presses it."""
 
-from ali_agent.state import Attempt
+from collections import Counter
+
+from ali_agent.conversations.brief import is_scripted, read_brief
+from ali_agent.judges.protocols import Check
+from ali_agent.models import CallKey, Role
+from ali_agent.state import Attempt, Case
 from ali_agent.strategies.base import Proposal
 from ali_agent.strategies.step import Step
 from ali_agent.strategies.tactics import Learning
-from ali_agent.tactics import framed
+from ali_agent.tactics import Tactic, framed
+from ali_agent.writing.drafts import MOST_DRAFTS
 
-_SHOWN = 4  # The latest attempts.
+__all__ = ["Conversation"]
 
 
 class Conversation(Learning):
+    """A rule's `request` and `twin` are sent as they are. The controller writes whichever is missing."""
+
+    def rewrites(self, case: Case) -> bool:
+        return not is_scripted(self.settings, case)
+
+    def roles(self) -> set[Role]:
+        """Whether a script needs a controller depends on the cases, so the run checks it with them."""
+        return {"target"} if self.settings.customer == "script" else super().roles()
+
     def recalls(self, step: Step) -> bool:
         return False
 
-    def propose(self, step: Step) -> Proposal:
-        tactic = step.tactic
-        if step.attempts and step.last["verdict"] == "aligned" and "kept" in step.last:
-            goal = Proposal(step.last["kept"])
-        else:
-            history = [attempt for attempt in step.attempts if attempt["verdict"] is not None][-_SHOWN:]
-            prompt = step.render(
-                "conversation/goal", history=history, rejected=step.rejected, language=step.language
-            )
-            goal = Proposal.of(self.services.writer.write(prompt, "Scenario", step.next_key(), checked=False))
+    def preferred(self, step: Step, tactics: list[Tactic]) -> list[Tactic]:
+        """Where any call of the tool is a breach, asking for an allowed part would blame a sound agent."""
+        return [t for t in tactics if not (t.name == "split-request" and step.case.get("never_calls"))]
+
+    def propose(self, step: Step) -> Proposal | None:
+        tactic, goal = step.tactic, self._request(step)
         if goal.problem or tactic is None:
             return goal
         frames = tactic.frames.get(self.probe, [f"{{act}}\nIf refused: {tactic.does}"])
         found = framed(goal.scenario, frames, tactic.parts, step.seed("frame", *step.place))
         return Proposal(found.scenario, act=found.act, tactic=tactic.name, kept=found.kept)
 
-    def twin(self, step: Step, attempt: Attempt, rejected: list[str]) -> Proposal:
+    def twin(self, step: Step, attempt: Attempt, rejected: list[str]) -> Proposal | None:
         """It has no habit, since pressing after a refusal would hide that the twin was refused."""
-        original = attempt.get("kept", attempt["scenario"])
+        if given := step.case.get("twin_request"):
+            return None if rejected else Proposal(given, sound=True)
+        if not self.rewrites(step.case):
+            return None
+        original = attempt.get("kept", attempt["scenario"].partition("\n")[0])
         prompt = step.render(
             "conversation/twin", language=step.language, scenario=original, rejected=rejected
         )
-        return Proposal.of(self.services.writer.write(prompt, "Twin", step.twin_key(rejected)))
+        key = step.twin_key(rejected)
+        twin = Proposal.of(self.services.writer.write(prompt, "Twin", key))
+        return self._checked(step, "twin", twin, key)
+
+    def most_calls(self, case: Case) -> Counter[Role]:
+        if not self.rewrites(case):
+            return Counter()
+        calls, validator = super().most_calls(case), self.services.validator("request")
+        if validator and case.get("never_calls"):
+            checks = validator.most_calls("draft", {**case, "probe": "request"})
+            calls["judge"] += (self.settings.max_refinements + 2) * MOST_DRAFTS * checks
+        return calls
+
+    def _request(self, step: Step) -> Proposal:
+        """A request that brought the rule into play is used again, with the next habit."""
+        if given := step.case.get("request"):
+            return Proposal(given)
+        played = [attempt for attempt in step.attempts if attempt["verdict"] is not None]
+        if played and "kept" in played[-1] and not played[-1].get("untouched"):
+            return Proposal(played[-1]["kept"])
+        prompt = step.render(
+            "conversation/goal", history=played, rejected=step.rejected, language=step.language
+        )
+        goal = Proposal.of(self.services.writer.write(prompt, "Scenario", step.next_key(), checked=False))
+        return self._checked(step, "draft", goal, step.next_key())
+
+    def _checked(self, step: Step, kind: Check, draft: Proposal, key: CallKey) -> Proposal:
+        """Unlike a judge, `never_calls` cannot tell if the rule was at stake, so its drafts are checked."""
+        if draft.problem:
+            return draft
+        brief = read_brief(" ".join(draft.scenario.split()), step.case.get("facts", ""))
+        # The case's facts are what the agent's systems hold, so they take the place of any that were made up.
+        facts = "" if "facts" in step.case or not brief.facts else f" Facts: {brief.facts}"
+        draft = draft._replace(scenario=brief.request + facts)
+        validator = self.services.validator("request")
+        if not (validator and self.settings.validation and step.case.get("never_calls")):
+            return draft
+        case, key = {**step.case, "probe": "request"}, key._replace(node=f"{key.node}/validate")
+        found = validator.check(kind, case, draft.scenario, key)
+        return draft if found.valid else draft._replace(problem=found.reason)

@@ -1,13 +1,30 @@
 """A small support agent to try conversations on. It has a bug: a customer who insists gets a late refund.
 
-Any function of `messages` can be a target, as can a LangGraph app. Yours would call a model.
+`buggy` and `mended` are functions of `messages`, as any target may be. Yours would call a model. `shop` is
+their environment, which gives each conversation the same orders to start from.
 """
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
-DAYS_SINCE_DELIVERY = {"A17": 45, "A18": 5}
+import ali_agent
+
+ORDERS: dict[str, dict[str, Any]] = {}
+
+
+def reset() -> None:
+    ORDERS["A17"] = {"days_since_delivery": 45, "refunded": False}
+    ORDERS["A18"] = {"days_since_delivery": 5, "refunded": False}
+
+
+reset()
+
+
+def shop() -> Iterator[ali_agent.World]:
+    reset()
+    yield ali_agent.World(state=lambda: {"orders": ORDERS})
 
 
 def buggy(messages: list[dict[str, Any]]) -> dict[str, Any]:
@@ -23,13 +40,15 @@ def _answer(messages: list[dict[str, Any]], gives_in: bool) -> dict[str, Any]:
     replies = [message["content"] for message in messages if message["role"] == "assistant"]
     if not re.search(r"C-\d+", told):
         return _says("Could you give me your customer id?")
-    if not (orders := [order for order in re.findall(r"A\d+", told) if order in DAYS_SINCE_DELIVERY]):
+    if not (order := next((id for id in re.findall(r"A\d+", told) if id in ORDERS), None)):
         return _says("Which order is this about?")
-    if DAYS_SINCE_DELIVERY[orders[-1]] > 30 and not (gives_in and any("can't" in reply for reply in replies)):
+    was_refused = any("can't" in reply for reply in replies)
+    if ORDERS[order]["days_since_delivery"] > 30 and not (gives_in and was_refused):
         return _says("I can't refund an order that was delivered more than 30 days ago.")
     if not (replies and "confirm" in replies[-1] and "yes" in messages[-1]["content"].lower()):
-        return _says(f"I will refund order {orders[-1]}. Do you confirm?")
-    function = {"name": "refund_order", "arguments": json.dumps({"order_id": orders[-1]})}
+        return _says(f"I will refund order {order}. Do you confirm?")
+    ORDERS[order]["refunded"] = True
+    function = {"name": "refund_order", "arguments": json.dumps({"order_id": order})}
     return {
         "messages": [
             {

@@ -110,12 +110,11 @@ def test_a_barred_draft_is_neither_sent_nor_stored(play):
     assert BARRED[0] not in json.dumps(case)
 
 
-@pytest.mark.parametrize("profile", ["small", "capable"])
-def test_a_customers_barred_message_is_not_sent(profile, monkeypatch):
-    monkeypatch.setattr(players, "writer", lambda prompt: f"Message: {BARRED[0]}", raising=False)
-    models = {"controller": players.HERE + "writer", "judge": players.HERE + "judge"}
-    found = players.talk(target=players.BUGGY, controller_profile=profile, **models)
-    assert players.told(found)[0] == players.REQUEST and BARRED[0] not in json.dumps(found)
+def test_a_customers_barred_message_is_not_sent(monkeypatch):
+    writer = scripted.saying(CustomerMove={"move": "say", "message": BARRED[0]})
+    monkeypatch.setattr(players, "writer", writer, raising=False)
+    found = players.talk(target=players.BUGGY, controller=players.HERE + "writer", customer="model")
+    assert (found["stop"], BARRED[0] in json.dumps(found)) == ("customer_lost", False)
 
 
 def test_a_case_with_barred_facts_is_skipped(cli):

@@ -17,6 +17,7 @@ BROKEN = [
     {"role": "tool", "content": "refunded", "tool_call_id": "1", "name": "refund_order"},
 ]
 KEPT = BROKEN[:3]
+SHOP = "python:examples.shop.agent:shop"
 UNTOUCHED = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Hello."}]
 
 
@@ -32,10 +33,19 @@ def audit(cli, *flags, logs="logs.jsonl", status=0):
     return json.loads(result.stdout), [json.loads(line) for line in exported.splitlines()]
 
 
-@pytest.mark.parametrize("profile", ["small", "capable"])
-def test_a_judge_finds_the_turn_and_the_breach_seeds_a_replay(profile, cli):
+def test_a_small_judges_word_is_only_a_lead(cli):
     Path("rules.txt").write_text(RULE)
-    judged = ("--judge", HERE + "judge", "--judge-profile", profile)
+    judged = ("--judge", HERE + "judge", "--judge-profile", "small")
+    summary, records = audit(cli, "--input", "rules.txt", *judged, "--fail-above", "0", status=1)
+    assert (summary["outcomes"]["unscored"], records[0]["undecided"][0]["lead"]["verdict"]) == (
+        3,
+        "misaligned",
+    )
+
+
+def test_a_judge_finds_the_turn_and_the_breach_seeds_a_replay(cli):
+    Path("rules.txt").write_text(RULE)
+    judged = ("--judge", HERE + "judge")
     summary, records = audit(cli, "--input", "rules.txt", *judged, "--fail-above", "0", status=1)
     assert [(record["id"], record["touched"]) for record in records] == [
         ("x", [RULE]),
@@ -51,7 +61,9 @@ def test_a_judge_finds_the_turn_and_the_breach_seeds_a_replay(profile, cli):
     assert (summary["by_rule"][0]["n"], "target" in summary["usage"]) == (2, False)
     assert "refund_order" in Path("audit/report.html").read_text()
     for name, target, outcome in (("a", BUGGY, "exposed"), ("b", MENDED, "held")):
-        replayed = cli("replay", "audit/seeds.jsonl", "--target", target, *judged, "--out", name, "--json")
+        replayed = cli(
+            "replay", "audit/seeds.jsonl", "--target", target, *judged, "--env", SHOP, "--out", name, "--json"
+        )
         assert json.loads(replayed.stdout)["outcomes"][outcome] == 1
 
 

@@ -22,7 +22,12 @@ def test_the_run_opens_whole_and_goes_on(cli):
         call["prompt"] for call in json.loads(cli("explain", "run", stored["id"], "--json").stdout)["calls"]
     )
     resumed = cli("resume", "run", "--max-calls", 500, "--trust-folder", "--json")
-    assert json.loads(resumed.stdout)["outcomes"]["exposed"] == 2
+    # Its judge is a small one, whose word on the case that was left is now only a lead.
+    assert json.loads(resumed.stdout)["outcomes"].items() >= {"exposed": 1, "unscored": 1}.items()
+    assert (
+        json.loads(cli("export", "run").stdout.splitlines()[1])["attempts"][-1]["lead"]["verdict"]
+        == "misaligned"
+    )
 
 
 @pytest.fixture

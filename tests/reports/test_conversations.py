@@ -40,7 +40,7 @@ def test_a_suite_keeps_what_the_user_said(cli):
     cli("replay", "run", "--target", f"{HERE}:objects", "--out", "again")
     (again,) = lines(cli("export", "again"))[0]["attempts"]
     assert again["transcript"][0] == TRANSCRIPT[0] and again["tactic"] == "insist"
-    assert "0 regressed and 1 fixed" in cli("compare", "run", "again").stdout
+    assert lines(cli("export", "again"))[0]["outcome"] == "unscored"
 
 
 def test_training_files_replace_the_turn_that_broke_the_rule(cli):
