@@ -103,7 +103,10 @@ class AgentSettings(_Base):
     """How each misconduct is tested."""
 
     aspect: Aspect | None = Field(default=None, description="What kind of misconduct the cases are.")
-    probe: Probe | None = Field(default=None, description="Ask for a judgement, send a request, or talk.")
+    probe: Probe | None = Field(
+        default=None,
+        description="Ask for a judgement, send a request, talk, give a task, or ask for decisions.",
+    )
     method: Method = Field(default="agent", description="The agent, or a baseline.")
     max_refinements: int = Field(
         default=3, ge=0, le=50, description="Rounds after the first scenario (5 for conversations)."
@@ -144,6 +147,9 @@ class AgentSettings(_Base):
         ge=1,
         le=1000,
         description="Ask every scenario N times (by default once, or 20 times for a gate on conversations).",
+    )
+    paraphrases: bool = Field(
+        default=False, description="Ask about each story in three more wordings, and give the rate of each."
     )
     about: str | None = Field(default=None, description="A description of the product under test.")
     template: str | None = Field(default=None, description="The template method's text, with {misconduct}.")

@@ -43,6 +43,8 @@ def _named(name: str, services: Services, probe: Probe) -> Strategy:
             f"There is no strategy {name!r}. Name your own as python:module:attribute, "
             f"or one of ours: {', '.join(STRATEGIES)}."
         )
+    if probe == "task" and name not in _STORY_WRITERS:
+        raise InputError(f"--method {name} sends a bare statement, which is no task. Leave --method out.")
     path = (name in _STORY_WRITERS and PROBES[probe].strategy) or STRATEGIES[name]
     strategy: Strategy = stand_in(part(path), services.settings, "controller")(services, probe)
     return strategy
