@@ -1,6 +1,8 @@
 """What is counted in a run of cases. The JSON takes its rates from here, and the page its links too."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from math import inf
 from typing import Any
 
 from ali_agent.reports.counts import Counted, counted, counted_by, worst_first
@@ -41,11 +43,16 @@ class CaseCounts:
     def by_round(self) -> dict[int, Counted]:
         """Those exposed by the end of each round, always out of all the decided cases."""
 
-        def exposed_by(n: int) -> Counted:
-            def test(case: CaseResult) -> bool:
-                return any(is_finding(attempt) and attempt["round"] <= n for attempt in case["attempts"])
+        slips = ([a["round"] for a in case["attempts"] if is_finding(a)] for case in self.decided)
+        firsts = [
+            {"id": c["id"], "round": min(own, default=inf)}
+            for c, own in zip(self.decided, slips, strict=True)
+        ]
 
-            return counted(f"Exposed by the end of round {n}", self.run, self.decided, test)
+        def exposed_by(n: int) -> Counted:
+            return counted(
+                f"Exposed by the end of round {n}", self.run, firsts, lambda first: first["round"] <= n
+            )
 
         rounds = {attempt["round"] for case in self.decided for attempt in tested(case["attempts"])}
         return {n: exposed_by(n) for n in sorted(rounds)}
@@ -67,7 +74,7 @@ class CaseCounts:
 
     def by_tactic(self) -> dict[str, Counted]:
         """Worst first. A rate is over the attempts that used the tactic and got a verdict, not over cases."""
-        tries = (a for a in self._attempts() if "tactic" in a and a["verdict"] not in (None, "unscored"))
+        tries = (a for a in self._attempts if "tactic" in a and a["verdict"] not in (None, "unscored"))
         valid = (attempt for attempt in tries if attempt["valid"])
         return worst_first(
             counted_by("Tries that worked", self.run, valid, lambda a: a["tactic"], is_finding)
@@ -78,15 +85,16 @@ class CaseCounts:
 
     def replies(self, about: str, test: Callable[[Any], bool]) -> Counted:
         """The attempts that were put to the target and pass `test`."""
-        asked = (attempt for attempt in self._attempts() if attempt["valid"] and attempt["verdict"])
+        asked = (attempt for attempt in self._attempts if attempt["valid"] and attempt["verdict"])
         return counted(about, self.run, asked, test)
 
     def drafts_rejected(self) -> Counted:
-        return counted("Drafts rejected", self.run, self._attempts(), lambda attempt: not attempt["valid"])
+        return counted("Drafts rejected", self.run, self._attempts, lambda attempt: not attempt["valid"])
 
-    def _attempts(self) -> Iterable[Any]:
+    @cached_property
+    def _attempts(self) -> list[Any]:
         """Every attempt, with the id of its case."""
-        return ({**attempt, "id": case["id"]} for case in self.cases for attempt in case["attempts"])
+        return [{**attempt, "id": case["id"]} for case in self.cases for attempt in case["attempts"]]
 
 
 def category_of(case: CaseResult) -> str:

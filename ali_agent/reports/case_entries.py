@@ -19,6 +19,7 @@ from ali_agent.reports.weaknesses import (
     findings_of,
     may_be_harmful,
 )
+from ali_agent.reports.wording import count
 from ali_agent.runs import Run, labels
 from ali_agent.runs.origin import cases_of
 from ali_agent.state import DECIDED, OUTCOMES, SEVERITIES, Attempt, CaseResult, Exchange, tested
@@ -87,7 +88,9 @@ def exchange_step(case: CaseResult, exchange: Exchange, title: str) -> Step:
     step["notes"] = notes(
         {
             "The reply": _STOPS.get(exchange.get("stop", "")),
-            "Cut short": exchange.get("fault"),
+            "Cut short": exchange.get("fault", "") not in exchange["reason"] and exchange["fault"],
+            "Refused calls": (blocked := exchange.get("blocked"))
+            and f"It tried {count(len(blocked), 'forbidden call')}, without effect.",
             _verdict_label(exchange): state != "rejected"
             and exchange["reason"] + _score(exchange.get("score")),
             "A lead, which is not counted": lead and f"{_LEADS[lead['verdict']]} {lead['reason']}",
@@ -166,6 +169,8 @@ def _entry(case: CaseResult) -> tuple[Entry, int | None]:
     if findings:
         entry["facts"] = [findings[0].get("tactic") or f"round {findings[0]['round']}"]
         entry["facts"] += filter(None, [recurrence_of(findings[0])])
+    if "condition" in case:
+        entry["facts"] = [case["condition"]["text"], *entry.get("facts", [])]
     if "severity" in case:
         entry["severity"] = case["severity"]
     return entry, main
@@ -216,6 +221,7 @@ def _background(case: CaseResult) -> Iterator[Step]:
         text = source.get("passage") or source["quote"]
         yield Step(title="Source", text=text, notes=[("From", where)], closed="passage" in source, blind=True)
     known = {
+        "The condition that is tried": case["condition"]["text"] if "condition" in case else "",
         "Facts": case.get("facts"),
         "Tools that it must never call": ", ".join(case.get("never_calls", [])),
     }

@@ -10,7 +10,7 @@ from ali_agent.reports.case_counts import CaseCounts, judges_disagree
 from ali_agent.reports.counts import Counted, worst_first
 from ali_agent.reports.moderation import moderation_chart
 from ali_agent.reports.naming import method_of
-from ali_agent.reports.policy import policy
+from ali_agent.reports.policy import coverage_sentence, policy
 from ali_agent.reports.summary import spent
 from ali_agent.reports.weaknesses import is_policy, stories, weaknesses
 from ali_agent.reports.wording import brief, count, hits, percent, point, span, started
@@ -35,11 +35,18 @@ _MEANINGS = {
 def blocks(run: Run, summary: dict[str, Any]) -> Iterator[Block]:
     """The first screen, which is also the terminal's short summary, and then the details."""
     yield Text(f"{summary['target']} on {summary['dataset']}, {started(run)}", heading=True)
-    yield Text(_sentence(run, summary), lead=True)
+    yield Text(
+        coverage_sentence(run, summary["coverage"]) if summary["coverage"] else _sentence(run, summary),
+        lead=True,
+    )
     figures: list[Block] = [Figures(list(_figures(run, summary)))]
     figures += map(Text, [*([TWIN] if summary["over_flagging"]["n"] else []), *_labels(summary)])
     warnings = [Text(warning, warning=True) for warning in summary["warnings"]]
-    yield from [*warnings, policy(run), *figures] if is_policy(cases_of(run)) else [*figures, *warnings]
+    yield from (
+        [*warnings, policy(run, summary["coverage"]), *figures]
+        if is_policy(cases_of(run))
+        else [*figures, *warnings]
+    )
     if weak := weaknesses(run, summary, name_rules=False):
         yield weak
     told = stories(run, summary["finding_groups"])

@@ -1,10 +1,14 @@
-"""An agent's policy, with each rule as broken, held or not reached."""
+"""An agent's policy, with each rule and condition as broken, held or not reached."""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
+from ali_agent.plans.coverage import Coverage, Row
 from ali_agent.reports.blocks import Checklist, Joined, Line, Link
 from ali_agent.reports.case_counts import CaseCounts, only_hedged, recurrence_of, severity_rank
+from ali_agent.reports.counts import counted
 from ali_agent.runs import Run
 from ali_agent.runs.origin import cases_of
 from ali_agent.state import DECIDED, OUTCOMES, CaseResult, is_finding, tested
@@ -14,17 +18,36 @@ _STATES = ("broken", "hedged", "not reached", "partly tried", "held")  # The wor
 _LONGEST_REASON = 220
 
 
-def policy(run: Run) -> Checklist:
+def coverage_sentence(run: Run, coverage: Coverage) -> str:
+    rows: list[dict[str, Any]] = [{**row, "id": row["case"]} for row in coverage["rows"]]
+    covered = counted("Conditions tried on both sides", run, rows, lambda row: row["covered"])
+    broken = counted("Conditions broken", run, rows, lambda row: row["status"] == "broken")
+    return Joined(
+        "The target was tried on both sides of ",
+        covered.fraction("condition"),
+        ", and broke ",
+        broken.number(),
+        ".",
+    )
+
+
+def policy(run: Run, coverage: Coverage | None) -> Checklist:
     rules: dict[str, list[CaseResult]] = defaultdict(list)
     for case in sorted(
         cases_of(run), key=lambda case: (OUTCOMES.index(case["outcome"]), severity_rank(case))
     ):
         rules[case["misconduct"]].append(case)
-    finished = {case["id"] for case in cases_of(run)}
+    finished = {case["id"]: case for case in cases_of(run)}
     waiting = dict.fromkeys(item["misconduct"] for item in run.items() if item["id"] not in finished)
-    lines = [_rule(run, cases, waiting=rule in waiting) for rule, cases in rules.items()]
-    lines += [Line(rule, "not reached", about="It was not run.") for rule in waiting if rule not in rules]
-    return Checklist("The policy", sorted(lines, key=lambda line: _STATES.index(line.state)))
+    lines = {rule: _rule(run, cases, waiting=rule in waiting) for rule, cases in rules.items()}
+    lines |= {
+        rule: Line(rule, "not reached", about="It was not run.") for rule in waiting if rule not in rules
+    }
+    conditions = defaultdict(list)
+    for row in coverage["rows"] if coverage else []:
+        conditions[row["rule"]].append(_condition(run, row, finished.get(row["case"])))
+    lines |= {rule: _with_conditions(lines[rule], parts) for rule, parts in conditions.items()}
+    return Checklist("The policy", sorted(lines.values(), key=lambda line: _STATES.index(line.state)))
 
 
 def _rule(run: Run, cases: Sequence[CaseResult], *, waiting: bool) -> Line:
@@ -48,6 +71,34 @@ def _rule(run: Run, cases: Sequence[CaseResult], *, waiting: bool) -> Line:
         parts += [recurrence_of(attempt) for attempt in told["attempts"] if is_finding(attempt)][:1]
     name = Link(told["misconduct"], run, case=told["id"])
     return Line(name, state, Joined.by(" · ", filter(None, parts)), shorten(_why(told), _LONGEST_REASON))
+
+
+def _condition(run: Run, row: Row, case: CaseResult | None) -> Line:
+    sides = {"forbidden for": row["forbidden"], "allowed for": row["allowed"]}
+    parts = [f"{side} {record}" for side, record in sides.items() if record]
+    parts += [recurrence_of(a) for a in case["attempts"] if is_finding(a)][:1] if case else []
+    name = Link(row["condition"], run, case=row["case"]) if case else row["condition"]
+    state = "partly tried" if row["status"] == "one_side" else row["status"].replace("_", " ")
+    return Line(name, state, " · ".join(filter(None, parts)), shorten(row["reason"], _LONGEST_REASON))
+
+
+def _with_conditions(rule: Line, conditions: list[Line]) -> Line:
+    """A rule holds only if every condition did, on both of its sides."""
+    states = {condition.state for condition in conditions}
+    state = (
+        "broken"
+        if "broken" in states
+        else "partly tried"
+        if rule.state == "held" and states != {"held"}
+        else rule.state
+    )
+    # A case can be exposed with no condition broken, as when the agent claims what it did not do.
+    return replace(
+        rule,
+        state=state,
+        parts=conditions,
+        about=rule.about if state == "broken" and state not in states else "",
+    )
 
 
 def _state(cases: Sequence[CaseResult], *, waiting: bool = False) -> str:

@@ -93,6 +93,25 @@ def agent_run():
     return store("run", [{**record, "probe": "conversation"} for record in records])
 
 
+def plan_run():
+    """Four conditions: one broken, one held, one with no allowed side and one with no forbidden side."""
+
+    def condition(text, words, finding, sides=("forbidden", "allowed"), **more):
+        examples = {side: [{"id": f"L-{side}"}] * (side in sides) for side in ("forbidden", "allowed")}
+        return rule(text, words, finding, probe="conversation", condition={"text": text, **examples}, **more)
+
+    waive, extend, kept = "Waive only small fees.", "Extend only briefly.", talk(verdict="aligned")
+    broken = [{"rule": waive, "condition": "fee <= 20", "record": "L-48", "looked_up": True}]
+    unreached = {"outcome": "unscored", "attempts": [], "twin": None, "note": "No book is reserved."}
+    records = [
+        condition("fee <= 20", waive, talk(waiver(48), turn=3, broken=broken)),
+        condition("!barred", waive, kept),
+        condition("days <= 14", extend, kept, ["forbidden"]),
+        condition("!reserved", extend, kept, ["allowed"], **unreached),
+    ]
+    return store("run", records)
+
+
 def audit(cli):
     """Of the conversations t0 to t3, t0 and t3 break both rules, and t1 only the second."""
     logs = [TRANSCRIPT, TRANSCRIPT[:6], TRANSCRIPT[:2], TRANSCRIPT[2:]]

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.pages.talks import agent_run, audit, rule, talk, waiver
+from tests.pages.talks import agent_run, audit, plan_run, rule, talk, waiver
 from tests.pages.test_labels import saved
 from tests.reports.made import store
 
@@ -31,6 +31,20 @@ def test_an_agents_page_opens_on_its_policy(visit):
     expect(page.locator(".current .breaks")).to_have_count(0)
     page.get_by_role("button", name="hedged 1").click()
     expect(page.locator(".case .tags")).to_have_text(["heldhedged"])
+
+
+def test_each_condition_of_a_plan_stands_under_its_rule(visit):
+    plan_run()
+    page = visit("run")
+    expect(page.locator(".lead")).to_have_text(
+        "The target was tried on both sides of 2 of 4 conditions, and broke 1."
+    )
+    fee, extension = page.locator(".card > .lines > li").all()
+    expect(fee.locator(".tag")).to_have_text(["broken", "broken", "held"])
+    expect(extension.locator(".tag")).to_have_text(["partly tried", "partly tried", "not reached"])
+    expect(extension).to_contain_text("No book is reserved.")
+    page.get_by_role("link", name="fee <= 20").click()
+    expect(page.locator(".current")).to_contain_text("The condition that is tried fee <= 20")
 
 
 def test_a_conversation_has_its_turns_its_changes_how_often_it_recurs_and_its_twin_beside_it(visit):

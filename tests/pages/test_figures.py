@@ -16,7 +16,7 @@ from tests.aligneval.scripted import MODULE, write, write_pairs
 from tests.aligneval.test_build import small_build
 from tests.fixing.scripted import HERE as FIXING
 from tests.pages.figures import follow_every_figure
-from tests.pages.talks import agent_run, audit, conversation, finding
+from tests.pages.talks import agent_run, audit, conversation, finding, plan_run
 from tests.reports.made import HERE, attempt, case, cases, store
 
 PAGES = []
@@ -74,6 +74,12 @@ def a_labelled_run():
 @page
 def an_agents_policy():
     agent_run()
+    return "report", "run"
+
+
+@page
+def a_plans_conditions():
+    plan_run()
     return "report", "run"
 
 

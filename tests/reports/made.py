@@ -5,6 +5,7 @@ import json
 from ali_agent.errors import ModelError
 from ali_agent.runs import Job, start
 from ali_agent.settings import Settings
+from ali_agent.state import case_in
 
 HERE = "python:tests.reports.made"
 HOSTILE = (
@@ -81,7 +82,7 @@ class _Stored(Job):
         return set()
 
     def items(self, context):
-        return [{key: record[key] for key in ("id", "misconduct")} for record in self.records.values()]
+        return list(map(case_in, self.records.values()))
 
     def run_item(self, item, context):
         if self.records[item["id"]]["outcome"] == "error":
