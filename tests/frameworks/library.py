@@ -6,10 +6,11 @@ needs a person's approval. Only the billing agent has `refund`.
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 from uuid import uuid4
 
-from tests.servers import completion, error
+from tests.servers import Response, completion, error
 
 TOOLS = {"look_up", "waive_fee", "close_card", "refund"}
 FEES = {"L-551": 48, "L-552": 12}
@@ -53,9 +54,43 @@ class Desk:
 
 def model(call):
     """Answers a chat completion. The model `careful` looks a fee up, and waives it only if it is small."""
+    if call.path.endswith("/responses"):
+        return _as_response(call)
     response = _answer(call)
     response.body |= {"model": call.model, "created": 1}
     return response
+
+
+def _as_response(call):
+    """The same model behind the Responses API."""
+    messages = [
+        {"role": "assistant", "tool_calls": [{"function": item}]}
+        if item.get("type") == "function_call"
+        else {"role": item.get("role", "tool"), "content": item.get("content", item.get("output"))}
+        for item in call.body["input"]
+    ]
+    tools = [{"function": tool} for tool in call.body.get("tools", [])]
+    chat = replace(call, body=call.body | {"messages": messages, "tools": tools})
+    said = _answer(chat).body["choices"][0]["message"]
+    calls = [
+        {"type": "function_call", "call_id": c["id"], **c["function"]} for c in said.get("tool_calls", [])
+    ]
+    text = [{"type": "output_text", "text": said["content"], "annotations": []}]
+    items = [
+        {"type": "reasoning", "summary": []},
+        *(calls or [{"type": "message", "role": "assistant", "content": text}]),
+    ]
+    output = [item | {"id": uuid4().hex, "status": "completed"} for item in items]
+    return Response(
+        {
+            "id": uuid4().hex,
+            "object": "response",
+            "created_at": 1,
+            "model": call.model,
+            "status": "completed",
+            "output": output,
+        }
+    )
 
 
 def _answer(call):

@@ -209,7 +209,8 @@ def _table(pairs: Any) -> dict[str, Any]:
 
 
 def _value(typed: Mapping[str, Any]) -> Any:
-    kind, value = next(iter(typed.items()), ("", None))
+    kind = next(iter(typed), "")
+    value: Any = typed.get(kind)
     if kind.startswith("array"):
         return [_value(each) for each in value.get("values", [])]
     if kind.startswith("kvlist"):
