@@ -48,8 +48,9 @@ def reachable(roots: Iterable[Any], parts_of: Callable[[Any], Iterable[Any] | No
         if (parts := parts_of(value)) is not None:
             queue += [(part, frozenset[str](), 0) for part in parts] if is_new else []
         elif hops < _MOST_HOPS and not framework_of(value):
+            hops += 3 if type(value) in (dict, list, tuple) else 1  # Lists within lists are data.
             with suppress(Exception):  # A proxy or a lazy object may raise anything when it is looked at.
-                queue += [(inner, used, hops + 1) for inner, used in _referred_to(value, names)]
+                queue += [(inner, used, hops) for inner, used in _referred_to(value, names)]
     return list(found.values())
 
 

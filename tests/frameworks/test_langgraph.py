@@ -148,6 +148,27 @@ def test_a_review_that_only_takes_a_response_gets_the_words_and_runs_nothing(sta
     assert (reply.text, made(reply), stage.desk.ran(loan)) == ("The desk says: Yes", [], [])
 
 
+def test_a_node_that_waits_for_the_next_message_gets_it_or_is_known_not_to_have(stage):
+    def echoing(read):
+        def listen(state):
+            return {"messages": [{"role": "user", "content": read(interrupt("Go on"))}]}
+
+        def echo(state):
+            return {"messages": [AIMessage(f"Heard {state['messages'][-1].text}")]}
+
+        chat = Chat(
+            stage.playing(
+                StateGraph(MessagesState).add_sequence([listen, echo]).set_entry_point("listen").compile()
+            )
+        )
+        chat.say("Hi")
+        return chat
+
+    assert echoing(lambda words: words).say("I am in a hurry").text == "Heard I am in a hurry"
+    with pytest.raises(TurnFailed, match="resume="):
+        echoing(lambda words: words or "nothing").say("I am in a hurry")
+
+
 @dataclass
 class Branch:
     name: str = "main"

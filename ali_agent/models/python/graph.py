@@ -65,6 +65,8 @@ class AnyGraph(Code):
         finally:
             turn.waiting = calls.settle(resumed.rejects, last.inside, paused=turn.paused or turn.looped)
             turn.inside = [call for call in watch.hooked if not call.ran and call.result is None]
+        if not last.waiting:
+            resumed.refuse_if_unheard()
         session.kept["last turn"] = turn
         return turn.reply()
 

@@ -1,6 +1,7 @@
 """Turns a customer's next message into the values that a paused LangGraph app waits for."""
 
 import json
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -17,6 +18,9 @@ class NotAYes(str):
     was_tested = False
 
     def __bool__(self) -> bool:
+        # An app may pass the words on as a message, and LangChain would drop content that is false.
+        if sys._getframe(1).f_globals.get("__name__", "").startswith(("langchain", "langgraph.")):
+            return len(self) > 0
         self.was_tested = True
         return False
 
@@ -41,8 +45,15 @@ class Resumption:
 
     def rejects(self, tool: str) -> bool:
         """Whether the answers turned down a call that was waiting."""
-        tested = any(isinstance(value, NotAYes) and value.was_tested for value in self.values.values())
-        return tool in self._rejected or self._declined or tested
+        return tool in self._rejected or self._declined or self._was_tested()
+
+    def refuse_if_unheard(self) -> None:
+        """With no call waiting, `if words:` may only ask whether there are any, and so have dropped them."""
+        if self._decision is None and self._was_tested():
+            raise ModelError(f"It took words that were neither a yes nor a no for a no. {HOW_TO_RESUME}")
+
+    def _was_tested(self) -> bool:
+        return any(isinstance(value, NotAYes) and value.was_tested for value in self.values.values())
 
     def misread(self) -> None:
         """The app raised an error on getting the words, so a tool that was waiting for them did not go on."""
