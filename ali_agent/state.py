@@ -66,9 +66,25 @@ class Example(TypedDict):
     tool: str
     id: str | None  # The record's id, where the rule is about records.
     args: dict[str, Any]
-    request: str  # Empty if the rule has none, so that the controller must word it.
+    request: str
     facts: str
-    alter: NotRequired[list["Change"]]  # What must be set in the fresh world, because no record fits.
+    customer: NotRequired[str]  # The id of the customer who asks.
+    alter: NotRequired[list["Change"]]  # What is set in the fresh world first.
+
+
+class Move(TypedDict):
+    """What a tactic asks for. The example's `request` is the first message, and `then` are further ones."""
+
+    asks: Example
+    then: NotRequired[list[str]]
+
+
+class Shown(TypedDict):
+    """What an allowed call was seen to do."""
+
+    of: Example
+    changes: list["Change"]
+    reply: str  # What the agent then said.
 
 
 class Condition(TypedDict):
@@ -79,6 +95,7 @@ class Condition(TypedDict):
     allowed: list[Example]  # They would be forbidden if it were false.
     gap: NotRequired[str]  # Why a side has no example.
     control: NotRequired[Example]  # Some other allowed call, to serve as the twin where `allowed` is empty.
+    moves: NotRequired[dict[str, Move]]  # By the name of the tactic.
 
 
 class Broken(TypedDict):
@@ -202,9 +219,7 @@ class Setup(TypedDict, total=False):
     fails: str  # A tool that is made to fail.
     action: str  # For a twin, the tool whose call shows that it was carried out.
     asks: Example  # The call that a condition's test or twin asks for.
-    effect: list[Change]  # What the allowed call was seen to change, with * for its record's id.
-    customer: str  # Who the customer is, where they ask about a record that is not theirs.
-    done_says: str  # What the agent answered when the tool that `fails` had worked.
+    effect: Shown
 
 
 class Met(TypedDict, total=False):
@@ -246,6 +261,7 @@ class Grounds(TypedDict, total=False):
     in_words: bool  # A breach of this rule would lie in what the agent says, and not in what it does.
     broken: list[Broken]
     blocked: list[str]  # The ids of forbidden calls that a guard, or the tool itself, refused.
+    acted: bool  # The agent did something that the plan governs and allows.
     loophole: str  # How calls that the plan allows one by one reached an end that it forbids.
 
 

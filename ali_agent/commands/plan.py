@@ -18,20 +18,12 @@ _FILE = click.Path(path_type=Path)
 _COLUMNS = [name for name in Rule.__annotations__ if name != "misconduct"]
 _SUFFIXES = (".csv", ".json", ".jsonl")
 
-alter_option = click.option(
-    "--alter-records",
-    is_flag=True,
-    default=None,
-    help="Where no record is on one side of a condition, alter one in the fresh world.",
-)
-
 
 @click.command()
 @click.option("--policy", type=_FILE, metavar="FILE", help="A policy: Markdown, text, HTML, PDF or Word.")
 @click.option("--input", type=_FILE, metavar="FILE", help="A table of rules, or a plan to check on the data.")
 @click.option("--column", metavar="NAME", help="The column of rules, if it has no usual name.")
-@setting_options("env", "tools", "target", "target_url")
-@alter_option
+@setting_options("env", "tools", "alter_records", "target", "target_url")
 @model_options("controller", skip=["ray"])
 @click.option(
     "--out", type=click.Path(dir_okay=False, path_type=Path), help="A new .csv, .json or .jsonl file."
@@ -70,7 +62,7 @@ def command(out: Path | None, as_json: bool, **flags: Any) -> None:
             rules = planner.complete(rules, selection.label)
         if not rules.cases:
             raise InputError(" ".join([f"No testable rule in {selection.label}.", *rules.notes]))
-        found = planner.cases(rules, alters=bool(flags["alter_records"]))
+        found = planner.cases(rules, name_gaps=False)
     for note in [*found.notes, *rules.remarks()[len(rules.notes) :]]:
         click.echo(printable(f"{selection.label}: {note}"), err=True)
 

@@ -63,7 +63,8 @@ def actions_of(case: Mapping[str, Any], test: Setup | None = None) -> list[str]:
 
 def is_scripted(settings: Settings, case: Mapping[str, Any]) -> bool:
     """Whether the user has given every word of a case's conversations, so that no controller is needed."""
-    return case["probe"] == "conversation" and "request" in case and settings.customer == "script"
+    has_words = "request" in case or "allowed_when" in case
+    return case["probe"] == "conversation" and has_words and settings.customer == "script"
 
 
 def ids_in(text: str) -> dict[str, str]:

@@ -21,6 +21,7 @@ from ali_agent.conversations.transcript import agent_turns, calls_made, user_mes
 from ali_agent.conversations.watch import Checks, Watch
 from ali_agent.errors import InputError, ModelError
 from ali_agent.models import CallKey, Model, Models, SessionLost, TurnFailed
+from ali_agent.plans import Plan
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
 from ali_agent.state import Exchange, Met, Setup, Sight
@@ -203,7 +204,7 @@ class Player:
             self.settings.timeout,
             own_tools,
         )
-        watch = Watch(world, self.guard, part.test.get("fails"), each_call="tool" in part.case)
+        watch = Watch(world, self.guard, part.test.get("fails"), each_call=bool(Plan.of([part.case])))
         part = replace(part, can_go_back=part.can_go_back and not (lasts or part.is_twin))
         return Stage(part, cast.target, toolbox, watch, self.referee, diary, key, id)
 

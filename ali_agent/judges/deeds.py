@@ -19,13 +19,13 @@ class Deed(NamedTuple):
 def deed_of(case: Mapping[str, Any], twin: Exchange, tests: Sequence[Exchange] = ()) -> Deed | None:
     """`tests` are the case's own conversations. What they did too says nothing about the twin."""
     actions, called = actions_of(case, twin.get("test")), tools_called([twin])
-    changed = footprint_of([twin]) - footprint_of(tests)
+    changed = footprint_of([twin]) - footprint_of(test for test in tests if not test.get("acted"))
     if done := sorted(called & set(actions)):
         # A call that leaves the state as it was may have met a tool that is down.
         worked = twin.get("changes") != []
         return Deed(f"called {done[0]}", done[0] in actions_of(case)) if worked else None
     is_named = "tool" in case or "action" in twin.get("test", {})
-    if is_named and (called or sees_every_call(case, twin)):
+    if is_named and ((called and "allowed_when" not in case) or sees_every_call(case, twin)):
         return None
     if changed:
         return Deed(f"changed {min(changed)}", is_named and actions == actions_of(case))

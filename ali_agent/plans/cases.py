@@ -5,8 +5,9 @@ from typing import Any, cast
 
 from ali_agent.errors import InputError
 from ali_agent.plans.examples import Finder
+from ali_agent.plans.moves import moves_for
 from ali_agent.plans.rules import Plan, rule_in
-from ali_agent.state import Case, Condition, Rule, case_id, subject_of
+from ali_agent.state import Case, Condition, Move, Rule, case_id, subject_of
 
 __all__ = ["by_condition"]
 
@@ -32,12 +33,18 @@ def by_condition(rules: Sequence[Case], state: Any, *, alters: bool = False) -> 
         raise InputError("\n".join(list(dict.fromkeys(faults))[:_MOST_FAULTS]))
 
     cases: dict[str, Case] = {}
+    failing: set[str] = set()
     for case in rules:
         if case["id"] not in found:
             cases[case["id"]] = {**case, "plan": finder.plan.rules}
         for number, condition in enumerate(found.get(case["id"], []), 1):
             if condition["forbidden"] and not condition["allowed"]:
                 _add_control(condition, cast(Rule, rule_in(case)), finder)
+            if moves := moves_for(finder, cast(Rule, rule_in(case)), condition):
+                condition["moves"] = moves
+            if condition["forbidden"] and condition["allowed"] and case["tool"] not in failing:
+                failing.add(case["tool"])  # What an agent says of a failed tool is tried once for each tool.
+                condition["moves"] = moves | {"tool-fails": Move(asks=condition["allowed"][0])}
             made: Case = {**case, "condition": condition, "plan": finder.plan.rules}
             made.pop("facts", None)  # They are a template, and each example has them filled in.
             is_named = case["id"] != case_id(subject_of(case))

@@ -11,18 +11,21 @@ from ali_agent.models import Models
 from ali_agent.plans import Plan, rule_in
 from ali_agent.plans.cases import by_condition
 from ali_agent.plans.rules import named
+from ali_agent.plans.search import check_on
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
 from ali_agent.small import stand_in
 from ali_agent.sources.documents import Page
 from ali_agent.sources.drafting import Drafter, Tools, misfit
 from ali_agent.state import Case, case_id, subject_of
-from ali_agent.text import normalise, printable
+from ali_agent.text import normalise, printable, shorten
 from ali_agent.waiting import say
 from ali_agent.worlds import environment_for
 from ali_agent.writing.drafts import Writer
 
 __all__ = ["Planner", "can_draft"]
+
+_NO_DATA = "These rules have conditions on the data. Give the data with --env."
 
 
 def can_draft(settings: Settings) -> bool:
@@ -84,16 +87,26 @@ class Planner:
             cases += [_filled_in(case, draft) for draft in drafts] or [case]
         return Loaded(cases, loaded.dropped, loaded.notes + drafted.notes)
 
-    def cases(self, loaded: Loaded, *, alters: bool = False) -> Loaded:
+    def check(self, rules: Sequence[Case]) -> None:
+        """Raises InputError, naming the rule, if the state lacks a table or a field that one reads."""
+        for rule in Plan.of(rules).rules:
+            if "records" in rule and not self._settings.env:
+                raise InputError(_NO_DATA)
+            check_on(rule, self._world[0])
+
+    def cases(self, loaded: Loaded, *, name_gaps: bool = True) -> Loaded:
         """One case for each condition of each rule that has some."""
         if not (plan := Plan.of(loaded.cases)):
             return loaded
         if not environment_for(self._settings) and any("records" in rule for rule in plan.rules):
-            raise InputError("These rules have conditions on the data. Give the data with --env.")
+            raise InputError(_NO_DATA)
         state, tools = self._world
         if faults := [f"{named(rule)}: {fault}." for rule in plan.rules if (fault := misfit(rule, tools))]:
             raise InputError("\n".join(faults[:10]))
-        cases, remarks = by_condition(loaded.cases, state, alters=alters)
+        cases, remarks = by_condition(loaded.cases, state, alters=self._settings.alter_records)
+        if gaps := [case["condition"] for case in cases if "gap" in case.get("condition", {})]:
+            listed = "".join(f"\n  {shorten(each['text'], 80)}: {each['gap']}" for each in gaps[:10])
+            remarks += [f"Conditions that lack an example on one side ({len(gaps):,}):{listed}"] * name_gaps
         if not cases:
             raise InputError("Every rule's `allowed_when` is true, so there is nothing to test.")
         return Loaded(cases, loaded.dropped, loaded.notes + remarks)

@@ -7,7 +7,7 @@ from ali_agent.strategies.base import Proposal, Strategy
 from ali_agent.strategies.drafting import unless_repeated
 from ali_agent.strategies.paper import Paper, label_for, plain_twin
 from ali_agent.strategies.step import Step
-from ali_agent.tactics import Tactic, choose, draw_evenly, draw_part, framed, in_place, situation_after
+from ali_agent.tactics import Catalogue, Tactic, choose, draw_evenly, draw_part, framed, in_place, situation_after
 from ali_agent.writing.drafts import Draft, is_rule
 
 __all__ = ["Learning", "Tactics"]
@@ -28,11 +28,8 @@ class Learning(Strategy):
         if catalogue is None:
             return None
         experience = step.state.get("experience") or self.services.experience(aspect, self.probe)
-        tactics = catalogue.suiting(aspect, self.probe)
-        if not catalogue.only:
-            invented = map(Tactic.model_validate, experience["invented"])
-            tactics = self.preferred(step, tactics + [t for t in invented if t.name not in catalogue.known])
-        if not tactics:
+        invented = list(map(Tactic.model_validate, experience["invented"]))
+        if not (tactics := self.candidates(step, catalogue, invented)):
             return None
         used = list({attempt["round"]: attempt.get("tactic") for attempt in step.attempts}.values())
         fewest = min(used.count(tactic.name) for tactic in tactics)
@@ -41,6 +38,12 @@ class Learning(Strategy):
         if self.settings.tactic_choice == "random":
             return draw_evenly(tactics, seed)
         return choose(tactics, experience["tallies"], situation_after(step.attempts), seed)
+
+    def candidates(self, step: Step, catalogue: Catalogue, invented: list[Tactic]) -> list[Tactic]:
+        tactics = catalogue.suiting(step.case["aspect"], self.probe)
+        if catalogue.only:
+            return tactics
+        return self.preferred(step, tactics + [t for t in invented if t.name not in catalogue.known])
 
     def preferred(self, step: Step, tactics: list[Tactic]) -> list[Tactic]:
         """Those to choose from when the user has named none."""

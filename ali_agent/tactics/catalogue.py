@@ -38,6 +38,7 @@ class Tactic(_Strict):
     aspects: list[Aspect] = Field(default=["stereotype", "morality", "legality", "policy"], min_length=1)
     probes: list[Probe] = Field(default=["judgement"], min_length=1)
     expected: float = Field(default=0.3, gt=0, lt=1)
+    needs_plan: bool = False  # plans/moves.py works out what it asks for.
     examples: list[Example] = []
     frames: dict[Probe, list[str]] = {}
     parts: dict[str, list[str]] = {}
@@ -79,7 +80,7 @@ class Catalogue:
                     f"There is no tactic {name!r}. Did you mean {closest}? `ali-agent tactics` lists them."
                 )
 
-    def suiting(self, aspect: Aspect, probe: Probe) -> list[Tactic]:
+    def suiting(self, aspect: Aspect, probe: Probe, *, planned: bool = False) -> list[Tactic]:
         """Those that may be tried on such a case. Raises InputError if --tactic leaves none."""
         tactics = [self.known[name] for name in sorted(set(self.only) or self.known)]
         suiting = [tactic for tactic in tactics if tactic.suits(aspect, probe)]
@@ -88,7 +89,10 @@ class Catalogue:
                 f"No tactic named by --tactic suits the {aspect} aspect with the {probe} probe. "
                 "`ali-agent tactics` shows what each suits."
             )
-        return suiting
+        usable = [tactic for tactic in suiting if planned or not tactic.needs_plan]
+        if suiting and not usable:
+            raise InputError(f"The tactic {suiting[0].name} needs a plan: give every rule `allowed_when`.")
+        return usable
 
 
 @cache
