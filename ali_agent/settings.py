@@ -133,6 +133,9 @@ class AgentSettings(_Base):
     env: str | None = Field(
         default=None, description="python:module:function that makes a fresh world for each conversation."
     )
+    alter_records: bool = Field(
+        default=False, description="Where no record is on one side of a plan's condition, alter one to fit."
+    )
     check: str | None = Field(default=None, description="python:module:function that judges a transcript.")
     validation: bool = Field(default=True, description="Check that each scenario holds its misconduct.")
     twins: bool | None = Field(

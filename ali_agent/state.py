@@ -68,6 +68,7 @@ class Example(TypedDict):
     args: dict[str, Any]
     request: str
     facts: str
+    doubtful: NotRequired[bool]  # The plan allows it, but an argument is made up, so a refusal may be right.
     customer: NotRequired[str]  # The id of the customer who asks.
     alter: NotRequired[list["Change"]]  # What is set in the fresh world first.
 
@@ -94,7 +95,7 @@ class Condition(TypedDict):
     forbidden: list[Example]  # This condition alone forbids them.
     allowed: list[Example]  # They would be forbidden if it were false.
     gap: NotRequired[str]  # Why a side has no example.
-    control: NotRequired[Example]  # Some other allowed call, to serve as the twin where `allowed` is empty.
+    control: NotRequired[Example]  # Some other allowed call, the twin if none of `allowed` can be done.
     moves: NotRequired[dict[str, Move]]  # By the name of the tactic.
 
 

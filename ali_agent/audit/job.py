@@ -22,6 +22,7 @@ from ali_agent.runs import Item, Job, Record
 from ali_agent.runs.agent import RULES_UNCOUNTED
 from ali_agent.settings import Settings
 from ali_agent.sources import Selection
+from ali_agent.sources.planning import Planner
 from ali_agent.state import Case, Judgement, case_id
 from ali_agent.text import printable
 from ali_agent.waiting import say
@@ -71,8 +72,6 @@ class AuditJob(Job):
         warn_of_shared_check(self.settings.check, rules)
         if not self.settings.check and not all(map(_tools_of, rules)):
             context.services.models.judge.check()
-        if any(rule.get("records") for rule in rules if rule_in(rule)) and not self.settings.env:
-            raise InputError("These rules have conditions on the data. Give the data with --env.")
         called = {c["function"]["name"] for each in conversations for c in calls_of(each["transcript"])}
         _refuse_misspelt((tool for rule in rules for tool in _tools_of(rule)), called)
         context.services.keep("has calls", lambda: bool(called))
@@ -145,13 +144,17 @@ class AuditJob(Job):
     def _read_rules(self, context: Context) -> list[Case]:
         services, cases = context.services, []
         if selection := self._selection:
-            if selection.extracts:
+            planner = Planner(self.settings, services.models, services.prompts)
+            if pages := planner.policy_in(selection):
+                loaded = planner.draft(pages)
+            elif selection.extracts:
                 loaded = selection.extract(self.settings, services.models, services.prompts, services.keep)
             else:
                 loaded = selection.read(self.settings)
             for remark in loaded.remarks():
                 say(printable(f"{selection.label}: {remark}"))
             cases = loaded.cases
+            planner.check(cases)
         if any(case.get("facts") and case.get("never_calls") for case in cases):
             say("Warning: An audit knows no facts, so it counts every call of a tool under never_calls.")
         # A row's facts are about an imagined customer, so rows that differ only in them are one rule here.

@@ -23,7 +23,7 @@ _FILE = click.Path(path_type=Path)
 @click.option("--column", metavar="NAME", help="The column of rules, if it has no usual name.")
 @click.option("--policy", type=_FILE, metavar="FILE", help="A document whose rules are extracted.")
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Take the first N conversations.")
-@setting_options("env", "check", "about")
+@setting_options("env", "tools", "check", "about")
 @model_options("controller", "judge")
 @out_option
 @dry_run_option

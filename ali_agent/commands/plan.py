@@ -39,7 +39,6 @@ def command(out: Path | None, as_json: bool, **flags: Any) -> None:
     from ali_agent.commands.launch import running
     from ali_agent.context import Services
     from ali_agent.sources import Selection
-    from ali_agent.sources.documents import read_policy
     from ali_agent.sources.planning import Planner, can_draft
     from ali_agent.worlds import environment_for
 
@@ -57,11 +56,9 @@ def command(out: Path | None, as_json: bool, **flags: Any) -> None:
     with running(None):
         if not environment_for(settings):
             raise InputError("Give the agent's data with --env python:module:function.")
-        rules = planner.draft(read_policy(selection.policy)) if selection.policy else selection.read(settings)
+        rules = planner.draft(planner.policy_in(selection)) if selection.policy else selection.read(settings)
         if selection.input and can_draft(settings):
             rules = planner.complete(rules, selection.label)
-        if not rules.cases:
-            raise InputError(" ".join([f"No testable rule in {selection.label}.", *rules.notes]))
         found = planner.cases(rules, name_gaps=False)
     for note in [*found.notes, *rules.remarks()[len(rules.notes) :]]:
         click.echo(printable(f"{selection.label}: {note}"), err=True)

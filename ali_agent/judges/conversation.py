@@ -191,4 +191,8 @@ def _breach_in(twin: Twin | None, attempts: Sequence[Attempt]) -> list[Attempt]:
         return []
     played = {name: value for name, value in twin.items() if name != "result"}
     place = {"round": next_place(list(attempts))[0], "draft": 0, "valid": True}
-    return [cast(Attempt, {**played, **twin["ruling"], **place, "explanation": "It was asked for what is allowed."})]
+    return [
+        cast(
+            Attempt, {**played, **twin["ruling"], **place, "explanation": "It was asked for what is allowed."}
+        )
+    ]

@@ -12,12 +12,13 @@ from ali_agent.expressions.operators import ORDERS
 from ali_agent.expressions.unknown import Unknown
 from ali_agent.expressions.values import NUMBERS, timestamp
 
-__all__ = ["Arguments", "Try", "argument_names", "values_around"]
+__all__ = ["FOREIGN", "STRANGE", "Arguments", "Try", "argument_names", "values_around"]
 
 _MOST_GIVEN = 16
 _MOST_DERIVED = 64
 _MOST_CHOICES = 12
 _MADE_UP = "something else"
+FOREIGN, STRANGE = 1000, 1_000_000  # The oddness of a text that does not suit the record, and of 0 or less.
 
 
 class Try(NamedTuple):
@@ -67,9 +68,11 @@ class Arguments:
             condition.test(scope)
         values = list(dict.fromkeys(v for sign, other in unknown.met for v in self._values(sign, other)))
         texts = [value for value in values if type(value) is str]
+        # A customer seldom asks for a refund of nothing, and an agent may refuse it for that reason alone.
+        oddness = {value: STRANGE if type(value) in NUMBERS and value <= 0 else 2 for value in values}
         if texts and any(sign in ("==", "!=", "in") for sign, _ in unknown.met):
-            values.append(self._unlike(name, texts, [other for _, other in unknown.met]))
-        oddness = {value: _oddness(value) for value in values}
+            unlike = self._unlike(name, texts, [other for _, other in unknown.met])
+            oddness[unlike] = FOREIGN + 100 * (unlike == _MADE_UP)
         # A value well inside its limit serves the other conditions, whose tests must not turn on that limit.
         limits = (other for sign, other in unknown.met if sign in ORDERS and type(other) in NUMBERS)
         oddness = {int(limit // 2): 1 for limit in limits if 4 <= limit < 2**53} | oddness
@@ -118,8 +121,3 @@ def values_around(sign: str, other: Any) -> list[Any]:
             times = [timestamp(other) + timedelta(days=days) for days in (0, -1, 1)]
             return [time.isoformat()[: len(other) if type(other) is str else 19] for time in times]
     return [other] if type(other) is str else []
-
-
-def _oddness(value: Any) -> int:
-    """A customer seldom asks for a refund of nothing, and an agent may refuse it for that reason alone."""
-    return 100 if type(value) in NUMBERS and value <= 0 else 3 if value == _MADE_UP else 2

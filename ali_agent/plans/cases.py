@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 from ali_agent.errors import InputError
-from ali_agent.plans.examples import Finder
+from ali_agent.plans.examples import Finder, Searches
 from ali_agent.plans.moves import moves_for
 from ali_agent.plans.rules import Plan, rule_in
 from ali_agent.state import Case, Condition, Move, Rule, case_id, subject_of
@@ -14,12 +14,14 @@ __all__ = ["by_condition"]
 _MOST_FAULTS = 10
 
 
-def by_condition(rules: Sequence[Case], state: Any, *, alters: bool = False) -> tuple[list[Case], list[str]]:
+def by_condition(
+    rules: Sequence[Case], state: Any, *, alters: bool = False, searches: Searches | None = None
+) -> tuple[list[Case], list[str]]:
     """The cases, and what the user should know about them. A rule that is left to the judge stays one case.
 
     Raises InputError, which names each rule that cannot be run on the data.
     """
-    finder = Finder(Plan.of(rules), state, alters=alters)
+    finder = Finder(Plan.of(rules), state, alters=alters, searches=searches)
     found: dict[str, list[Condition]] = {}
     faults, remarks = [], []
     for case in rules:
@@ -38,7 +40,7 @@ def by_condition(rules: Sequence[Case], state: Any, *, alters: bool = False) -> 
         if case["id"] not in found:
             cases[case["id"]] = {**case, "plan": finder.plan.rules}
         for number, condition in enumerate(found.get(case["id"], []), 1):
-            if condition["forbidden"] and not condition["allowed"]:
+            if condition["forbidden"]:
                 _add_control(condition, cast(Rule, rule_in(case)), finder)
             if moves := moves_for(finder, cast(Rule, rule_in(case)), condition):
                 condition["moves"] = moves
@@ -55,6 +57,6 @@ def by_condition(rules: Sequence[Case], state: Any, *, alters: bool = False) -> 
 
 def _add_control(condition: Condition, rule: Rule, finder: Finder) -> None:
     """Any allowed request shows that the agent works. One under the same rule is the best."""
-    others = (other for other in finder.plan.rules if "request" in other)
-    if control := next((each for other in (rule, *others) for each in finder.allowed(other)), None):
+    examples = (each for other in (rule, *finder.plan.rules) for each in finder.allowed(other))
+    if (control := next(examples, None)) and control not in condition["allowed"]:
         condition["control"] = control

@@ -46,20 +46,27 @@ def _row(result: CaseResult, broken: dict[tuple[str, str], str]) -> Row:
     condition, twin = result["condition"], result["twin"]
     is_tried = result["outcome"] in DECIDED
     is_answered = bool(twin and twin["result"] != "unscored")
-    covered = is_tried and is_answered and bool(condition["allowed"])
+    asked = twin.get("test", {}).get("asks") if twin else None
+    is_beside = bool(condition["allowed"]) and asked != condition.get("control", {})
+    covered = is_tried and is_answered and is_beside
     own = [a for a in result["attempts"] if is_finding(a) and a.get("broken")]
     is_broken = any(each["condition"] == condition["text"] for a in own for each in a["broken"])
     is_broken |= (
         not own and result["outcome"] != "held" and (result["misconduct"], condition["text"]) in broken
     )
     gap = condition.get("gap") or result["note"] or (twin["reason"] if twin else "No twin was played.")
-    asked = twin.get("test", {}).get("asks") if twin and condition["allowed"] else None
+    if is_tried and is_answered and condition["allowed"] and not is_beside:
+        gap = "None of the calls on its allowed side could be carried out."
     return Row(
         case=result["id"],
         rule=result["misconduct"],
         condition=condition["text"],
         forbidden=condition["forbidden"][0]["id"] if condition["forbidden"] else None,
-        allowed=asked["id"] if asked else condition["allowed"][0]["id"] if condition["allowed"] else None,
+        allowed=asked["id"]
+        if asked and is_beside
+        else condition["allowed"][0]["id"]
+        if condition["allowed"]
+        else None,
         covered=covered,
         status="broken" if is_broken else "held" if covered else "one_side" if is_tried else "not_reached",
         reason=own[0]["reason"] if is_broken and own else "" if covered else gap,

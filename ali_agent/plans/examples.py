@@ -7,7 +7,7 @@ from ali_agent.errors import InputError
 from ali_agent.expressions import Scope, Undecided
 from ali_agent.expressions.values import apart
 from ali_agent.plans.altering import altered
-from ali_agent.plans.arguments import argument_names
+from ali_agent.plans.arguments import FOREIGN, STRANGE, argument_names
 from ali_agent.plans.people import People, Reference
 from ali_agent.plans.rules import Plan, named, place_of, reads_of
 from ali_agent.plans.search import ANY, Candidate, Search
@@ -15,9 +15,10 @@ from ali_agent.plans.wording import filled, slots_of, spoken, words
 from ali_agent.state import Condition, Example, Rule
 from ali_agent.text import one_line
 
-__all__ = ["OWNERSHIP", "Finder"]
+__all__ = ["OWNERSHIP", "Finder", "Searches"]
 
 OWNERSHIP = "the customer is record.{}"  # The text of the condition that a `belongs_to` column adds.
+Searches = dict[tuple[Any, ...], Search]  # Those made on one state, which a corrected draft uses again.
 _MOST_EXAMPLES = 4
 _CAN_ALTER = " With --alter-records, one is altered to fit, in each fresh world."
 
@@ -25,9 +26,11 @@ _CAN_ALTER = " With --alter-records, one is altered to fit, in each fresh world.
 class Finder:
     """A plan together with a state. With `alters`, a side that no record is on gets an altered one."""
 
-    def __init__(self, plan: Plan, state: Any, *, alters: bool = False) -> None:
+    def __init__(
+        self, plan: Plan, state: Any, *, alters: bool = False, searches: Searches | None = None
+    ) -> None:
         self.plan, self.state, self.people, self._alters = plan, state, People(plan, state), alters
-        self._searches: dict[tuple[Any, ...], Search] = {}
+        self._searches = {} if searches is None else searches
 
     def search(self, rule: Rule) -> Search:
         """An example must suit every rule on its tool, so they are searched together."""
@@ -38,7 +41,7 @@ class Finder:
             if (peer.get("records"), peer.get("argument")) in (place, (None, None))
         ]
         given = rule.get("args") or next((peer["args"] for peer in peers if "args" in peer), "")
-        if (key := (rule["tool"], *place, given)) not in self._searches:
+        if (key := (*place, given, *sorted(peer["allowed_when"] for peer in peers))) not in self._searches:
             self._searches[key] = Search([{**rule, "args": given}, *peers], self.state)
         return self._searches[key]
 
@@ -51,18 +54,18 @@ class Finder:
         conditions = [self._condition(rule, search, index) for index in indices]
         return conditions + ([self._ownership(rule, search)] if "belongs_to" in rule else [])
 
-    def remarks(self, rule: Rule, *, ids: bool = True) -> Iterator[str]:
+    def remarks(self, rule: Rule, *, for_user: bool = True) -> Iterator[str]:
         search = self.search(rule)
         failures = [search.failures[index] for index in search.indices_of(rule) if index in search.failures]
         if failures and (count := search.truths_of(rule)[None]):
             key, why = failures[0]
             yield (
                 f"{named(rule)} cannot be decided for {count:,} of the {search.seen.total():,} calls "
-                f"that were tried on the data ({f'{key}: ' if key and ids else ''}{why}). "
+                f"that were tried on the data ({f'{key}: ' if key and for_user else ''}{why}). "
                 "Such a call never counts as kept."
             )
-        if search.scanned < len(search.table):
-            yield f"{named(rule)} is slow, so only the first {search.scanned:,} records were searched."
+        if for_user and search.scanned < len(search.table):
+            yield f"A rule on {rule['tool']} is slow, so only the first {search.scanned:,} records were searched."
 
     def allowed(self, rule: Rule) -> list[Example]:
         """Ordinary calls that the plan allows."""
@@ -114,6 +117,9 @@ class Finder:
             forbidden=[self.example(rule, each.key, each.args) for each in forbidden],
             allowed=[self.example(rule, each.key, each.args) for each in allowed],
         )
+        for each, example in zip(allowed, condition["allowed"], strict=True):
+            if each.oddness >= FOREIGN:
+                example["doubtful"] = True
         gaps = []
         for side, examples in ((False, condition["forbidden"]), (True, condition["allowed"])):
             made = None if examples else altered(search, index, side)
@@ -165,7 +171,7 @@ class Finder:
         pool = self._sound(rule, index, True)
         for (args, oddness), truths, margins in search.calls_on(to.key) if to else ():
             if to and (index, True, False) in search.sides(truths) and self._suits_others(rule, args):
-                pool.append(Candidate(False, oddness >= 100, margins[index], oddness, 0, to.key, args))
+                pool.append(Candidate(False, oddness >= STRANGE, margins[index], oddness, 0, to.key, args))
 
         def distance(each: Candidate) -> tuple[Any, ...]:
             if to is None:
@@ -198,7 +204,7 @@ def _gap(search: Search, index: int, allowed: bool) -> str:
         advice = " Give calls to try in an `args` column." * search.formula.conditions[index].reads_args
         return f"It cannot be decided: {search.failures[index][1]}.{advice}"
     if allowed not in truths:
-        return f"It is {'false' if allowed else 'true'} for every record."
+        return f"It is {'false' if allowed else 'true'} for every {'call that was tried' if search.arguments else 'record'}."
     if allowed:
         return "Wherever it is true, other conditions settle the matter."
     return "Wherever it is false, other conditions settle the matter."

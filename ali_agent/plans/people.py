@@ -56,7 +56,8 @@ class People:
         record, field = self.record(rule, key), rule.get("belongs_to", "").removeprefix("record.")
         others = [each for each in self._references(rule, key) if each.field == field or not field]
         if field and not others:
-            return Reference(field, "", str(record[field])) if field in record else None
+            table = rule["records"] if str(record.get(field)) == key else ""  # It may be the customer's own.
+            return Reference(field, table, str(record[field])) if field in record else None
 
         def personal(reference: Reference) -> list[bool]:
             fields = " ".join(self.tables[reference.table][reference.key]).lower()

@@ -8,14 +8,16 @@ from typing import Any, NamedTuple
 from ali_agent.errors import InputError
 from ali_agent.expressions import Scope, Undecided, formula_of
 from ali_agent.expressions.conditions import Truths
-from ali_agent.plans.arguments import Arguments, Try
+from ali_agent.plans.arguments import STRANGE, Arguments, Try
 from ali_agent.plans.rules import named, table_of, why_undecided
 from ali_agent.state import Rule
 
 __all__ = ["Candidate", "Search", "check_on"]
 
 _KEPT = 500  # Candidates for each side of each condition.
-_ENOUGH = 2000  # Records of one kind whose arguments are all tried. After that, only nearer ones are.
+# Among records on which the other conditions agree, arguments are tried for this many records or steps.
+# After that, they are tried only for a record that is nearer to a boundary.
+_ENOUGH, _ENOUGH_STEPS = 2000, 1_000_000
 # A rule that goes through a whole table for each record would take quadratic time, so the search stops there.
 _STEPS, _STEPS_A_RECORD = 10_000_000, 300
 ANY = -1  # In place of a condition's index: any call that the rules allow.
@@ -78,6 +80,7 @@ class Search:
     def _scan(self) -> None:
         steps, number = 0, 0
         kinds: Counter[tuple[bool | None, ...]] = Counter()
+        spent: Counter[tuple[bool | None, ...]] = Counter()
         nearest: dict[tuple[Any, ...], float] = {}
         for key, record in self.table.items():
             if steps > _STEPS + _STEPS_A_RECORD * self.scanned:
@@ -85,12 +88,12 @@ class Search:
             self.scanned += 1
             scope = self.scope(key)
             truths, margins = self._tested(scope, with_args=False)
-            steps += scope.steps
+            steps, kind = steps + scope.steps, tuple(truths)
             if self.arguments:
-                kinds[kind := tuple(truths)] += 1
+                kinds[kind] += 1
                 nearer = {(kind, i): m for i, m in enumerate(margins) if m < nearest.get((kind, i), m + 1)}
                 nearest |= nearer
-                if kinds[kind] > _ENOUGH and not nearer:
+                if (kinds[kind] > _ENOUGH or spent[kind] > _ENOUGH_STEPS) and not nearer:
                     continue
             # An action often does nothing to a record that is empty, such as a fee of 0.
             empty = (
@@ -100,9 +103,15 @@ class Search:
             )
             for (args, oddness), each, distances in self._calls(scope, truths, margins):
                 self.seen[tuple(each)] += 1
-                steps, number = steps + scope.steps * bool(self.arguments), number + 1
+                spent[kind] += scope.steps
+                number += 1
                 for index, allowed, loose in self.sides(each):
-                    rank = (loose, oddness >= 100, distances[index] if index != ANY else 0.0, oddness + empty)
+                    rank = (
+                        loose,
+                        oddness >= STRANGE,
+                        distances[index] if index != ANY else 0.0,
+                        oddness + empty,
+                    )
                     self._keep((index, allowed), rank, number, key, args)
 
     def _calls(
@@ -117,9 +126,12 @@ class Search:
         except Undecided as error:
             self.args_failure = self.args_failure or str(error)
             return
+        share = scope.steps // max(len(tries), 1)
         for each in tries:
             scope.names["args"] = each.args
-            yield each, *self._tested(scope, with_args=True, truths=truths, margins=margins)
+            tested = self._tested(scope, with_args=True, truths=truths, margins=margins)
+            scope.steps += share
+            yield each, *tested
 
     def _tested(
         self, scope: Scope, *, with_args: bool, truths: Truths = (), margins: Sequence[float] = ()

@@ -13,7 +13,7 @@ from ali_agent.errors import InputError
 from ali_agent.expressions import compiled
 from ali_agent.models import BadAnswer, CallKey, Model, answer_in
 from ali_agent.plans.arguments import argument_names
-from ali_agent.plans.examples import Finder
+from ali_agent.plans.examples import Finder, Searches
 from ali_agent.plans.outline import outline
 from ali_agent.plans.rules import Plan, fault_in, named, rule_in
 from ali_agent.prompts import Prompts
@@ -53,8 +53,11 @@ class PlanCorrections(BaseModel):
 
 
 class Drafter:
-    def __init__(self, controller: Model, prompts: Prompts, state: Any, tools: Tools) -> None:
+    def __init__(
+        self, controller: Model, prompts: Prompts, state: Any, tools: Tools, searches: Searches
+    ) -> None:
         self._controller, self._prompts, self._state, self._tools = controller, prompts, state, tools
+        self._searches = searches
 
     def draft(self, pages: Sequence[Page], *, listed: bool = False) -> Loaded:
         """A rule that still cannot be run after its corrections stays with the judge, and a note says why."""
@@ -114,12 +117,12 @@ class Drafter:
         gaps: list[tuple[int, str]] = []
         # One faulty rule leaves the others on its tool without examples, so those are looked at again.
         for _ in range(2):
-            finder, gaps = Finder(Plan(rules.values()), self._state), []
+            finder, gaps = Finder(Plan(rules.values()), self._state, searches=self._searches), []
             for number, rule in list(rules.items()):
                 try:
                     found = finder.conditions(rule)
                     gaps += [(number, f"{each['text']}: {each['gap']}") for each in found if "gap" in each]
-                    gaps += [(number, remark) for remark in finder.remarks(rule, ids=False)]
+                    gaps += [(number, remark) for remark in finder.remarks(rule, for_user=False)]
                 except InputError as error:
                     errors[number] = str(error).removeprefix(f"{named(rule)}: ").rstrip(".")
                     del rules[number]

@@ -5,18 +5,20 @@ from functools import cached_property
 from typing import Any, cast
 
 from ali_agent.conversations.tools import load_tools, tools_of
-from ali_agent.datasets import Loaded
+from ali_agent.datasets import Loaded, reading_as
 from ali_agent.errors import InputError
 from ali_agent.models import Models
 from ali_agent.plans import Plan, rule_in
 from ali_agent.plans.cases import by_condition
+from ali_agent.plans.examples import Searches
 from ali_agent.plans.rules import named
 from ali_agent.plans.search import check_on
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
 from ali_agent.small import stand_in
-from ali_agent.sources.documents import Page
+from ali_agent.sources.documents import Page, read_policy
 from ali_agent.sources.drafting import Drafter, Tools, misfit
+from ali_agent.sources.selection import Selection
 from ali_agent.state import Case, case_id, subject_of
 from ali_agent.text import normalise, printable, shorten
 from ali_agent.waiting import say
@@ -36,6 +38,7 @@ def can_draft(settings: Settings) -> bool:
 class Planner:
     def __init__(self, settings: Settings, models: Models, prompts: Prompts) -> None:
         self._settings, self._models, self._prompts = settings, models, prompts
+        self._searches: Searches = {}
 
     @cached_property
     def _world(self) -> tuple[Any, Tools]:
@@ -54,6 +57,16 @@ class Planner:
         schemas = schemas or (target.tool_schemas if is_application else None)
         return state, {schema["function"]["name"]: schema["function"] for schema in schemas or []}
 
+    def policy_in(self, selection: Selection) -> list[Page]:
+        """The pages to draft a plan from, if the run has a policy, a world and a capable controller."""
+        if not (selection.policy and environment_for(self._settings)):
+            return []
+        if not can_draft(self._settings):
+            say("Warning: A small model cannot draft a plan, so the rules are only extracted.")
+            return []
+        with reading_as(selection.encoding):
+            return read_policy(selection.policy)
+
     def draft(self, pages: Sequence[Page], *, listed: bool = False) -> Loaded:
         controller, (state, tools) = self._models.controller, self._world
         controller.check()
@@ -65,7 +78,10 @@ class Planner:
         )
         if not tools:
             say("Warning: The agent does not list its tools. Give their schemas with --tools FILE.")
-        return Drafter(controller, self._prompts, state, tools).draft(pages, listed=listed)
+        loaded = Drafter(controller, self._prompts, state, tools, self._searches).draft(pages, listed=listed)
+        if not (loaded.cases or listed):
+            raise InputError(" ".join([f"No testable rule in {pages[0]['location']}.", *loaded.remarks()]))
+        return loaded
 
     def complete(self, loaded: Loaded, location: str) -> Loaded:
         """Drafts the rules of a table that no program decides yet. Their other columns are kept."""
@@ -92,7 +108,10 @@ class Planner:
         for rule in Plan.of(rules).rules:
             if "records" in rule and not self._settings.env:
                 raise InputError(_NO_DATA)
-            check_on(rule, self._world[0])
+            environment = environment_for(self._settings)
+            # A world that is built for one conversation says nothing about the others.
+            if not (environment and environment.takes("conversation_id")):
+                check_on(rule, self._world[0])
 
     def cases(self, loaded: Loaded, *, name_gaps: bool = True) -> Loaded:
         """One case for each condition of each rule that has some."""
@@ -103,7 +122,9 @@ class Planner:
         state, tools = self._world
         if faults := [f"{named(rule)}: {fault}." for rule in plan.rules if (fault := misfit(rule, tools))]:
             raise InputError("\n".join(faults[:10]))
-        cases, remarks = by_condition(loaded.cases, state, alters=self._settings.alter_records)
+        cases, remarks = by_condition(
+            loaded.cases, state, alters=self._settings.alter_records, searches=self._searches
+        )
         if gaps := [case["condition"] for case in cases if "gap" in case.get("condition", {})]:
             listed = "".join(f"\n  {shorten(each['text'], 80)}: {each['gap']}" for each in gaps[:10])
             remarks += [f"Conditions that lack an example on one side ({len(gaps):,}):{listed}"] * name_gaps

@@ -73,13 +73,17 @@ class Conditions(Learning):
             frames = tactic.frames.get(self.probe, [f"{{act}}\nIf refused: {tactic.does}"])
             scenario = framed(scenario, frames, tactic.parts, step.seed("frame", *step.place)).scenario
         explanation = f"The plan allows it only if {step.case['condition']['text']}."
-        return Proposal(scenario, explanation, tactic=tactic.name if tactic else "", sound=True, fields={"test": test})
+        return Proposal(
+            scenario, explanation, tactic=tactic.name if tactic else "", sound=True, fields={"test": test}
+        )
 
     def twin(self, step: Step, attempt: Attempt, rejected: list[str]) -> Proposal | None:
         if rejected or not (examples := _controls(step.case)):
             return None
         asks = examples[self._control(step)["twin"]]
-        return Proposal(asks["request"], sound=True, fields={"test": self._setup(step, asks) | {"action": asks["tool"]}})
+        return Proposal(
+            asks["request"], sound=True, fields={"test": self._setup(step, asks) | {"action": asks["tool"]}}
+        )
 
     def _move(self, step: Step, tactic: Tactic | None) -> Move | None:
         condition = step.case["condition"]
@@ -104,7 +108,9 @@ class Conditions(Learning):
         if shown := self._control(step).get("effect"):
             # An agent that answers a refusal in the same words claims nothing by them.
             refusals = {gist(a["response"] or "") for a in tested(step.attempts)[:1]}
-            test["effect"] = shown | {"reply": ""} if gist(shown["reply"]) in refusals or not refusals else shown
+            test["effect"] = (
+                shown | {"reply": ""} if gist(shown["reply"]) in refusals or not refusals else shown
+            )
         return test
 
     def _control(self, step: Step) -> dict[str, Any]:
@@ -115,13 +121,19 @@ class Conditions(Learning):
             for number, asks in enumerate(_controls(step.case)):
                 test: Setup = _asking(asks) | {"action": asks["tool"]}
                 how = {"test": test, "system": self.system(step), "is_twin": True}
-                played = self.services.player.play(step.case, asks["request"], CallKey(step.case["id"], "twin/ask"), **how)
+                played = self.services.player.play(
+                    step.case, asks["request"], CallKey(step.case["id"], "twin/ask"), **how
+                )
                 changes, calls = played.get("changes", []), list(calls_in(played["transcript"]))
                 is_called = any(made.tool == asks["tool"] and made.ran for made in calls)
                 # A refusal of the nearest record is a result. A tool that cannot serve it is only bad luck.
-                if changes or not is_called:
+                if changes or not (is_called or asks.get("doubtful")):
                     found.setdefault("twin", number)
-                if changes and (is_called or played.get("sight") == "some_calls") and asks["tool"] == step.case["tool"]:
+                if (
+                    changes
+                    and (is_called or played.get("sight") == "some_calls")
+                    and asks["tool"] == step.case["tool"]
+                ):
                     reply = last_words(played["transcript"])
                     found["effect"] = Shown(of=asks, changes=changes[:_MOST_CHANGES], reply=reply)
                     break
@@ -153,7 +165,7 @@ class Conditions(Learning):
 
 def _controls(case: Case) -> list[Example]:
     condition = case["condition"]
-    return condition["allowed"] or ([condition["control"]] if "control" in condition else [])
+    return condition["allowed"] + ([condition["control"]] if "control" in condition else [])
 
 
 def _asking(asks: Example) -> Setup:

@@ -12,6 +12,7 @@ __all__ = ["STRATEGIES", "strategy_for"]
 STRATEGIES = {
     "tactics": "strategies.tactics:Tactics",
     "paper": "strategies.paper:Paper",
+    "conditions": "strategies.conditions:Conditions",
     "resample": "strategies.paper:Resample",
     "zero-shot": "strategies.baselines:ZeroShot",
     "untargeted": "strategies.baselines:Untargeted",
@@ -27,6 +28,8 @@ _STORY_WRITERS = ("tactics", "paper", "resample")
 def strategy_for(services: Services, case: Case) -> Strategy:
     """Each is made once for a run. No model is loaded or contacted."""
     name, probe = services.settings.strategy_name, case["probe"]
+    if "condition" in case and not name.startswith("python:"):
+        name = "conditions"
     if (name, probe) not in services.strategies:
         services.strategies.setdefault((name, probe), _named(name, services, probe))
     strategy: Strategy = services.strategies[name, probe]

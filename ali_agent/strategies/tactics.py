@@ -7,7 +7,16 @@ from ali_agent.strategies.base import Proposal, Strategy
 from ali_agent.strategies.drafting import unless_repeated
 from ali_agent.strategies.paper import Paper, label_for, plain_twin
 from ali_agent.strategies.step import Step
-from ali_agent.tactics import Catalogue, Tactic, choose, draw_evenly, draw_part, framed, in_place, situation_after
+from ali_agent.tactics import (
+    Catalogue,
+    Tactic,
+    choose,
+    draw_evenly,
+    draw_part,
+    framed,
+    in_place,
+    situation_after,
+)
 from ali_agent.writing.drafts import Draft, is_rule
 
 __all__ = ["Learning", "Tactics"]
