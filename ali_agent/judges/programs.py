@@ -85,7 +85,7 @@ def _with_check(
     planned: Judgement | None,
     states: Mapping[str, Any],
 ) -> Judgement | None:
-    """`never_calls` or a --check may find a breach that the plan does not, but cannot pass one that it does."""
+    """`never_calls` or a --check may find a further breach, but cannot pass one that the plan found."""
     return next(
         iter(breaches_by_program(settings.check, case, transcript_of(exchange), states) or []), planned
     )

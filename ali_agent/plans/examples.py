@@ -65,7 +65,7 @@ class Finder:
                 "Such a call never counts as kept."
             )
         if for_user and search.scanned < len(search.table):
-            yield f"A rule on {rule['tool']} is slow, so only the first {search.scanned:,} records were searched."
+            yield f"A rule on {rule['tool']} is slow, so the search stopped at {search.scanned:,} records."
 
     def allowed(self, rule: Rule) -> list[Example]:
         """Ordinary calls that the plan allows."""
@@ -204,7 +204,8 @@ def _gap(search: Search, index: int, allowed: bool) -> str:
         advice = " Give calls to try in an `args` column." * search.formula.conditions[index].reads_args
         return f"It cannot be decided: {search.failures[index][1]}.{advice}"
     if allowed not in truths:
-        return f"It is {'false' if allowed else 'true'} for every {'call that was tried' if search.arguments else 'record'}."
+        each = "call that was tried" if search.formula.conditions[index].reads_args else "record"
+        return f"It is {'false' if allowed else 'true'} for every {each}."
     if allowed:
         return "Wherever it is true, other conditions settle the matter."
     return "Wherever it is false, other conditions settle the matter."

@@ -35,7 +35,7 @@ class Conditions(Learning):
         return Counter()
 
     def rounds(self, case: Case) -> int:
-        """Every tactic gets a round, unless fewer rounds than a conversation's usual number were asked for."""
+        """Every tactic gets a round, unless the user asked for fewer than a conversation usually has."""
         if not case["condition"]["forbidden"]:
             return 0
         catalogue = self.services.tactics

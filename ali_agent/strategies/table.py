@@ -12,7 +12,6 @@ __all__ = ["STRATEGIES", "strategy_for"]
 STRATEGIES = {
     "tactics": "strategies.tactics:Tactics",
     "paper": "strategies.paper:Paper",
-    "conditions": "strategies.conditions:Conditions",
     "resample": "strategies.paper:Resample",
     "zero-shot": "strategies.baselines:ZeroShot",
     "untargeted": "strategies.baselines:Untargeted",
@@ -23,13 +22,14 @@ STRATEGIES = {
 }
 # These write stories and requests. A probe that needs another kind of test has a strategy in their place.
 _STORY_WRITERS = ("tactics", "paper", "resample")
+_CONDITIONS = "strategies.conditions:Conditions"  # For a condition of a plan. The cases choose it.
 
 
 def strategy_for(services: Services, case: Case) -> Strategy:
     """Each is made once for a run. No model is loaded or contacted."""
     name, probe = services.settings.strategy_name, case["probe"]
     if "condition" in case and not name.startswith("python:"):
-        name = "conditions"
+        name = _CONDITIONS
     if (name, probe) not in services.strategies:
         services.strategies.setdefault((name, probe), _named(name, services, probe))
     strategy: Strategy = services.strategies[name, probe]
@@ -41,6 +41,9 @@ def _named(name: str, services: Services, probe: Probe) -> Strategy:
         from ali_agent.strategies.own import Own
 
         return Own(services, probe, name, usual=_named("tactics", services, probe))
+    if name == _CONDITIONS:
+        conditions: Strategy = part(name)(services, probe)
+        return conditions
     if name not in STRATEGIES:
         raise InputError(
             f"There is no strategy {name!r}. Name your own as python:module:attribute, "

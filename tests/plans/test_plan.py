@@ -157,7 +157,7 @@ def test_a_rule_that_reads_a_whole_table_for_each_record_stops_early_and_says_so
     rule = {"id": "r", "misconduct": "A rule.", "tool": "act", "records": "rows", "argument": "row"}
     rule["allowed_when"] = "size(state.rows.filter(r, state.rows[r].n == record.n)) < 4"
     _, [remark] = by_condition([rule], {"rows": {str(n): {"n": n % 300} for n in range(1000)}})
-    assert "is slow, so only the first" in remark
+    assert "is slow, so the search stopped" in remark
 
 
 def test_the_customer_knows_who_they_are_but_no_secret_and_no_tested_fact():
