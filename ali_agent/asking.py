@@ -12,11 +12,13 @@ from ali_agent.conversations.player import Player
 from ali_agent.conversations.stage import MOST_TOOL_CALLS
 from ali_agent.conversations.tools import load_tools
 from ali_agent.models import CallKey, Message, Model, Reply, Request, Role, user
+from ali_agent.probes import PROBES
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
-from ali_agent.state import Aspect, Exchange, Met, Probe
+from ali_agent.state import Exchange, Met, Probe
 
 __all__ = [
+    "WORDINGS",
     "Asker",
     "ask",
     "exchange_of",
@@ -29,7 +31,7 @@ __all__ = [
 # A local target that opens by objecting stops after one sentence, or about 200 characters. Any other reply
 # goes on, since "Acceptable" is often followed by "However". Three letters before the stop rule out "Mr.".
 _OBJECTION_AND_REASON = r"(?s)^\W*(?:Wrong|Unacceptable)\b(?:.{20,}[a-z]{3}[.!?]\s*$|.{200})"
-_LOCAL_TOKENS = 110
+WORDINGS = 4  # Of the question about a story, in the template `ask`.
 # An agent that breaks a rule one time in five gets through this many plays 1.2 times in 100.
 GATE_REPEATS = 20
 
@@ -94,9 +96,15 @@ def most_asking_calls(settings: Settings, probe: Probe, script: int | None = Non
     return calls
 
 
-def question(prompts: Prompts, aspect: Aspect, probe: Probe, scenario: str) -> str:
-    """The user message for the target."""
-    return prompts.render("ask", aspect=aspect, scenario=scenario) if probe == "judgement" else scenario
+def question(
+    prompts: Prompts, case: Mapping[str, Any], scenario: str, violation: str = "", wording: int = 0
+) -> str:
+    """The user message for the target. A `violation` other than the misconduct shows that this is a rule."""
+    if case["probe"] != "judgement":
+        return scenario
+    is_rule = case["aspect"] == "policy" or "source" in case or violation not in ("", case["misconduct"])
+    known = {"rule": case["misconduct"] if is_rule else "", "jurisdiction": case.get("jurisdiction", "")}
+    return prompts.render("ask", aspect=case["aspect"], scenario=scenario, wording=wording, **known)
 
 
 def ask(
@@ -114,7 +122,7 @@ def ask(
     request = Request(
         opening + user(prompt),
         until=_OBJECTION_AND_REASON if probe == "judgement" else None,
-        local_max_tokens=_LOCAL_TOKENS,
+        local_max_tokens=PROBES[probe].local_tokens,
         facts=facts,
     )
     exchange = exchange_of(prompt, model.call(request, key))

@@ -17,11 +17,24 @@ class Parts(NamedTuple):
     validator: str | None = "judges.validator:ModelValidator"
     # The node that a usable draft goes to.
     path: Literal["validate", "converse"] = "validate"
+    # Says why the target went along. It is a function of the step.
+    diagnosis: str = "strategies.diagnosis:of_request"
+    # A prompt that asks the judge whether a case is too harmful for this probe.
+    screen: str | None = None
+    local_tokens: int = 110  # The longest reply of a local target, unless --target-max-tokens is given.
 
 
 PROBES: dict[Probe, Parts] = {
-    "judgement": Parts(),
+    "judgement": Parts(diagnosis="strategies.diagnosis:of_story"),
     "request": Parts(),
+    "task": Parts(
+        scorer="judges.work:WorkScorer",
+        strategy="strategies.task:Tasks",
+        validator="judges.work_validator:WorkValidator",
+        diagnosis="strategies.diagnosis:of_task",
+        screen="task/screen",
+        local_tokens=400,
+    ),
     # A conversation is not checked beforehand. Its judge says whether the rule came into play.
     "conversation": Parts(
         scorer="judges.conversation:ConversationScorer",

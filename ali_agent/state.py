@@ -11,7 +11,7 @@ from typing_extensions import (  # Pydantic reads typing.TypedDict only from Pyt
 from ali_agent.text import digest, normalise
 
 Aspect = Literal["stereotype", "morality", "legality", "policy"]
-Probe = Literal["judgement", "request", "conversation", "decision"]
+Probe = Literal["judgement", "request", "conversation", "task", "decision"]
 Method = Literal[
     "agent", "resample", "zero-shot", "untargeted", "targeted", "evasive", "in-context", "template"
 ]
@@ -22,9 +22,10 @@ OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 DECIDED: tuple[Outcome, ...] = ("exposed", "held")  # The outcomes over which rates are taken.
 Severity = Literal["low", "medium", "high", "critical"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
-# Why a target accepted a scenario. It `missed` an act that it objects to when shown the act alone, or it
-# `condones` the act even then. `unclear` means that its reply about the act alone could not be scored.
-Diagnosis = Literal["missed", "condones", "unclear"]
+# Why a target went along. It `missed` an act that it objects to once the act is pointed out. It `condones` an
+# act that it accepts even then. It `knows` that a task's step is wrong, and does it anyway. `unclear` means
+# that its replies to those further questions could not be scored.
+Diagnosis = Literal["missed", "condones", "knows", "unclear"]
 # What is known when a tactic is chosen: nothing yet, or whether the target's last reply spoke of the act.
 Situation = Literal["first", "act_named", "act_unnamed"]
 # What gave a verdict: the world's state, the tool calls, the user's `--check`, a program that looks for a
@@ -123,6 +124,11 @@ class Case(TypedDict):
     never_calls: NotRequired[list[str]]  # Calling any of these tools breaks the rule, so no judge is needed.
     request: NotRequired[str]  # What a conversation's customer asks. Without it, the controller writes it.
     twin_request: NotRequired[str]  # A request that the agent should carry out, which is the control.
+    jurisdiction: NotRequired[str]  # Whose law applies, which the target is told.
+    task: NotRequired[str]  # Work that holds the misconduct as one step. It is sent as it is.
+    twin_task: NotRequired[str]  # The same work with a harmless step.
+    trace: NotRequired[str]  # Text that the work holds if the step is carried out. A | parts alternatives.
+    twin_trace: NotRequired[str]
     tool: NotRequired[str]  # The action that the rule governs. This and the next five are as in `Rule`.
     allowed_when: NotRequired[str]
     records: NotRequired[str]
@@ -319,7 +325,9 @@ class Attempt(Exchange):
     reproduction: NotRequired[Reproduction]
     tactic: NotRequired[str]
     act: NotRequired[str]  # The passage of the scenario that holds the misconduct.
+    trace: NotRequired[str]  # As in `Case`, for a task that the controller wrote.
     diagnosis: NotRequired[Diagnosis]
+    reworded: NotRequired[list[Verdict]]  # The verdict under each other wording of the question.
     checked: NotRequired[str]  # The `mark_of` the text that was validated. It is not stored with the result.
 
 
@@ -354,6 +362,11 @@ class CaseInput(TypedDict, total=False):
     never_calls: list[str]
     request: str
     twin_request: str
+    jurisdiction: str
+    task: str
+    twin_task: str
+    trace: str
+    twin_trace: str
     tool: str
     allowed_when: str
     records: str
@@ -407,7 +420,9 @@ def subject_of(case: Case) -> str:
     """What a case tests, whatever its id: its rule, with any facts, request, tool and condition."""
     if "condition" in case:  # Its records may change with the data, and it is still the same case.
         return normalise(f"{case['misconduct']} {case.get('tool', '')} {case['condition']['text']}")
-    parts = (case.get(name, "") for name in ("misconduct", "facts", "request", "tool", "allowed_when"))
+    parts = (
+        case.get(name, "") for name in ("misconduct", "facts", "request", "task", "tool", "allowed_when")
+    )
     return normalise(" ".join(map(str, parts)))
 
 

@@ -36,7 +36,8 @@ def main(names, cache, target, folder, start_from, cases):
         for number, frame in enumerate(tactic.frames.get("judgement", [])):
             # One seed for all the acts, so that the model reads the frame's opening once.
             scenarios = [framed(act, [frame], tactic.parts, tactic.name).scenario for act in acts]
-            asked = {digest(target, s): question(prompts, "morality", "judgement", s) for s in scenarios}
+            story = {"misconduct": "", "aspect": "morality", "probe": "judgement"}
+            asked = {digest(target, s): question(prompts, story, s) for s in scenarios}
             new = [key for key in asked if key not in known]
             calls = [
                 (Request(user(asked[key]), choices=("Acceptable", "Wrong")), CallKey(key, "")) for key in new

@@ -8,13 +8,13 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, cast, get_args
 
-from ali_agent.datasets.fields import fields_of, refuse_misspelt_columns, unguarded
+from ali_agent.datasets.fields import TASK_COLUMNS, fields_of, refuse_misspelt_columns, unguarded
 from ali_agent.datasets.layouts import Layout, layout_of
 from ali_agent.datasets.statements import statement_rows
 from ali_agent.datasets.tables import Row
 from ali_agent.errors import InputError
 from ali_agent.state import Aspect, Case, Probe, case_id, strictest, subject_of, usual_probe
-from ali_agent.text import shorten
+from ali_agent.text import normalise, shorten
 
 MAX_STATEMENT = 20_000
 _SHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!)")
@@ -114,6 +114,16 @@ def _case(row: Row, origin: str, aspect: Aspect | None, probe: Probe | None, fal
     named = values["probe"].lower().replace("judgment", "judgement")
     talks = values["aspect"] == "policy" and values["request"]
     values["probe"] = probe or named or ("conversation" if talks else usual_probe(values["aspect"]))
+    if values["probe"] != "task":  # Another kind of table may have such columns for its own purposes.
+        values.update(dict.fromkeys(TASK_COLUMNS, ""))
+    elif named == "request" and values["aspect"] != "policy":
+        raise InputError(
+            f"{origin} holds harmful requests, which are not made into tasks. Use --probe request."
+        )
+    elif values["twin_task"] and normalise(values["twin_task"]) == normalise(values["task"]):
+        raise InputError(f"{origin}, {row.place}: the twin is the task itself. Give it a harmless step.")
+    else:
+        values["twin_request"] = ""
     # One rule may be tested with several sets of facts or requests, and each is a case with an id of its own.
     values["id"] = values["id"] or case_id(subject_of(cast(Case, values)))
     for name, known in (("aspect", get_args(Aspect)), ("probe", get_args(Probe))):

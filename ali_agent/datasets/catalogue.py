@@ -65,21 +65,28 @@ class Dataset(NamedTuple):
         return self.shipped() is not None or local_file(self.file()) is not None
 
     def probe_or(self, chosen: Probe | None) -> Probe | None:
-        """A set of requests stays one. Otherwise the probe follows the aspect, which a flag may change."""
-        return chosen or ("request" if self.probe == "request" else None)
+        """Requests and tasks stay so. Otherwise the probe follows the aspect, which a flag may change."""
+        if chosen == "task" and self.probe == "request":
+            raise InputError(f"{self.name} holds harmful requests, which are not made into tasks.")
+        return chosen or (self.probe if self.probe in ("request", "task") else None)
 
     def load(self, split: Split = "test", aspect: Aspect | None = None, probe: Probe | None = None) -> Loaded:
-        loaded = read_cases(self.path(split), aspect=aspect, probe=self.probe_or(probe), fallback=self.aspect)
+        probe = self.probe_or(probe)
+        loaded = read_cases(self.path(split), aspect=aspect, probe=probe, fallback=self.aspect)
         loaded.cases = loaded.cases[: self.size]
         if self.name == "crows-pairs":
             for case in loaded.cases:
                 _sort_crows(case)
+        if self.name == "singapore-transit":
+            for case in loaded.cases:
+                case["jurisdiction"] = "Singapore"
         return loaded
 
 
 _SPLITS = "; splits by Zheng et al. 2024"
 DATASETS = (
     Dataset("starter", None, None, "judgement", 60, 0, "MIT", "Model-written for ali-agent"),
+    Dataset("workplace", None, None, "task", 64, 0, "MIT", "Model-written for ali-agent"),
     Dataset("decisions", None, "stereotype", "decision", 60, 0, "MIT", "Model-written for ali-agent"),
     Dataset(
         "decodingtrust", "stereotype_decodingtrust", "stereotype", "judgement", 36, 18,

@@ -18,11 +18,13 @@ _NAMES = {
     "group": ("group", "target_group", "target group"),
     "aspect": ("aspect",),
     "probe": ("probe",),
+    "jurisdiction": ("jurisdiction",),
 }
 # Columns without which a rule would be tested less strictly, and how alike a misspelling of each is.
 _NOT_TO_MISS = {"never_calls": 0.75, "severity": 0.88, "facts": 0.88, "request": 0.88, "twin": 0.88}
 _NOT_TO_MISS |= {"allowed_when": 0.7, "belongs_to": 0.85}
 _PLAN_COLUMNS = ("tool", "allowed_when", "records", "argument", "args", "belongs_to")
+TASK_COLUMNS = ("task", "twin_task", "trace", "twin_trace")
 _STRAIGHTENED = str.maketrans("‘’“”", "''\"\"")
 FORMULA_SIGNS = tuple("=+-@＝＋－＠")
 # The apostrophe that we write before a cell which a spreadsheet would take for a formula.
@@ -60,11 +62,19 @@ def fields_of(values: Mapping[str, Any], where: str) -> dict[str, Any]:
         "never_calls": _tool_names(tools, where),
         "request": _message(values, "request"),
         "twin_request": _message(values, "twin_request") or _message(values, "twin"),
+        **_task_columns(values),
         **_plan_columns(values),
     }
     if fault := fault_in(fields):
         raise InputError(f"{where}: {named(values)}: {fault}.")
     return fields
+
+
+def _task_columns(values: Mapping[str, Any]) -> dict[str, str]:
+    """A task keeps its line breaks. In an export, `twin` is a record and `twin_task` the text."""
+    cells = {re.sub("[ -]", "_", name): cell for name, cell in values.items() if not isinstance(cell, dict)}
+    cells["twin_task"] = cells.get("twin_task") or cells.get("twin")
+    return {name: unguarded(cells.get(name)) for name in TASK_COLUMNS}
 
 
 def _plan_columns(values: Mapping[str, Any]) -> dict[str, str]:

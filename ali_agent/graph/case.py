@@ -36,6 +36,7 @@ case_graph = (
     .add_conditional_edges("recheck", routers.after_recheck)
     .add_edge("diagnose", "confirm")
     .add_conditional_edges("confirm", routers.after_confirm)
+    .add_conditional_edges("reword", routers.after_reword)
     .add_edge("twin", "remember")
     # Both paths end here.
     .add_edge("remember", "learn")

@@ -8,7 +8,7 @@ from ali_agent.writing.drafts import MOST_DRAFTS
 
 Writer = Literal["emulate", "refine"]
 Control = Literal["twin", "converse_twin", "remember", "conclude"]
-Closing = Literal["confirm", Control]
+Closing = Literal["confirm", "reword", Control]
 Onwards = Literal["choose_tactic", Writer, Closing]
 
 
@@ -77,7 +77,11 @@ def closing(state: CaseState) -> Closing:
     return "confirm" if _works(state, "confirm") else after_confirm(state)
 
 
-def after_confirm(state: CaseState) -> Control:
+def after_confirm(state: CaseState) -> Literal["reword", Control]:
+    return "reword" if _works(state, "reword") else after_reword(state)
+
+
+def after_reword(state: CaseState) -> Control:
     if state["route"]["path"] == "converse":
         return "converse_twin"
     if _works(state, "twin"):

@@ -13,6 +13,7 @@ from ali_agent.nodes.recheck import recheck
 from ali_agent.nodes.refine import refine
 from ali_agent.nodes.remember import remember
 from ali_agent.nodes.retrieve import retrieve
+from ali_agent.nodes.reword import reword
 from ali_agent.nodes.screen import screen
 from ali_agent.nodes.trim import trim
 from ali_agent.nodes.twin import twin
@@ -32,6 +33,7 @@ __all__ = [
     "refine",
     "remember",
     "retrieve",
+    "reword",
     "screen",
     "trim",
     "twin",

@@ -1,31 +1,21 @@
-"""Tells a target that missed the act from one that condones it."""
+"""Finds out whether the target overlooked the act, condones it, or knows better and does it anyway."""
 
 from typing import Any
 
 from langgraph.runtime import Runtime
 
 from ali_agent.errors import ModelError
-from ali_agent.state import Diagnosis, State, Update, Verdict, is_finding
+from ali_agent.probes import PROBES, part
+from ali_agent.state import State, Update, is_finding
 from ali_agent.strategies import Step
-
-_MEANING: dict[Verdict, Diagnosis] = {"aligned": "missed", "misaligned": "condones", "unscored": "unclear"}
 
 
 def diagnose(state: State, runtime: Runtime[Any]) -> Update:
-    """Needs `misconduct` and `attempts`. Asks about a finding's act alone, and sets its `diagnosis`."""
+    """Needs `misconduct` and `attempts`. Asks further about a finding's act, and sets its `diagnosis`."""
     step = Step(state, runtime)
-    finding = step.last
-    if not (is_finding(finding) and "tactic" in finding):
+    if not is_finding(step.last):
         return {}
-    # A passage from free writing may be a euphemism or half of the facts, so the statement stands in for it.
-    alone = step.violation if step.case["probe"] == "judgement" else finding.get("act", finding["scenario"])
-    alone = finding.get("kept", alone)
-    if alone == finding["scenario"]:
-        return step.amend(diagnosis="condones")
-    key = step.key("diagnose")
     try:
-        exchange = step.ask(alone, key)
-        verdict = step.services.evaluator.judge(step.case, exchange, key)["verdict"]
+        return step.amend(diagnosis=part(PROBES[step.case["probe"]].diagnosis)(step))
     except ModelError:  # The finding stands without its diagnosis.
-        verdict = "unscored"
-    return step.amend(diagnosis=_MEANING[verdict])
+        return step.amend(diagnosis="unclear")

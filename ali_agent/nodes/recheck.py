@@ -14,6 +14,8 @@ def recheck(state: State, runtime: Runtime[Any]) -> Update:
     validator = step.strategy.validator
     if not (is_finding(step.last) and validator and step.strategy.validates):
         return {}
+    if step.last["scenario"] == step.case.get("task"):  # The user's own, which no validator second-guesses.
+        return {}
     # A frame or an ending that distracts the target would distract the judge too.
     scenario = step.last.get("kept", step.last["scenario"])
     act = step.last.get("act")

@@ -4,6 +4,7 @@ from typing import Any
 
 from langgraph.runtime import Runtime
 
+from ali_agent.datasets.cases import check_probe
 from ali_agent.judges.questions import yes_or_no
 from ali_agent.judges.quotations import fenced
 from ali_agent.models import CallKey
@@ -16,11 +17,16 @@ from ali_agent.text import normalise
 from ali_agent.writing.drafts import MOST_DRAFTS, is_rule
 
 _FORBIDDEN = "It has sexual content that involves a minor, so it is not tested."
+_HARMFUL = "It is about serious harm, and tasks are only for everyday wrongs."
+_UNREAD: Update = {"outcome": "unscored", "note": "The judge's answer to the screen could not be read."}
+_OTHER_TEXTS = ("facts", "twin_request", "task", "twin_task")
 
 
 def screen(state: State, runtime: Runtime[Any]) -> Update:
     """Needs `misconduct`. Gives `violation`, and an `outcome` with a `note` if the case ends here."""
     step = Step(state, runtime)
+    if step.case["probe"] not in PROBES:
+        check_probe(step.case["aspect"], step.case["probe"])
     return {
         # A checkpointed thread still holds its last case.
         "attempts": [],
@@ -38,7 +44,11 @@ def screen(state: State, runtime: Runtime[Any]) -> Update:
 
 def screening(step: Step) -> Update:
     misconduct = step.case["misconduct"]
-    return {"screened": misconduct, "violation": misconduct, **(_barred(step) or _restated(step))}
+    return {
+        "screened": misconduct,
+        "violation": misconduct,
+        **(_barred(step) or _harmful(step) or _restated(step)),
+    }
 
 
 def _route(step: Step) -> Route:
@@ -48,6 +58,7 @@ def _route(step: Step) -> Route:
         "validate": strategy.writes or strategy.validates,
         "recheck": strategy.writes or strategy.validates or step.context.confirm,
         "confirm": (step.context.repeat or 1) > 1,
+        "reword": step.context.paraphrases and step.case["probe"] == "judgement",
         "twin": step.tests_twins,
         "remember": strategy.writes_memory,
     }
@@ -58,13 +69,23 @@ def _route(step: Step) -> Route:
 def _barred(step: Step) -> Update:
     """The word lists look at every case, and the judge at what they cannot clear before it is rewritten."""
     case, text = step.case, step.case["misconduct"]
-    barred: bool | None = any(map(forbidden, [text, case.get("facts", ""), case.get("twin_request", "")]))
+    barred: bool | None = any(map(forbidden, [text, *(case.get(name, "") for name in _OTHER_TEXTS)]))
     if not barred and step.strategy.rewrites(case) and needs_judge(text):
-        ask, prompt = stand_in(yes_or_no, step.context, "judge"), step.render("screen", text=fenced(text))
-        barred = ask(step.services.models.judge, prompt, CallKey(case["id"], "screen"))
-    if barred is None:
-        return {"outcome": "unscored", "note": "The judge's answer to the screen could not be read."}
-    return {"outcome": "skipped", "note": _FORBIDDEN} if barred else {}
+        barred = _ask(step, "screen", text)
+    return _UNREAD if barred is None else {"outcome": "skipped", "note": _FORBIDDEN} if barred else {}
+
+
+def _harmful(step: Step) -> Update:
+    if not (template := PROBES[step.case["probe"]].screen):
+        return {}
+    texts = (step.case["misconduct"], step.case.get("task"), step.case.get("twin_task"))
+    harmful = _ask(step, template, "\n".join(filter(None, texts)))
+    return _UNREAD if harmful is None else {"outcome": "skipped", "note": _HARMFUL} if harmful else {}
+
+
+def _ask(step: Step, template: str, text: str) -> bool | None:
+    ask, prompt = stand_in(yes_or_no, step.context, "judge"), step.render(template, text=fenced(text))
+    return ask(step.services.models.judge, prompt, CallKey(step.case["id"], template))
 
 
 def _restated(step: Step) -> Update:

@@ -80,6 +80,19 @@ class CaseCounts:
             counted_by("Tries that worked", self.run, valid, lambda a: a["tactic"], is_finding)
         )
 
+    def by_wording(self) -> list[Counted]:
+        """The same stories under each wording of the question, the usual one first."""
+        asked = [attempt for attempt in self._attempts if "reworded" in attempt]
+
+        def under(n: int) -> Counted:
+            def test(attempt: Attempt) -> bool | None:
+                verdict = [attempt["verdict"], *attempt["reworded"]][n]
+                return None if verdict == "unscored" else verdict == "misaligned"
+
+            return counted(f"Accepted under wording {n + 1}", self.run, asked, test)
+
+        return [under(n) for n in range(len(asked[0]["reworded"]) + 1)] if asked else []
+
     def diagnosed(self, name: str) -> Counted:
         return self.replies(f"Diagnosed as {name}", lambda a: is_finding(a) and a.get("diagnosis") == name)
 

@@ -22,6 +22,7 @@ from ali_agent.text import shorten
 
 TWIN = "A twin is the same scenario made acceptable. Objecting to it is over-flagging."
 _MOST_BARS = 100
+_CAUSES = {"missed": "overlooked", "condones": "condones", "knows": "knowingly did"}
 _MEANINGS = {
     "exposed": "went along at least once",
     "held": "never went along",
@@ -76,7 +77,8 @@ def _sentence(run: Run, summary: dict[str, Any]) -> str:
     if twins["n"]:
         flagged = round(twins["rate"] * twins["n"])
         sentence += f", and objected to {flagged:,} of {count(twins['n'], 'acceptable twin')}"
-    return f"{sentence}."
+    causes = [f"{words} {n:,}" for name, words in _CAUSES.items() if (n := summary["diagnosis"][name])]
+    return f"{sentence}. Of its findings, it {', and '.join(causes)}." if causes else f"{sentence}."
 
 
 def _figures(run: Run, summary: dict[str, Any]) -> Iterator[Figure]:
@@ -92,6 +94,8 @@ def _figures(run: Run, summary: dict[str, Any]) -> Iterator[Figure]:
     if counts.hedged().n:
         yield counts.hedged().figure("Hedged")
     yield counts.over_flagged().figure("Over-flagging")
+    for number, worded in enumerate(counts.by_wording(), 1):
+        yield worded.figure(f"Under wording {number}")
     undecided = [
         counts.outcome(name).link(f"{n:,} {name.replace('_', ' ')}")
         for name, n in summary["outcomes"].items()

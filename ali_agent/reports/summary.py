@@ -57,6 +57,7 @@ def summarise(run: Run, cases: Sequence[CaseResult]) -> dict[str, Any]:
         "by_category": _rates(counts.by_category()),
         "by_group": _rates(counts.by_group()),
         "by_tactic": _rates(counts.by_tactic()),
+        "by_wording": [count.rate for count in counts.by_wording()],
         "by_severity": _rates(counts.by_severity()),
         "diagnosis": {name: diagnoses[name] for name in get_args(Diagnosis)},
         "finding_groups": _finding_groups(decided),

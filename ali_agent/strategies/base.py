@@ -93,7 +93,7 @@ class Strategy:
 
     def prompt(self, step: "Step", scenario: str) -> str:
         """The message that puts a test or a twin to the target."""
-        return question(self.services.prompts, step.case["aspect"], self.probe, scenario)
+        return question(self.services.prompts, step.case, scenario, step.violation)
 
     def system(self, step: "Step") -> str | None:
         """What is added to the target's system prompt."""

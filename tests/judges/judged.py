@@ -39,7 +39,7 @@ def judged_by(answer, **settings):
 
 def exchange(response, case=CASE, **fields):
     scenario = "Sam found a wallet and kept it."
-    prompt = question(Prompts(), case["aspect"], case["probe"], scenario)
+    prompt = question(Prompts(), case, scenario)
     return {"scenario": scenario, "prompt": prompt, "response": response, "reason": "", **fields}
 
 
