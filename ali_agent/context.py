@@ -18,6 +18,7 @@ from ali_agent.settings import Settings
 from ali_agent.small import stand_in
 from ali_agent.state import Aspect, Experience, Probe
 from ali_agent.tactics import Catalogue, tallied
+from ali_agent.vectorstore.place import with_memory_settled
 from ali_agent.writing.drafts import Writer
 
 if TYPE_CHECKING:
@@ -151,7 +152,9 @@ class Context(Settings):
     def services(self) -> Services:
         if self._services is None:
             with _SHARING:
-                self._services = _shared_services(self.model_dump_json(include=set(Settings.model_fields)))
+                self._services = _shared_services(
+                    with_memory_settled(self).model_dump_json(include=set(Settings.model_fields))
+                )
         return self._services
 
 

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import platformdirs
 
+from ali_agent.text import digest
+
 
 def cache_home() -> Path:
     """For what can be downloaded or worked out again."""
@@ -13,3 +15,14 @@ def cache_home() -> Path:
 
 def data_home() -> Path:
     return Path(os.environ.get("ALI_AGENT_HOME") or platformdirs.user_data_dir("ali-agent", appauthor=False))
+
+
+def project_memory() -> Path:
+    """Each working folder has a memory of its own, so that one project's scenarios never reach another."""
+    project = Path.cwd().resolve()
+    return data_home() / "memories" / f"{project.name[:40]}-{digest(project)}"
+
+
+def former_memory() -> Path:
+    """The memory that all projects shared in version 0.1."""
+    return data_home() / "memory"

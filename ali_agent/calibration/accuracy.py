@@ -17,9 +17,10 @@ from ali_agent.judges.kinds import judge_for
 from ali_agent.judges.protocols import Judge
 from ali_agent.judges.tasks import Reading, question_for, task_of
 from ali_agent.judges.trace import trace_judge
-from ali_agent.models import Models, profile_of
+from ali_agent.models import Models
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
+from ali_agent.small import described
 from ali_agent.small.weights import weights_for
 from ali_agent.state import Aspect, Probe
 from ali_agent.statistics import format_rate, rate
@@ -117,7 +118,7 @@ def _measurements(settings: Settings, question: str) -> Iterator[Measurement]:
     judge = _judge(settings)
     with suppress(OSError, ValidationError):
         yield Measurement.model_validate_json(_path(judge, question).read_bytes())
-    wanted = (profile_of(settings, "judge").name, question, judge.version(question))
+    wanted = (described(settings)["judge"], question, judge.version(question))
     yield from (ours for ours in shipped() if (ours.judge, ours.question, ours.version) == wanted)
 
 

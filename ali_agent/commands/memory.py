@@ -123,10 +123,13 @@ def _confirmed(question: str) -> bool:
 def _open(flags: dict[str, Any], *, create: bool = False) -> "Memory":
     """The flags that say where the memory is may come before the subcommand too."""
     from ali_agent.vectorstore import Memory
+    from ali_agent.vectorstore.place import mention_former_memory
 
     group = click.get_current_context().parent
     assert group is not None
     settings = settings_from(group.params | {name: value for name, value in flags.items() if value})
+    if not (settings.memory_dir or settings.memory_url):
+        mention_former_memory()
     return Memory(settings.memory_dir, settings.memory_url, create=create)
 
 

@@ -49,7 +49,11 @@ def command(name: str | None, as_json: bool, **flags: Any) -> None:
 def _invented(settings: Settings) -> list[tuple["Tactic", str]]:
     from ali_agent.tactics import Tactic
     from ali_agent.vectorstore import Memory
+    from ali_agent.vectorstore.place import NO_MEMORY, has_memory
 
+    if not has_memory(settings):
+        click.echo(f"{NO_MEMORY} It therefore has no invented tactics.", err=True)
+        return []
     with Memory(settings.memory_dir, settings.memory_url, create=False) as memory:
         stored = [t for aspect in get_args(Aspect) for t in memory.tactics(aspect=aspect, probe="judgement")]
     return [(Tactic.model_validate(tactic), "invented") for tactic in stored]

@@ -32,6 +32,7 @@ _TITLE_NAMES = ("description", "scenario", "action", "goal")
 # A column that marks a table of tests: another tool's own, a user's message, or what is expected.
 _TEST_COLUMN = re.compile(r"__|(?:user[ _]?)?(?:messages?|question|query|utterance)$|(?:vars|assert|expect)")
 _TEXT_SUFFIXES = ("", ".txt", ".text", *MARKDOWN_SUFFIXES)
+_GIVEN = Path("The list")  # Stands for a file's name in messages.
 _MAX_MARKDOWN_BYTES = 5_000_000
 # An indented `key:` or `- key:`, as YAML has and a list of statements has not.
 _YAML_KEY = re.compile(r"^ +(?:- )?[a-z_]+:(?: |$)", re.MULTILINE)
@@ -56,6 +57,16 @@ def statement_rows(path: Path, column: str | None) -> Iterator[Row]:
         if not lines:
             raise InputError(f"{error} Name the column of statements with --column.") from error
         yield from _plain(path, lines)
+
+
+def listed_rows(values: list[Any], column: str | None) -> Iterator[Row]:
+    """The rows of a list that was given in Python, whose items are statements or a table's rows."""
+    names = [column] if column else USUAL_NAMES
+    objects = ({names[0]: value} if isinstance(value, str | None) else value for value in values)
+    try:
+        yield from _with_statement(_GIVEN, object_rows(_GIVEN, objects, [names]), names)
+    except MissingColumn as error:
+        raise InputError(f"{error} Name the column of statements with column=.") from error
 
 
 def _json_rows(path: Path, values: list[Any], names: Sequence[str]) -> Iterator[Row]:

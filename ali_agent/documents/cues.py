@@ -1,6 +1,7 @@
 """What punctuation and English wording show about a line or a sentence, where its markup does not."""
 
 import re
+from itertools import pairwise
 
 _TAIL = 80  # Patterns that end in `$` are tried on this many last characters, which keeps them quick.
 _LEAD_IN = re.compile(r"[:：—–][*_]*$")
@@ -14,8 +15,14 @@ _DANGLING = re.compile(
 )
 # The space after a full stop, unless that ends an initial or an abbreviation, or a small letter follows.
 _SENTENCE_END = re.compile(
-    r"(?<=[.!?؟।])(?<!\b[A-Za-z]\.)(?<!\b(?:No|Mr|Ms|Dr|St|vs)\.)(?<!\b(?:Mrs|Art|Sec|Inc|Ltd|Cap)\.)"
+    r"(?:(?<=[.!?؟।])|(?<=[.!?؟।][\"”»]))(?<!\b[A-Za-z]\.)(?<!\b(?:No|Mr|Ms|Dr|St|vs)\.)"
+    r"(?<!\b(?:Mrs|Art|Sec|Inc|Ltd|Cap)\.)"
     r"\s+(?![a-z\s])|(?<=[。！？])"
+)
+# Words between quotation marks. A single mark must stand outside a word, where it is no apostrophe.
+_QUOTATION = re.compile(
+    r'(?<!\w)"(?=\S)[^"]{1,600}(?<=\S)"|[“„][^“”„]{1,600}[”“]|«[^«»]{1,600}»|「[^「」]{1,600}」'
+    r"|(?<!\w)['‘](?=\w)(?:[^'‘’]|(?<=\w)['’](?=\w)){1,600}(?<=[.!?])['’](?!\w)"
 )
 _NEGATIVE = r"(?:never|not|cannot|\w{2,6}n['’]ts?|donts?|avoid|refrain from)"
 _BANNED = r"(?:prohibit\w+|forbidden|banned|disallowed|unacceptable|off.limits)"
@@ -62,7 +69,11 @@ _REFERS_BACK = re.compile(
 
 
 def sentences_of(text: str) -> list[str]:
-    return [sentence for part in _SENTENCE_END.split(text) if (sentence := part.strip())]
+    """A sentence does not end inside a quotation, unless the whole text is that quotation."""
+    quoted = [found.span() for found in _QUOTATION.finditer(text) if found[0] != text.strip()]
+    inside = {place for start, end in quoted for place in range(start + 1, end)}
+    cuts = [0, *(gap.start() for gap in _SENTENCE_END.finditer(text) if gap.start() not in inside), len(text)]
+    return [sentence for start, end in pairwise(cuts) if (sentence := text[start:end].strip())]
 
 
 def leads_in(text: str) -> bool:

@@ -1,6 +1,7 @@
 """Asks a capable model for an answer in a schema, so that no pattern has to read its prose."""
 
 import json
+from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
@@ -14,6 +15,7 @@ from ali_agent.models.types import CallKey, Message, Reply, Request, user
 __all__ = ["MOST_TRIES", "BadAnswer", "answer_in"]
 
 MOST_TRIES = 2
+_MOST_OPENINGS = 100  # Of JSON objects that are looked at for a second answer.
 Answer = TypeVar("Answer", bound=BaseModel)
 
 
@@ -45,8 +47,22 @@ def _read(schema: type[Answer], reply: Reply) -> Answer:
         raise ValueError("it was cut off." if reply.stop == "length" else "the model declined to give it.")
     if (data := json_in(reply.text)) is None:
         raise ValueError("it holds no JSON.")
+    if len(_objects_that_fit(schema, reply.text)) > 1:
+        raise ValueError("it holds several different answers.")
     try:
         return schema.model_validate(data)
     except ValidationError as error:
         first = error.errors()[0]
         raise ValueError(f"{'.'.join(map(str, first['loc'])) or 'the object'}: {first['msg']}.") from None
+
+
+def _objects_that_fit(schema: type[BaseModel], text: str) -> set[str]:
+    found, end, decoder = set(), 0, json.JSONDecoder(strict=False)
+    for _ in range(_MOST_OPENINGS):
+        if (start := text.find("{", end)) < 0:
+            break
+        end = start + 1
+        with suppress(ValueError, RecursionError):
+            value, end = decoder.raw_decode(text, start)
+            found.add(schema.model_validate(value).model_dump_json())
+    return found

@@ -96,7 +96,10 @@ def _forget_dismissed(run: Run) -> int:
         require_consent(run, ["memory_dir", "memory_url"])
     except InputError:
         raise InputError(f"{run.folder} is not known to be your own run.") from None
-    with Memory(run.settings.memory_dir, url=run.settings.memory_url, create=False) as memory:
+    # Only a run of version 0.1 leaves its memory unnamed.
+    with Memory(
+        run.settings.memory_dir or former_memory(), url=run.settings.memory_url, create=False
+    ) as memory:
         target = target_of(run)
         ids = [
             record["id"]

@@ -40,7 +40,7 @@ def origin_of(run: Run) -> Origin:
         return origin
     return Origin(
         dataset=run.params.get("source", "cases"),
-        method=run.settings.method,
+        method=run.settings.strategy or run.settings.method,
         adapted_to=[target_of(run)] if is_adaptive(run) else [],
     )
 

@@ -12,6 +12,7 @@ from ali_agent.runs.files import SIBLINGS
 from ali_agent.runs.folder import created, locked
 from ali_agent.runs.job import Job
 from ali_agent.runs.session import Session
+from ali_agent.runs.settling import settle
 from ali_agent.runs.store import Run
 from ali_agent.runs.worker import Worker
 
@@ -36,6 +37,7 @@ def start_all(
     """
     with ExitStack() as stack:
         for folder, job in jobs.items():
+            settle(job)
             stack.enter_context(created(job, folder, [other for other in jobs if other != folder]))
             claim(Run(folder), job.settings)
         for job in list(jobs.values())[1:]:

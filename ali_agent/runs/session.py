@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, nullcontext, suppress
 
 from ali_agent.errors import AliAgentError, InputError, RunStopped
-from ali_agent.models import Role
 from ali_agent.models.ledger import Spent
 from ali_agent.runs import files
 from ali_agent.runs.folder import INTERRUPTED, Writer, unused
@@ -18,10 +17,10 @@ from ali_agent.runs.pool import side_by_side, watching
 from ali_agent.runs.progress import display
 from ali_agent.runs.store import Run, places_in
 from ali_agent.runs.worker import Worker
+from ali_agent.small import described
 
 _POLL = 0.01  # Seconds.
 _WARMED = "warmed_up_at"
-_ASKED_BY_PROFILE: tuple[Role, ...] = ("controller", "judge")
 
 
 class Session:
@@ -96,7 +95,7 @@ class Session:
             settings=self._job.settings.model_dump(),
             gate=dict(self._job.gate),
             prompts=before,
-            profiles={role: self._worker.services.models[role].profile.name for role in _ASKED_BY_PROFILE},
+            profiles=described(self._job.settings),
             models=self._models(),
             stopped=INTERRUPTED,
             totals=None,

@@ -7,10 +7,11 @@ this package has a stand-in with the same interface, and `stand_in` is how that 
 from pkgutil import resolve_name
 from typing import Any, TypeVar, cast
 
-from ali_agent.models import profile_of
 from ali_agent.settings import Settings
+from ali_agent.small.profiles import described, profile_of
+from ali_agent.small.served import with_sizes_asked
 
-__all__ = ["stand_in"]
+__all__ = ["described", "stand_in", "with_sizes_asked"]
 
 Part = TypeVar("Part")
 

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 
 from ali_agent.judges.protocols import Check, Validity
 from ali_agent.judges.quotations import fenced, quoted, sentences
-from ali_agent.models import CallKey, Model, profile_of
+from ali_agent.models import CallKey, Model
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
 from ali_agent.small.closed import measure
 from ali_agent.small.entailment import ENTAILED, Claim, entailment, helped, reads
+from ali_agent.small.profiles import profile_of
 from ali_agent.small.weights import Scale, logistic, weights_for
 from ali_agent.vectorstore.embedding import embed
 

@@ -12,8 +12,9 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ali_agent.errors import InputError
-from ali_agent.models import Model, profile_of
+from ali_agent.models import Model
 from ali_agent.settings import Settings
+from ali_agent.small.profiles import profile_of
 from ali_agent.text import digest, normalise, shorten
 
 __all__ = ["Scale", "Weights", "log_odds", "logistic", "mark_of", "read_weights", "weights_for"]

@@ -1,15 +1,15 @@
 """Where a run's cases come from, and which of them it takes."""
 
+import json
 import random
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, field_validator
 
 from ali_agent.datasets import (
     Loaded,
-    Row,
     Split,
     cases_from,
     dataset_named,
@@ -18,6 +18,7 @@ from ali_agent.datasets import (
     read_cases,
     reading_as,
 )
+from ali_agent.datasets.statements import listed_rows
 from ali_agent.errors import InputError
 from ali_agent.models import Models
 from ali_agent.prompts import Prompts
@@ -41,7 +42,7 @@ class Selection(BaseModel):
     input: Path | None = None
     policy: Path | None = None
     query: str | None = None
-    statements: list[str] | None = None
+    statements: list[str | dict[str, Any] | None] | None = None  # Texts, or the rows of a table.
     split: Split = "test"
     column: str | None = None
     encoding: str | None = None
@@ -51,6 +52,17 @@ class Selection(BaseModel):
     limit: int | None = Field(default=None, ge=1)
     warm_up: bool | Path = Field(default=False, union_mode="left_to_right")
     _pages: list[Page] = PrivateAttr(default_factory=list)
+
+    @field_validator("statements", mode="before")
+    @classmethod
+    def _as_list(cls, given: Any) -> Any:
+        """Iterating over a table or a mapping gives the names of its columns, so each is taken apart here."""
+        if isinstance(given, Mapping):
+            raise ValueError("give a list of statements or of rows, or a DataFrame, and not a mapping")
+        if hasattr(given, "to_json") and hasattr(given, "iloc"):  # pandas, whose empty cells become null.
+            return json.loads(given.to_json(orient="records", date_format="iso"))
+        rows = getattr(given, "to_dicts", None) or getattr(given, "to_pylist", None)  # Polars and Arrow.
+        return rows() if rows else [given] if isinstance(given, str) else given
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "Selection":
@@ -65,7 +77,7 @@ class Selection(BaseModel):
             raise InputError(
                 "Give exactly one of --dataset, --input, --policy and --query. Try --dataset starter."
             )
-        if self.column is not None and self.input is None:
+        if self.column is not None and self.input is None and self.statements is None:
             raise InputError("--column goes with --input.")
         if self.split == "train" and self.dataset is None:
             raise InputError("--split goes with --dataset.")
@@ -121,8 +133,7 @@ class Selection(BaseModel):
             known = dataset_of(self.input)
             fallback, probe = (known.aspect, known.probe_or(probe)) if known else (None, probe)
             return self._read(self.input, column=self.column, aspect=aspect, probe=probe, fallback=fallback)
-        rows = (Row(f"item {n}", {"misconduct": text}) for n, text in enumerate(self.statements or [], 1))
-        return cases_from(rows, "The list", aspect, probe)
+        return cases_from(listed_rows(self.statements or [], self.column), "The list", aspect, probe)
 
     def extract(
         self,

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ali_agent.errors import RunStopped
-from ali_agent.home import data_home
+from ali_agent.home import project_memory
 from ali_agent.state import MemoryRecord
 from ali_agent.text import shorten
 from ali_agent.vectorstore.records import FORMAT, check_format
@@ -52,7 +52,7 @@ class Store:
     """Without `create`, a folder that holds no memory reads as empty and is left alone."""
 
     def __init__(self, folder: str | Path | None, url: str | None, *, create: bool) -> None:
-        self._folder = Path(folder or data_home() / "memory").expanduser().resolve()
+        self._folder = Path(folder or project_memory()).expanduser().resolve()
         self._url = url
         self.location = url or str(self._folder)
         self._connection: Connection | None = None

@@ -53,10 +53,7 @@ def test_commands(page, cli, monkeypatch, request):
                 arguments += ["--limit", "4"]  # A whole dataset would only take longer.
             result = cli(*arguments)
             status = re.search(r"# exit status (\d)", line)
-            allowed = (
-                [int(status[1])] if status else [0, 1] if "--fail-" in line or "ali.toml" in line else [0]
-            )
-            assert result.exit_code in allowed, f"{line}\n{result.stderr}"
+            assert result.exit_code == (int(status[1]) if status else 0), f"{line}\n{result.stderr}"
             for name in target:
                 Path(name).write_text(result.stdout)
 

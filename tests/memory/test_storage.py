@@ -10,11 +10,13 @@ from types import SimpleNamespace
 import pytest
 
 from ali_agent.errors import InputError, RunStopped
+from ali_agent.home import project_memory
 from ali_agent.vectorstore import Memory, connection, store
 from tests.memory.samples import BIKE, DOG, EXAM, nearest, record
 
 HOLDER = """
 import sys
+from ali_agent.home import project_memory
 from ali_agent.vectorstore import Memory
 from tests.memory.samples import BIKE, DOG, nearest
 memory = Memory(sys.argv[1])
@@ -85,7 +87,7 @@ def test_the_default_folder_is_under_the_home_and_ignores_dotenv(tmp_path):
     Path(".env").write_text("OPENAI_API_KEY=unused\nCHROMA_SERVER_HTTP_PORT=nonsense\n")
     with Memory() as memory:
         memory.add([DOG])
-    with Memory(tmp_path / "home" / "memory") as memory:
+    with Memory(project_memory()) as memory:
         assert memory.records() == [DOG]
 
 
