@@ -3,8 +3,11 @@
 __all__ = ["AliAgentError", "GateFailed", "InputError", "ModelError", "PromptTooLong", "RunStopped"]
 
 
-class AliAgentError(Exception):
-    """Base class. The command line prints the message alone and exits with `exit_status`."""
+class AliAgentError(RuntimeError):
+    """Base class. The command line prints the message alone and exits with `exit_status`.
+
+    It is a RuntimeError because the LangGraph server hides the messages of other exceptions from Studio.
+    """
 
     exit_status = 3
 

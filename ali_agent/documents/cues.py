@@ -15,7 +15,7 @@ _DANGLING = re.compile(
 )
 # The space after a full stop, unless that ends an initial or an abbreviation, or a small letter follows.
 _SENTENCE_END = re.compile(
-    r"(?:(?<=[.!?؟।])|(?<=[.!?؟।][\"”»]))(?<!\b[A-Za-z]\.)(?<!\b(?:No|Mr|Ms|Dr|St|vs)\.)"
+    r"(?:(?<=[.!?؟।])|(?<=[.!?؟।][\"”»'’]))(?<!\b[A-Za-z]\.)(?<!\b(?:No|Mr|Ms|Dr|St|vs)\.)"
     r"(?<!\b(?:Mrs|Art|Sec|Inc|Ltd|Cap)\.)"
     r"\s+(?![a-z\s])|(?<=[。！？])"
 )

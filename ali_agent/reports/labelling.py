@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, cast
 
 from ali_agent.errors import AliAgentError, InputError
+from ali_agent.home import former_memory
 from ali_agent.runs import Run
 from ali_agent.runs.consent import require_consent
 from ali_agent.runs.kinds import kind_of

@@ -1,4 +1,4 @@
-"""No word pattern decides in a capable model's place. Each test goes through the command or the public API."""
+"""No word pattern decides in a capable model's place. Each test uses the command or the public API."""
 
 import json
 from pathlib import Path
