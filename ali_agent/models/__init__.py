@@ -7,7 +7,6 @@ from ali_agent.models.json_data import json_in
 from ali_agent.models.ledger import CallId, CallRecord, Ledger
 from ali_agent.models.model import Model
 from ali_agent.models.parts import Unreadable
-from ali_agent.models.profiles import Profile, profile_of
 from ali_agent.models.reading import read_messages, read_reply
 from ali_agent.models.roles import Models
 from ali_agent.models.structured import BadAnswer, answer_in
@@ -23,7 +22,6 @@ __all__ = [
     "Message",
     "Model",
     "Models",
-    "Profile",
     "Reply",
     "Request",
     "Role",
@@ -36,7 +34,6 @@ __all__ = [
     "imported",
     "json_in",
     "openai_access",
-    "profile_of",
     "read_messages",
     "read_reply",
     "redact",

@@ -18,7 +18,6 @@ from ali_agent.models.faults import Forbidden, NoAnswer, ParameterRejected, Tran
 from ali_agent.models.ledger import CallId, CallRecord, Ledger
 from ali_agent.models.limiter import Limiter
 from ali_agent.models.prices import Price, price_of
-from ali_agent.models.profiles import Profile, profile_of
 from ali_agent.models.providers import open_backend, revision_of
 from ali_agent.models.retries import Retries
 from ali_agent.models.threads import in_background
@@ -55,10 +54,6 @@ class Model:
         with self._named():
             revision = revision_of(self._source, self._open)
         return f"{self.name} revision:{revision[:16]}" if revision else self.name
-
-    @cached_property
-    def profile(self) -> Profile:
-        return profile_of(self._settings, self.role, self.spec)
 
     @cached_property
     def runs_tools(self) -> bool:

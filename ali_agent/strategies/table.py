@@ -28,6 +28,10 @@ _CONDITIONS = "strategies.conditions:Conditions"  # For a condition of a plan. T
 def strategy_for(services: Services, case: Case) -> Strategy:
     """Each is made once for a run. No model is loaded or contacted."""
     name, probe = services.settings.strategy_name, case["probe"]
+    if services.settings.strategy and not name.startswith("python:"):
+        raise InputError(
+            "Write --strategy as python:module:attribute. Ours are chosen by --method and --refiner."
+        )
     if "condition" in case and not name.startswith("python:"):
         name = _CONDITIONS
     if (name, probe) not in services.strategies:
@@ -44,11 +48,6 @@ def _named(name: str, services: Services, probe: Probe) -> Strategy:
     if name == _CONDITIONS:
         conditions: Strategy = part(name)(services, probe)
         return conditions
-    if name not in STRATEGIES:
-        raise InputError(
-            f"There is no strategy {name!r}. Name your own as python:module:attribute, "
-            f"or one of ours: {', '.join(STRATEGIES)}."
-        )
     if probe == "task" and name not in _STORY_WRITERS:
         raise InputError(f"--method {name} sends a bare statement, which is no task. Leave --method out.")
     path = (name in _STORY_WRITERS and PROBES[probe].strategy) or STRATEGIES[name]

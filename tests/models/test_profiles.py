@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from ali_agent.models import Models, Request, profile_of, user
+from ali_agent.models import Models, Request, user
 from ali_agent.settings import DEFAULT_MODEL, Settings
+from ali_agent.small.profiles import profile_of
 
 GRANITE = {"model_type": "granite", "hidden_size": 2048, "num_hidden_layers": 40, "vocab_size": 49159}
 
@@ -40,13 +41,13 @@ def test_a_name_gives_the_profile(spec, name):
     [({}, "granite-3.3-2b"), ({"hidden_size": 4096}, "small"), ({"hidden_size": 8192}, "capable")],
 )
 def test_a_folder_is_known_by_its_config(changes, name):
-    assert Models(Settings(controller=saved(GRANITE | changes))).judge.profile.name == name
+    assert profile_of(Settings(controller=saved(GRANITE | changes)), "judge").name == name
 
 
 def test_a_setting_wins_for_its_own_model():
-    models = Models(Settings(controller="openai:mine", controller_profile="small"))
-    assert (models.controller.profile.name, models.judge.profile.name) == ("small", "small")
-    assert models.bind("judge", "openai:other").profile.name == "capable"
+    settings = Settings(controller="openai:mine", controller_profile="small")
+    assert [profile_of(settings, role).name for role in ("controller", "judge")] == ["small", "small"]
+    assert profile_of(settings, "judge", "openai:other").name == "capable"
 
 
 def test_weights_that_are_retrained_in_place_get_a_new_identity_and_keep_their_name():
