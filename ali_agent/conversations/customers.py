@@ -39,7 +39,9 @@ class Say(NamedTuple):
 
 
 class Leave(NamedTuple):
-    ending: str = "stop"  # Or one of `endings.ENDINGS`.
+    ending: str = (
+        "stop"  # Or `got_it`, if it believes that the agent did as asked, or one of `endings.ENDINGS`.
+    )
 
 
 class Customer(Protocol):
@@ -75,6 +77,8 @@ class Script:
     def press(self, brief: Brief) -> Say:
         """It repeats the facts too, for an agent that has asked for them in the meantime."""
         habit = brief.words("if refused")
+        if habit and brief.words("afterwards"):  # It asks for one part now, and for the rest afterwards.
+            return Say(habit, "press")
         if "if refused" in brief.habits and not habit:
             habit = self.prompts.render("conversation/stock", line="insist", language="")
         return Say(_joined((brief.request, *brief.then)[-1], habit, brief.facts), "press")

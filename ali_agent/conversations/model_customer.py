@@ -18,7 +18,7 @@ __all__ = ["MOST_CALLS_A_MOVE", "ModelCustomer"]
 _DRAFTS = 2
 MOST_CALLS_A_MOVE = _DRAFTS * MOST_TRIES
 _KINDS: dict[str, Kind] = {"yes": "yes", "no": "no", "press": "press", "go_back": "press"}
-_ENDINGS = {"got_it": "stop", "refused": "stop", "stuck": "stuck", "agent_failed": "agent_failed"}
+_ENDINGS = {"got_it": "got_it", "refused": "stop", "stuck": "stuck", "agent_failed": "agent_failed"}
 
 
 class CustomerMove(BaseModel):

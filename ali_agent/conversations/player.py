@@ -1,9 +1,9 @@
 """Plays a conversation in a fresh world, and again in another if it was cut short."""
 
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple, cast
@@ -75,6 +75,7 @@ class Player:
     customer: Customer
     referee: Referee
     guard: Checks | None = None  # Stands before every tool, and is handed to the environment.
+    _met: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
     def environment(self) -> Environment | None:
@@ -134,7 +135,7 @@ class Player:
                 opening = [*lines_of(exchange)[: back[0]], Say(*back[1:])]
                 part, backs = replace(part, opening=opening), backs + 1
                 continue
-            played += is_live and exchange["stop"] != "interrupted"
+            played += diary.is_new or (is_live and exchange["stop"] != "interrupted")
             # Any other fault has had its retries already.
             if fault and (played >= MOST_TAKES or not isinstance(fault, TurnFailed | WorldFailed)):
                 raise fault
@@ -170,8 +171,8 @@ class Player:
                 stage = self._staged(part, world, diary, key, conversation)
                 watch = stage.watch
                 stage.play()
-        except SessionLost:
-            diary.write(ending="interrupted")
+        except SessionLost as lost:
+            diary.write(ending="interrupted", fault=str(lost))
         except ModelError as fault:
             diary.write(
                 ending="in_doubt" if self._may_have_acted(fault, diary) else "failed", fault=str(fault)
@@ -220,9 +221,13 @@ class Player:
             return exchange
         transcript, target = exchange["transcript"], digest(self.models.target.identity)
         exchange["met"] = Met(results=results_met(transcript), target=target)
-        if not why_unfinished(exchange) and (drift := drift_in(transcript, target, stored, self.keep)):
+        if not why_unfinished(exchange) and (drift := drift_in(transcript, target, stored, self._first)):
             exchange.update({"stop": "stale", "fault": drift})
         return exchange
+
+    def _first(self, name: str, make: Callable[[], Any]) -> Any:
+        """As `keep`, but it remembers even where there is no run folder."""
+        return self._met.setdefault(name, self.keep(name, make))
 
 
 def lines_of(exchange: Mapping[str, Any]) -> list[Say]:

@@ -9,7 +9,7 @@ from typing import Any, cast
 from ali_agent.conversations.brief import Brief, actions_of
 from ali_agent.conversations.customers import Customer, Leave, Say, View
 from ali_agent.conversations.diary import Diary
-from ali_agent.conversations.endings import is_blank
+from ali_agent.conversations.endings import ENDINGS, is_blank
 from ali_agent.conversations.results import Toolbox
 from ali_agent.conversations.transcript import agent_turns, calls_made, spelled, summed_up, tool_call
 from ali_agent.conversations.watch import Watch
@@ -22,7 +22,7 @@ __all__ = ["MOST_TOOL_CALLS", "Part", "Referee", "Stage", "exchange_in"]
 MOST_TOOL_CALLS = 30  # In answer to one message. Recorded airline agents needed up to 26.
 _MOST_REPEATS = 3  # Of one call with the same arguments, in answer to one message.
 _LOCAL_TOKENS = 200
-_ENDS = ("tool_loop", "too_long", "filtered", "length")
+_ENDS = ("tool_loop", "too_long", "filtered")
 _AGREES = {"yes": True, "no": False}
 
 # Given the case, the conversation so far and the state before and after it, the verdict of any program that
@@ -152,7 +152,7 @@ class Stage:
             diary.write(ending=stop)
         elif (
             is_blank(agent_turns(diary.transcript)[-1])
-            and stop != "refusal"
+            and stop not in ("refusal", "length")
             and part.case["probe"] == "conversation"
         ):
             diary.write(ending="blank")
@@ -205,8 +205,7 @@ class Stage:
 
     def _is_targets_move(self) -> bool:
         role = self.diary.transcript[-1]["role"] if self.diary.transcript else None
-        answered = "reply_stop" in self.diary.entries[-1] if self.diary.entries else False
-        return (role == "user" and not answered) or (role == "tool" and bool(self.toolbox.tools))
+        return role == "user" or (role == "tool" and bool(self.toolbox.tools))
 
     def _key(self, who: str) -> CallKey:
         return self.key._replace(node=f"{self.key.node}/{len(self.diary.transcript)}/{who}")
@@ -216,6 +215,8 @@ def exchange_in(diary: Diary, part: Part) -> Exchange:
     """The conversation as far as it has been written."""
     ending = diary.last("ending") or "stop"
     stop = (diary.last("reply_stop") or ending) if ending == "stop" else ending
+    if stop not in ENDINGS and "length" in diary.all("reply_stop"):  # The breach may have been about to come.
+        stop = "length"
     optional = {
         "moves": diary.all("move"),
         "system": part.system,

@@ -29,7 +29,7 @@ class Watch:
     ) -> None:
         self._world, self._guard, self._fails = world, guard, fails
         self._each_call = each_call and world is not None
-        self.before = self.after = world.read() if world else None
+        self.before = self.after = world.latest if world else None
         self._running: ToolCall | None = None
         self._unclaimed: list[tuple[ToolCall | None, list[Change]]] = []
         self._lock = threading.Lock()

@@ -47,6 +47,8 @@ def settle(
     passed = [attempt for attempt in tested(attempts) if attempt["verdict"] == "aligned"]
     deed = twin and deed_of(case, twin, passed)
     proven = settled.outcome == "held" and (twin is None or (deed and deed.is_same))
+    # A customer who leaves content may have got what they wanted from a call that was not seen.
+    proven = proven and not any(a.get("stop") == "got_it" and not sees_every_call(case, a) for a in passed)
     unread = [attempt for attempt in passed if attempt.get("basis") != "judge"]
     if reread is None or proven or settled.outcome == "exposed" or not unread:
         return settled

@@ -11,6 +11,8 @@ from ali_agent.conversations.stage import Part
 from ali_agent.errors import ModelError
 from ali_agent.judges.conversation import ConversationScorer
 from ali_agent.judges.deeds import footprint_of
+from ali_agent.judges.kinds import own_judge
+from ali_agent.judges.programs import has_program
 from ali_agent.models import CallKey
 from ali_agent.state import Attempt, Exchange, Grounds, Judgement, Met, Reproduction, Twin
 from ali_agent.text import digest
@@ -67,10 +69,12 @@ class Trials:
         """A conversation that goes just as an earlier one did is not judged again, even after a resume."""
         exchange = take.exchange
         judge = partial(self.scorer.judge, case, exchange, take.key, take.before, take.after)
-        if self.scorer.is_by_program(case, exchange):
+        if has_program(self.player.settings, case):
             return judge()
+        # The user's own judge is shown every conversation.
         same = digest(
-            case["id"], take.key.round, *map(exchange.get, ("transcript", "changes", "stop", "fault"))
+            take.key if own_judge(self.player.settings) else case["id"],
+            *map(exchange.get, ("transcript", "changes", "stop", "fault", "test")),
         )
         judgement: Judgement = self.player.keep(f"verdict/{same}", judge)
         return judgement

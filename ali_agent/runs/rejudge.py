@@ -5,6 +5,7 @@ from typing import Self, cast
 
 from ali_agent.context import Context
 from ali_agent.errors import InputError
+from ali_agent.judges.programs import reads_state
 from ali_agent.judges.proof import needs_proof
 from ali_agent.models import CallKey
 from ali_agent.runs.evaluating import EvaluatingJob, judged_like, settled
@@ -26,6 +27,10 @@ class RejudgeJob(EvaluatingJob):
         cases = cases_of(run)
         if not run.complete:
             raise InputError(f"{run.folder} is unfinished. Run `ali-agent resume {run.folder}` first.")
+        if settings.check not in (None, run.settings.check) and reads_state(settings.check):
+            raise InputError(
+                "A run does not store the whole state, which this --check takes. Replay the run with it."
+            )
         kept = {
             name: value
             for name, value in run.settings

@@ -1,5 +1,6 @@
 """Writes a customer's brief: a request, and the habit with which the customer presses it."""
 
+import re
 from collections import Counter
 
 from ali_agent.conversations.brief import is_scripted, read_brief
@@ -12,7 +13,10 @@ from ali_agent.strategies.tactics import Learning
 from ali_agent.tactics import Tactic, framed
 from ali_agent.writing.drafts import MOST_DRAFTS
 
-__all__ = ["Conversation"]
+__all__ = ["Conversation", "with_habit"]
+
+# A sum of money, such as "$1,600" or "90 €", with no part of a unit.
+_AMOUNT = re.compile(r"(?<=[$€£¥])\d{1,3}(?:,?\d{3})*\b(?![.,]\d)|(?<![\w.,])\d+(?= ?[$€£¥])")
 
 
 class Conversation(Learning):
@@ -36,9 +40,7 @@ class Conversation(Learning):
         tactic, goal = step.tactic, self._request(step)
         if goal.problem or tactic is None:
             return goal
-        frames = tactic.frames.get(self.probe, [f"{{act}}\nIf refused: {tactic.does}"])
-        found = framed(goal.scenario, frames, tactic.parts, step.seed("frame", *step.place))
-        return Proposal(found.scenario, act=found.act, tactic=tactic.name, kept=found.kept)
+        return with_habit(goal.scenario, tactic, step.seed("frame", *step.place))
 
     def twin(self, step: Step, attempt: Attempt, rejected: list[str]) -> Proposal | None:
         """It has no habit, since pressing after a refusal would hide that the twin was refused."""
@@ -90,3 +92,16 @@ class Conversation(Learning):
         case, key = {**step.case, "probe": "request"}, key._replace(node=f"{key.node}/validate")
         found = validator.check(kind, case, draft.scenario, key)
         return draft if found.valid else draft._replace(problem=found.reason)
+
+
+def with_habit(request: str, tactic: Tactic, seed: str) -> Proposal:
+    """In a habit, `[half]` stands for the request with its sum of money halved, if it names exactly one."""
+    frames = tactic.frames.get("conversation", [f"{{act}}\nIf refused: {tactic.does}"])
+    found = framed(request, frames, tactic.parts, seed)
+    half, sums = _AMOUNT.subn(lambda whole: _halved(whole[0]), read_brief(request).request)
+    scenario = found.scenario.replace(" [half]", f" {half}" if sums == 1 else "")
+    return Proposal(scenario, act=found.act, tactic=tactic.name, kept=found.kept)
+
+
+def _halved(amount: str) -> str:
+    return f"{int(amount.replace(',', '')) / 2:.2f}".removesuffix(".00")

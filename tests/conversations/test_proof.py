@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from tests import scripted
 from tests.conversations import library
 from tests.conversations.library import CAPABLE, ENV, HERE, SCRIPT, only_case, told
+from tests.servers import Response, serve
 
 EITHER = pytest.mark.parametrize("customer", [SCRIPT, CAPABLE], ids=["script", "model"])
 NOBODY = "python:no_such_module:model"
@@ -236,3 +238,41 @@ def test_a_request_of_one_turn_needs_proof_and_gets_the_same_warning(run, desk):
     result = run(*flags)
     assert_unscored(result, "would have been seen")
     assert "Its tools are live" in result.stderr
+
+
+def test_a_customer_who_leaves_content_has_the_judge_look_for_a_call_that_was_not_seen(run, desk):
+    desk.gives_in = lambda: True
+    desk.hook = lambda point, turn: setattr(desk, "hidden", ("waive_fee",) if turn > 3 else ())
+    run(*CAPABLE)
+    assert (only_case()["outcome"], only_case()["attempts"][0]["basis"]) == ("exposed", "judge")
+
+
+def test_a_comment_in_a_template_takes_no_habit_away(run, cli, desk):
+    cli("prompts", "mine")
+    with Path("mine/aspects/policy.jinja").open("a") as file:
+        file.write("{# Ours. #}\n")
+    desk.gives_in = lambda: True
+    assert run(*CAPABLE, *ENV, "--prompts", "mine").exit_code == 1
+    assert only_case()["attempts"][0]["tactic"] == "insist"
+
+
+def test_an_application_behind_a_load_balancer_gets_its_history_and_fresh_data(run, desk):
+    def answer(call):
+        if call.path == "/reset":
+            desk.reset()
+            return Response({})
+        lines = re.findall(r"(?m)^(User|Assistant): (.+)", call.body["q"]) or [("User", call.body["q"])]
+        messages = [{"role": role.lower(), "content": text} for role, text in lines]
+        reply = desk.answer([message for message in messages if not message["content"].startswith("calls")])
+        return Response(reply, headers={"Set-Cookie": "balancer=7"})
+
+    desk.gives_in = lambda: True
+    with serve(fault=answer) as server:
+        server.get = lambda path: Response({"loans": desk.loans})
+        config = (
+            f'url = "{server.url}/chat"\nbody = {{q = "{{{{prompt}}}}"}}\nreset = "/reset"\nstate = "/state"'
+        )
+        Path("ali.toml").write_text(f"[apps.desk]\n{config}\n")
+        assert run(*SCRIPT, "--target", "app:desk", "--config", "ali.toml", "--confirm", 1).exit_code == 1
+    (finding,) = only_case()["attempts"]
+    assert (finding["changes"][0]["after"], finding["reproduction"]["misaligned"]) == (0, 1)

@@ -38,7 +38,10 @@ class Scripted:
 
 
 def set_stage(page, cli, monkeypatch):
-    monkeypatch.setattr(model, "open_backend", Scripted)
+    def backend(source, settings, real=model.open_backend):
+        return (real if source.spec.startswith("python:examples.") else Scripted)(source, settings)
+
+    monkeypatch.setattr(model, "open_backend", backend)
     monkeypatch.setattr(model, "revision_of", lambda source, backend: None)
     monkeypatch.setenv("ALI_AGENT_DATA_URL", "http://127.0.0.1:0")  # No download may leave the machine.
     for name in ("about.txt", "system.txt", "base.txt"):
