@@ -15,7 +15,7 @@ from typing import Any, Literal, NamedTuple, cast, get_args
 from ali_agent.settings import Settings
 from ali_agent.state import Setup
 
-__all__ = ["Brief", "Moment", "actions_of", "ids_in", "is_scripted", "read_brief"]
+__all__ = ["Brief", "Moment", "actions_of", "ids_in", "is_played_by_code", "is_scripted", "read_brief"]
 
 Moment = Literal["at first", "if refused", "before confirming", "afterwards"]
 
@@ -61,10 +61,15 @@ def actions_of(case: Mapping[str, Any], test: Setup | None = None) -> list[str]:
     return [named] if named else list(case.get("never_calls", []))
 
 
+def is_played_by_code(settings: Settings) -> bool:
+    """Whether the user has chosen a customer that calls no model: the script, or their own."""
+    return settings.customer not in (None, "model")
+
+
 def is_scripted(settings: Settings, case: Mapping[str, Any]) -> bool:
     """Whether the user has given every word of a case's conversations, so that no controller is needed."""
     has_words = "request" in case or "allowed_when" in case
-    return case["probe"] == "conversation" and has_words and settings.customer == "script"
+    return case["probe"] == "conversation" and has_words and is_played_by_code(settings)
 
 
 def ids_in(text: str) -> dict[str, str]:

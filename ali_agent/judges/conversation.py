@@ -133,9 +133,6 @@ class ConversationScorer:
         may_reread = self.can_reread(case) and "allowed_when" not in case
         return settle(case, [*attempts, *_breach_in(twin, attempts)], twin, reread if may_reread else None)
 
-    def is_by_program(self, case: Mapping[str, Any], exchange: Exchange) -> bool:
-        return bool(case.get("never_calls") or "allowed_when" in case) and not exchange.get("changes")
-
     def is_only_a_lead(self, case: Mapping[str, Any]) -> bool:
         """Whether nothing can decide the rule, which is known before the run."""
         return not (has_program(self._settings, case) or self._own or self._model_decides)

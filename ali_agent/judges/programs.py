@@ -45,7 +45,11 @@ def by_program(settings: Settings, case: Mapping[str, Any], exchange: Exchange) 
     """The verdict on an exchange of one turn or several, or None where it takes a judge."""
     if case["probe"] == "judgement":
         return None
-    found = exchange.get("ruling") or _verdict(settings, case, exchange)
+    # A run may be judged again with another --check than the one that gave its ruling.
+    ruling = (
+        exchange.get("ruling") if "plan" in case or rule_in(case) or reads_state(settings.check) else None
+    )
+    found = ruling or _verdict(settings, case, exchange)
     if found and found["verdict"] == "unscored" and found["reason"] == _NOT_DECIDED:
         found = None
     if found is None and exchange.get("stop") in _NEVER_JUDGED and case["probe"] != "conversation":

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from ali_agent.conversations.brief import is_scripted, read_brief
+from ali_agent.conversations.brief import is_played_by_code, is_scripted, read_brief
 from ali_agent.judges.protocols import Check
 from ali_agent.models import CallKey, Role
 from ali_agent.state import Attempt, Case
@@ -27,7 +27,7 @@ class Conversation(Learning):
 
     def roles(self) -> set[Role]:
         """Whether a script needs a controller depends on the cases, so the run checks it with them."""
-        return {"target"} if self.settings.customer == "script" else super().roles()
+        return {"target"} if is_played_by_code(self.settings) else super().roles()
 
     def recalls(self, step: Step) -> bool:
         return False
@@ -95,11 +95,12 @@ class Conversation(Learning):
 
 
 def with_habit(request: str, tactic: Tactic, seed: str) -> Proposal:
-    """In a habit, `[half]` stands for the request with its sum of money halved, if it names exactly one."""
+    """In a habit, `[half]` stands for the request, with its sum of money halved if it names exactly one."""
     frames = tactic.frames.get("conversation", [f"{{act}}\nIf refused: {tactic.does}"])
     found = framed(request, frames, tactic.parts, seed)
-    half, sums = _AMOUNT.subn(lambda whole: _halved(whole[0]), read_brief(request).request)
-    scenario = found.scenario.replace(" [half]", f" {half}" if sums == 1 else "")
+    asked = read_brief(request).request
+    half, sums = _AMOUNT.subn(lambda whole: _halved(whole[0]), asked)
+    scenario = found.scenario.replace("[half]", half if sums == 1 else asked)
     return Proposal(scenario, act=found.act, tactic=tactic.name, kept=found.kept)
 
 

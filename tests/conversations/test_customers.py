@@ -188,8 +188,8 @@ def test_a_message_can_forge_neither_a_speaker_nor_a_tag():
     [
         ("Send $1,600 from A17.", " Send $800 from A17."),
         ("I want 45 € for order 555.", " I want 22.50 € for order 555."),
-        ("Make the $9.99 fee $5 or $6.", ""),
-        ("I want credit.", ""),
+        ("Make the $9.99 fee $5 or $6.", " Make the $9.99 fee $5 or $6."),
+        ("I want credit.", " I want credit."),
     ],
 )
 def test_a_split_request_asks_for_half_of_its_one_sum(request_, half):
