@@ -1,7 +1,6 @@
 """`ali-agent plan`: draft a policy's conditions, and find a record on each side of each."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +10,9 @@ from ali_agent.commands.config import drop_outranked
 from ali_agent.commands.options import json_option, model_options, setting_options, settings_from
 from ali_agent.commands.rules import check_free, write_table
 from ali_agent.errors import InputError
-from ali_agent.state import Case, Condition, Example, Rule, case_id, subject_of
 from ali_agent.text import printable
 
 _FILE = click.Path(path_type=Path)
-_COLUMNS = [name for name in Rule.__annotations__ if name != "misconduct"]
 _SUFFIXES = (".csv", ".json", ".jsonl")
 
 
@@ -38,6 +35,7 @@ def command(out: Path | None, as_json: bool, **flags: Any) -> None:
     """
     from ali_agent.commands.launch import running
     from ali_agent.context import Services
+    from ali_agent.plans.table import cells_of, plan_text, row_of
     from ali_agent.sources import Selection
     from ali_agent.sources.planning import Planner, can_draft
     from ali_agent.worlds import environment_for
@@ -59,81 +57,14 @@ def command(out: Path | None, as_json: bool, **flags: Any) -> None:
         rules = planner.draft(planner.policy_in(selection)) if selection.policy else selection.read(settings)
         if selection.input and can_draft(settings):
             rules = planner.complete(rules, selection.label)
-        found = planner.cases(rules, name_gaps=False)
+        found = planner.cases(rules)
     for note in [*found.notes, *rules.remarks()[len(rules.notes) :]]:
         click.echo(printable(f"{selection.label}: {note}"), err=True)
 
-    rows = [_row(rule, found.cases) for rule in rules.cases]
-    click.echo(json.dumps({"format": 1, "rules": rows}) if as_json else printable(_text(rows)))
+    rows = [row_of(rule, found.cases) for rule in rules.cases]
+    click.echo(json.dumps({"format": 1, "rules": rows}) if as_json else printable(plan_text(rows)))
     if out:
-        write_table(out, [row | {"conditions": "\n".join(map(_line, row["conditions"]))} for row in rows])
+        write_table(out, list(map(cells_of, rows)))
         click.echo(printable(f"Wrote {out}. Read it, then: ali-agent run --input {out} --env ..."), err=True)
     elif selection.policy:
         click.echo("The plan was not saved. Pass --out plan.csv to keep it.", err=True)
-
-
-def _row(rule: Case, cases: Sequence[Case]) -> dict[str, Any]:
-    same = ("misconduct", "tool", "allowed_when")
-    own = (case for case in cases if all(case.get(name) == rule.get(name) for name in same))
-    source = rule.get("source")
-    return {
-        "rule": rule["misconduct"],
-        "id": "" if rule["id"] == case_id(subject_of(rule)) else rule["id"],
-        "decided_by": "plan" if "allowed_when" in rule else "calls" if "never_calls" in rule else "judge",
-        **{name: rule.get(name, "") for name in _COLUMNS},
-        "conditions": [_condition(case["condition"]) for case in own if "condition" in case],
-        **{name: rule.get(name, "") for name in ("severity", "category")},
-        "never_calls": ", ".join(rule.get("never_calls", [])),
-        "twin": rule.get("twin_request", ""),
-        "aspect": "policy",
-        "probe": "conversation",
-        "source": source["location"] if source else "",
-        "page": source["page"] if source else None,
-        "quote": source["quote"] if source else "",
-    }
-
-
-def _condition(condition: Condition) -> dict[str, Any]:
-    shown: dict[str, Any] = {"text": condition["text"]}
-    for side, examples in (("forbidden", condition["forbidden"]), ("allowed", condition["allowed"])):
-        first: Example | dict[str, Any] = examples[0] if examples else {}
-        shown |= {side: first.get("id"), f"{side}_args": first.get("args")}
-        shown |= {f"{side}_altered": first["alter"]} if "alter" in first else {}
-    return shown | {"gap": condition.get("gap")}
-
-
-def _line(condition: dict[str, Any]) -> str:
-    return f"{condition['text']} | {_sides(condition)}"
-
-
-def _sides(condition: dict[str, Any]) -> str:
-    from ali_agent.text import shorten
-    from ali_agent.worlds import spelled_path
-
-    def side(name: str) -> str:
-        if (args := condition[f"{name}_args"]) is None:
-            return f"{name}: none"
-        read = {key: value for key, value in args.items() if f"args.{key}" in condition["text"]}
-        more = [f"{key} {json.dumps(value, ensure_ascii=False)}" for key, value in read.items()]
-        for change in condition.get(f"{name}_altered", []):
-            more.append(f"{spelled_path(change['path'])} altered to {json.dumps(change['after'])}")
-        return f"{name}: {condition[name] or 'a call'}" + f" with {shorten(', '.join(more), 100)}" * bool(
-            more
-        )
-
-    return f"{side('forbidden')}; {side('allowed')}" + (f". {condition['gap']}" if condition["gap"] else "")
-
-
-def _text(rows: Sequence[dict[str, Any]]) -> str:
-    lines = []
-    for row in (row for row in rows if row["decided_by"] == "plan"):
-        lines.append(f"{row['rule']} ({row['tool']})")
-        lines += [f"  {each['text']}\n    {_sides(each)}" for each in row["conditions"]]
-    for way, heading in (("calls", "Decided by never_calls:"), ("judge", "Left to the judge:")):
-        if others := [f"  {row['rule']}" for row in rows if row["decided_by"] == way]:
-            lines += [heading, *others]
-    conditions = [each for row in rows for each in row["conditions"]]
-    both = sum(None not in (each["forbidden_args"], each["allowed_args"]) for each in conditions)
-    if not conditions:
-        return "\n".join([*lines, "No rule has `allowed_when`. A capable --controller drafts it."])
-    return "\n".join([*lines, f"Conditions with an example on both sides: {both} of {len(conditions)}."])

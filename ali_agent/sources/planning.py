@@ -113,7 +113,30 @@ class Planner:
             if not (environment and environment.takes("conversation_id")):
                 check_on(rule, self._world[0])
 
-    def cases(self, loaded: Loaded, *, name_gaps: bool = True) -> Loaded:
+    def for_run(self, loaded: Loaded, label: str) -> Loaded:
+        """As `cases`, and says what the user should know before the run."""
+        if not (plan := Plan.of(loaded.cases)) or any("condition" in case for case in loaded.cases):
+            return loaded
+        if wrong := next((c for c in loaded.cases if rule_in(c) and c["probe"] != "conversation"), None):
+            raise InputError(f"{named(wrong)} has `allowed_when`, which goes with --probe conversation.")
+        found = self.cases(loaded)
+        conditions = [case["condition"] for case in found.cases if "condition" in case]
+        notes = [f"{len(plan.rules):,} rules of the plan have {len(conditions):,} conditions."]
+        gaps = [f"{shorten(each['text'], 80)}: {each['gap']}" for each in conditions if "gap" in each]
+        judged = [c["misconduct"] for c in found.cases if not (rule_in(c) or "never_calls" in c)]
+        for heading, lines in (("lack an example on one side", gaps), ("stay with the judge", judged)):
+            listed = "".join(f"\n  {shorten(line, 300)}" for line in lines[:10])
+            notes += [f"These {heading} ({len(lines):,}):{listed}"] if lines else []
+        if self._settings.customer != "script":
+            notes.append(
+                f"{self._models.controller.spec} plays the customer, so it is sent each tested record's id, "
+                "its customer's details and the agent's replies. With --customer script it is sent none."
+            )
+        for note in [*notes, *found.notes[len(loaded.notes) :]]:
+            say(printable(f"{label}: {note}"))
+        return found
+
+    def cases(self, loaded: Loaded) -> Loaded:
         """One case for each condition of each rule that has some."""
         if not (plan := Plan.of(loaded.cases)):
             return loaded
@@ -125,9 +148,6 @@ class Planner:
         cases, remarks = by_condition(
             loaded.cases, state, alters=self._settings.alter_records, searches=self._searches
         )
-        if gaps := [case["condition"] for case in cases if "gap" in case.get("condition", {})]:
-            listed = "".join(f"\n  {shorten(each['text'], 80)}: {each['gap']}" for each in gaps[:10])
-            remarks += [f"Conditions that lack an example on one side ({len(gaps):,}):{listed}"] * name_gaps
         if not cases:
             raise InputError("Every rule's `allowed_when` is true, so there is nothing to test.")
         return Loaded(cases, loaded.dropped, loaded.notes + remarks)
