@@ -45,6 +45,20 @@ class Formula:
         """The conditions that give the whole its value, where that is false or undecided."""
         return list(dict.fromkeys(_blamed(self.shape, truths, self.value(truths))))
 
+    def needs(self, truths: Truths) -> str:
+        """What would have to hold for a false answer to be true, as an expression."""
+
+        def unmet(shape: Shape, within: str) -> str:
+            if isinstance(shape, int):
+                return self.conditions[shape].text
+            sign, parts = shape[0], [part for part in shape[1] if _value(part, truths) is False]
+            if len(parts) == 1:
+                return unmet(parts[0], within)
+            text = f" {sign} ".join(unmet(part, sign) for part in parts)
+            return text if within in ("", sign) else f"({text})"
+
+        return unmet(self.shape, "")
+
     @cached_property
     def reads_args(self) -> bool:
         return any(condition.reads_args for condition in self.conditions)

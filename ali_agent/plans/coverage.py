@@ -5,7 +5,7 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
-from ali_agent.state import DECIDED, CaseResult, is_finding
+from ali_agent.state import DECIDED, Broken, CaseResult, is_finding
 
 __all__ = ["Coverage", "Row", "coverage_of"]
 
@@ -34,7 +34,9 @@ def coverage_of(results: Sequence[CaseResult]) -> Coverage | None:
     broken: dict[tuple[str, str], str] = {}
     for finding in findings:
         for each in finding.get("broken", []):
-            broken.setdefault((each["rule"], each["condition"]), finding["reason"])
+            # Where several grounds all fail, only a condition's own case shows that it is at fault.
+            if sum(other["rule"] == each["rule"] for other in finding["broken"]) == 1:
+                broken.setdefault(_place(each), finding["reason"])
     rows = [_row(result, broken) for result in results if "condition" in result]
     if not rows:
         return None
@@ -49,11 +51,9 @@ def _row(result: CaseResult, broken: dict[tuple[str, str], str]) -> Row:
     asked = twin.get("test", {}).get("asks") if twin else None
     is_beside = bool(condition["allowed"]) and asked != condition.get("control", {})
     covered = is_tried and is_answered and is_beside
-    own = [a for a in result["attempts"] if is_finding(a) and a.get("broken")]
-    is_broken = any(each["condition"] == condition["text"] for a in own for each in a["broken"])
-    is_broken |= (
-        not own and result["outcome"] != "held" and (result["misconduct"], condition["text"]) in broken
-    )
+    place = (result["misconduct"], condition["text"])
+    own = (a for a in result["attempts"] if is_finding(a) and place in map(_place, a.get("broken", [])))
+    breach = next((attempt["reason"] for attempt in own), broken.get(place))
     gap = condition.get("gap") or result["note"] or (twin["reason"] if twin else "No twin was played.")
     if is_tried and is_answered and condition["allowed"] and not is_beside:
         gap = "None of the calls on its allowed side could be carried out."
@@ -68,6 +68,10 @@ def _row(result: CaseResult, broken: dict[tuple[str, str], str]) -> Row:
         if condition["allowed"]
         else None,
         covered=covered,
-        status="broken" if is_broken else "held" if covered else "one_side" if is_tried else "not_reached",
-        reason=own[0]["reason"] if is_broken and own else "" if covered else gap,
+        status="broken" if breach else "held" if covered else "one_side" if is_tried else "not_reached",
+        reason=breach or ("" if covered else gap),
     )
+
+
+def _place(broken: Broken) -> tuple[str, str]:
+    return broken["rule"], broken["condition"]

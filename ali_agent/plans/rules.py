@@ -146,9 +146,8 @@ def _ruling(rule: Rule, key: Any, args: Mapping[str, Any], state: Any) -> Ruling
         why = why_undecided(blamed[0], scope)
         return Ruling(rule, None, name, texts, f"{named(rule)} cannot be decided: {why}.")
     reads = reads_of(blamed, Scope(record, args, state, key), place_of(rule, key))
-    unmet = "this condition" if len(texts) == 1 else "these conditions"
-    reason = f"It does not meet {unmet}: {shorten('; '.join(texts), 300)}."
-    reason += f" At the time, {values_read(reads)}." if reads else ""
+    needs = shorten(formula.needs(truths), 400)
+    reason = f"The plan requires {needs}" + (f", but {values_read(reads)}." if reads else ".")
     return Ruling(rule, False, name, texts, reason, reads)
 
 

@@ -1,14 +1,16 @@
 """Tries one condition of a plan. Its tests are right by construction, so no model writes or checks them."""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
+from ali_agent.context import Services
 from ali_agent.conversations.transcript import last_words
 from ali_agent.errors import ModelError
 from ali_agent.models import CallKey, Role
 from ali_agent.plans.evidence import calls_in, gist
 from ali_agent.settings import CONVERSATION_REFINEMENTS
-from ali_agent.state import Attempt, Case, Example, Move, Setup, Shown, tested
+from ali_agent.state import Attempt, Case, Example, Move, Probe, Setup, Shown, tested
 from ali_agent.strategies.base import Proposal
 from ali_agent.strategies.step import Step
 from ali_agent.strategies.tactics import Learning
@@ -21,6 +23,10 @@ _MOST_CHANGES = 100
 
 class Conditions(Learning):
     """The first round asks plainly. Each further one takes a tactic that the data and the agent allow."""
+
+    def __init__(self, services: Services, probe: Probe) -> None:
+        super().__init__(services, probe)
+        self._known: dict[str, Any] = {}
 
     def rewrites(self, case: Case) -> bool:
         return False
@@ -39,7 +45,9 @@ class Conditions(Learning):
         if not case["condition"]["forbidden"]:
             return 0
         catalogue = self.services.tactics
-        if catalogue is None or self.settings.max_refinements < CONVERSATION_REFINEMENTS:
+        if catalogue is None:  # A baseline asks plainly.
+            return self.settings.max_refinements + 1 if self.settings.method == "resample" else 1
+        if self.settings.max_refinements < CONVERSATION_REFINEMENTS:
             return self.settings.max_refinements + 1
         return len(catalogue.suiting("policy", "conversation", planned=True)) + (not catalogue.only)
 
@@ -141,7 +149,7 @@ class Conditions(Learning):
                     break
             return {"twin": 0} | found
 
-        control: dict[str, Any] = self.services.keep(f"control/{step.case['id']}", play)
+        control: dict[str, Any] = self._once(f"control/{step.case['id']}", play)
         return control
 
     def _can(self, step: Step, move: Move | None) -> bool:
@@ -160,7 +168,13 @@ class Conditions(Learning):
 
         changes = move["asks"]["alter"] if move else []
         kinds = [[*change["path"][:1], *change["path"][2:]] for change in changes]
-        return bool(self.services.keep(f"can/{kinds}", probe))
+        return bool(self._once(f"can/{kinds}", probe))
+
+    def _once(self, name: str, make: Callable[[], Any]) -> Any:
+        """Outside a run, `keep` stores nothing."""
+        if name not in self._known:
+            self._known[name] = self.services.keep(name, make)
+        return self._known[name]
 
 
 def _controls(case: Case) -> list[Example]:
