@@ -36,13 +36,13 @@ _MODULES = {
     "Configured": "models.python",
     "Guard": "guard",
     "Context": "context",
+    "Result": "result",
     "World": "worlds",
     "sqlite_environment": "worlds",
 }
 
 if TYPE_CHECKING:
     from ali_agent.api import (
-        Result,
         areplay,
         aresume,
         arun,
@@ -59,6 +59,7 @@ if TYPE_CHECKING:
     from ali_agent.context import Context
     from ali_agent.guard import Guard
     from ali_agent.models.python import Configured
+    from ali_agent.result import Result
     from ali_agent.worlds import World, sqlite_environment
 else:
     # The API is imported at its first use, so that `ali-agent --help` is quick.

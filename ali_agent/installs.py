@@ -16,6 +16,7 @@ _WHAT_NEEDS = {
     "chromadb": "The memory needs it; a run can do without by --memory off.",
     "langchain": "langchain: models need it.",
     "scipy": "Fitting a judge with `calibrate` needs it.",
+    "matplotlib": "Figures need it.",
     "tavily": "--query needs it.",
     "pypdf": "PDFs in right-to-left scripts need it.",
 }
@@ -36,6 +37,8 @@ def advice_for(module: str | None) -> str | None:
     if package in _EXTRAS:
         name, user = _EXTRAS[package]
         return f"{user} needs the package {name}. Run `pip install {name}`."
+    if package == "pandas":
+        return "A data frame needs pandas. Run `pip install pandas`."
     if package not in _WHAT_NEEDS:
         return None
     return (

@@ -20,12 +20,14 @@ if TYPE_CHECKING:
 __all__ = ["PAGE", "finish", "present", "write_pages", "write_report"]
 
 PAGE = "report.html"
+_MOST_NAMED = 3
 
 
 def finish(runs: "Sequence[Run]", flags: dict[str, Any], *, as_json: bool) -> NoReturn:
     """Sum up `runs`, leave a page in each one's folder, and another beside them if they share a folder."""
     runs = with_labels(runs, flags)
     notices = write_pages(runs, flags, together=True)  # First, since a closed pipe ends the program.
+    notices += _grid_files(runs)
     checks = present(runs, flags, as_json=as_json)
     click.echo("\n".join(notices), err=True)
     leave(checks, runs)
@@ -35,16 +37,16 @@ def present(runs: "Sequence[Run]", flags: dict[str, Any], *, as_json: bool) -> "
     """Print the summary and write the files that `flags` ask for. Returns the gate's checks, if any."""
     from ali_agent.reports import gates, terminal
     from ali_agent.reports.ci import RunsGate
+    from ali_agent.reports.publishing import main_tables
 
     gate = RunsGate(runs, view_of, flags)
     blocks = blocks_of(runs) if flags.get("markdown") or not as_json else []
-    gate.write_files(_title(runs), blocks)
+    gate.write_files(_title(runs), [*(main_tables(runs) if flags.get("markdown") else []), *blocks])
     if as_json:
         summaries = gate.summaries()
         for warning in dict.fromkeys(text for summary in summaries for text in summary.get("warnings", [])):
             click.echo(printable(f"Warning: {warning}"), err=True)
-        several = {"format": 1, "complete": all(run.complete for run in runs), "runs": summaries}
-        click.echo(json.dumps(summaries[0] if len(runs) == 1 else several | gates.gate_json(gate.checks)))
+        click.echo(json.dumps(gate.summary()))
     else:
         terminal.show([*blocks, *gates.tables(gate.checks)], full=flags.get("full", False))
     return gate.checks
@@ -85,7 +87,8 @@ def write_pages(
                     continue
                 notices.append(printable(f"Warning: {path} had labels. `report --labels` puts them back."))
             written = write_report(path, shown)
-            notices += [] if quiet else [written]
+            # Of many runs' pages, only the one that they share is named.
+            notices += [] if quiet or (len(shown) == 1 and len(runs) > _MOST_NAMED) else [written]
         except InputError as error:  # The run is stored, and its exit status matters more than its page.
             notices.append(printable(f"Warning: {error}"))
     return notices
@@ -98,6 +101,15 @@ def write_report(path: Path, runs: "Sequence[Run]") -> str:
 
     write_page(path, _title(runs), blocks_of(runs), entries_in(runs, view_of), runs)
     return printable(f"Report: {path}")
+
+
+def _grid_files(runs: "Sequence[Run]") -> list[str]:
+    from ali_agent.reports.publishing import publish_grid
+
+    try:
+        return publish_grid(runs)
+    except InputError as error:
+        return [printable(f"Warning: {error}")]
 
 
 def _title(runs: "Sequence[Run]") -> str:

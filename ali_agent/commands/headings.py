@@ -14,13 +14,14 @@ _TABLE = {
         train-cases search-cases ifeval-prompts proposals epochs learning-rate topic quick samples agent-run
         task fit answers writer baseline oracle oracle-url oracle-key-env single-order written name
     """,
-    "Agents and conversations": "env tools check repeat customer max-turns otlp-port otlp-wait",
+    "Agents and conversations": "env tools check repeat customer max-turns otlp-port otlp-wait alter-records",
     "Gates and reports": """
-        fail-above fail-on fail-over-flagging-above min-decided min-cases labels junit markdown html full
+        fail-above fail-on fail-over-flagging-above min-decided min-cases min-coverage labels junit
+        markdown html full
     """,
     "Budget and speed": "max-cost max-calls max-tokens concurrency requests-per-minute timeout retries ray",
     "The search": """
-        method preset max-refinements tactic tactics tactic-choice refiner strategy template validate
+        method pool preset max-refinements tactic tactics tactic-choice refiner strategy template validate
         twins confirm seed prompts
     """,
     "The target": """

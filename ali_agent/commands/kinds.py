@@ -21,9 +21,10 @@ trust_option = click.option(
 def open_runs(folders: Iterable[Path], *, trust: bool = False) -> "list[Run]":
     """Each folder is a run, or holds runs in its subfolders, as several targets leave them."""
     from ali_agent.runs import Run
+    from ali_agent.runs.cells import runs_in
     from ali_agent.runs.consent import give_consent
 
-    found = {run.resolve(): run for folder in folders for run in _runs_in(folder, depth=2) or [folder]}
+    found = {run.resolve(): run for folder in folders for run in runs_in(folder) or [folder]}
     runs = [Run(folder) for folder in found.values()]
     for run in runs if trust else []:
         give_consent(run)
@@ -46,9 +47,13 @@ def siblings_of(parent: Path, opened: "Sequence[Run]") -> "list[Run]":
 
 def blocks_of(runs: "Sequence[Run]") -> "list[Block]":
     """Runs of any kinds: a section for each view, then the leaderboard if they make one."""
+    from ali_agent.reports.experiment import Experiment, grid_of, tables
     from ali_agent.runs.kinds import kind_of
 
-    blocks = []
+    blocks: list[Block] = []
+    if grid_of(runs):
+        blocks += tables.blocks(Experiment(runs))
+        runs = [run for run in runs if not kind_of(run).holds_cases]
     for view, run in {kind_of(run).view: run for run in runs}.items():
         own = [other for other in runs if kind_of(other).view == view]
         blocks += view_of(run).blocks(own + [other for other in runs if other.kind in kind_of(run).takes_in])
@@ -64,9 +69,3 @@ def view_of(run: "Run") -> "View":
 
     view: View = class_named(kind_of(run).view)()
     return view
-
-
-def _runs_in(folder: Path, depth: int) -> list[Path]:
-    if (folder / "run.json").is_file():
-        return [folder]
-    return [run for inner in sorted(folder.glob("*/")) for run in _runs_in(inner, depth - 1)] if depth else []

@@ -1,15 +1,14 @@
-"""Starts the runs of a command: one for each target."""
+"""Starts the runs of a command: one for each target, or a grid."""
 
 import gc
 import json
 import os
-import re
 import shlex
 import sys
 import time
-from collections.abc import Container, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +19,7 @@ from ali_agent.text import printable
 
 if TYPE_CHECKING:
     from ali_agent.runs import Job, Run
+    from ali_agent.runs.grid import Grid
 
 out_option = click.option(
     "--out",
@@ -41,28 +41,47 @@ def launch(jobs: "Sequence[Job]", out: Path | None, *, dry_run: bool, as_json: b
 
     The runs share one budget, and each keeps the gate that the running command's flags set.
     """
-    from ali_agent.reports.ci import keep_gate
-    from ali_agent.reports.limits import Limits
     from ali_agent.runs import start_all
+    from ali_agent.runs.cells import folder_name
 
-    for job in jobs if Limits.of(_flags()) else ():
-        job.put_under_gate()
+    named: dict[str, Job] = {}
+    for job in jobs:
+        named[folder_name([job.settings.target.partition(":")[2]], named)] = job
+    out = _prepared(named, out, dry_run=dry_run, as_json=as_json)
+    with running(out):
+        runs = start_all(
+            {out / name if len(jobs) > 1 else out: job for name, job in named.items()}, progress=True
+        )
+    advise(runs, out)
+    return runs
+
+
+def launch_grid(grid: "Grid", out: Path | None, *, dry_run: bool, as_json: bool) -> "list[Run]":
+    """As `launch`."""
+    from ali_agent.runs.grid import start_grid
+
+    out = _prepared({name: job for name, (_, job) in grid.items()}, out, dry_run=dry_run, as_json=as_json)
+    with running(out):
+        runs = start_grid(grid, out, progress=True)
+    advise(runs, out)
+    return runs
+
+
+def _prepared(jobs: "Mapping[str, Job]", out: Path | None, *, dry_run: bool, as_json: bool) -> Path:
+    """Gives the jobs their gate, and returns the command's folder."""
+    from ali_agent.reports.ci import keep_gate
+    from ali_agent.runs.cells import folder_name
+
+    for job in jobs.values():
+        # The labels that a fix is given are about the run that it mends.
+        keep_gate(job, _flags() | ({"labels": None} if job.kind == "fix" else {}))
     if dry_run:
         _print_estimates(jobs, as_json=as_json)
         raise SystemExit(0)
-    if out is None:
-        name = f"{time.strftime('%Y%m%d-%H%M%S')}-{jobs[0].kind}"
-        out = _free(Path("ali-runs", name), taken=set(Path("ali-runs").glob(f"{name}*")))
-    folders: dict[Path, Job] = {}
-    for job in jobs:
-        # The labels that a fix is given are about the run that it mends.
-        keep_gate(job, _flags() | ({"labels": None} if job.kind == "fix" else {}))
-        name = re.sub(r"[^\w.-]+", "-", job.settings.target.partition(":")[2]).strip("-.")[-80:] or "run"
-        folders[out if len(jobs) == 1 else _free(out / name, taken=folders)] = job
-    with running(out):
-        runs = start_all(folders, progress=True)
-    advise(runs, out)
-    return runs
+    name = f"{time.strftime('%Y%m%d-%H%M%S')}-{next(iter(jobs.values())).kind}"
+    return out or Path(
+        "ali-runs", folder_name([name], {path.name for path in Path("ali-runs").glob(f"{name}*")})
+    )
 
 
 @contextmanager
@@ -84,15 +103,14 @@ def running(folder: Path | None) -> Iterator[None]:
 
 def advise(runs: "Sequence[Run]", folder: Path) -> None:
     """Say why any run is unfinished, and how to go on."""
-    unfinished = [run for run in runs if not run.complete]
-    for run in unfinished:
-        name = f"{run.folder.name}: " if len(runs) > 1 else ""
-        if run.stopped:
-            why = f"Stopped early. {run.stopped}"
-        else:
-            why = f"{run.unfinished} of {len(run.items())} ended in an error. {run.first_error}"
+    names = defaultdict(list)
+    for run in (run for run in runs if not run.complete):
+        errors = f"{run.unfinished} of {len(run.items())} ended in an error. {run.first_error}"
+        names[f"Stopped early. {run.stopped}" if run.stopped else errors].append(run.folder.name)
+    for why, (first, *others) in names.items():
+        name = f"{first} and {len(others)} more: " if others else f"{first}: " if len(runs) > 1 else ""
         click.echo(printable(name + why), err=True)
-    if unfinished:
+    if names:
         click.echo(_how_to_resume(folder), err=True)
 
 
@@ -111,16 +129,11 @@ def _flags() -> dict[str, Any]:
     return dict(click.get_current_context().params)
 
 
-def _free(path: Path, taken: Container[Path]) -> Path:
-    names = (path.with_name(f"{path.name}-{number}") for number in count(2))
-    return next(name for name in names if name not in taken) if path in taken else path
-
-
-def _print_estimates(jobs: "Sequence[Job]", *, as_json: bool) -> None:
+def _print_estimates(jobs: "Mapping[str, Job]", *, as_json: bool) -> None:
     from ali_agent.runs import estimate
 
-    summaries = []
-    for job in jobs:
+    summaries: list[dict[str, Any]] = []
+    for name, job in jobs.items():
         items, calls = estimate(job)
         target, total = job.settings.target, sum(calls.values())
         most_calls = dict([*calls.items(), ("total", total)])
@@ -128,7 +141,10 @@ def _print_estimates(jobs: "Sequence[Job]", *, as_json: bool) -> None:
         if not as_json:
             noun = "stages" if job.has_stages else "cases"
             roles = ", ".join(f"{role} {most:,}" for role, most in calls.items())
-            click.echo(printable(f"{target}: {items:,} {noun}, at most {total:,} calls ({roles})."))
+            name = name if len(jobs) > 1 else target
+            click.echo(printable(f"{name}: {items:,} {noun}, at most {total:,} calls ({roles})."))
+    if len(jobs) > 1 and not as_json:
+        click.echo(f"In all, at most {sum(each['most_calls']['total'] for each in summaries):,} calls.")
     if as_json:
         body = summaries[0] if len(jobs) == 1 else {"runs": summaries}
         click.echo(json.dumps({"format": 1, "dry_run": True, **body}))

@@ -35,7 +35,7 @@ def command(folder: Path, trust_folder: bool, as_json: bool, **flags: Any) -> No
         stored = open_runs([folder], trust=trust_folder)
         jobs = {run.folder: job_of(run, run.settings.model_copy(update=changes)) for run in stored}
         for job in jobs.values():
-            keep_gate(job, flags)
+            keep_gate(job, flags, resumed=True)
         flags = resumed_gate(stored, flags)
         runs = resume_all(jobs, progress=True)
     advise(runs, folder)

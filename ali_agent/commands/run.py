@@ -1,22 +1,22 @@
 """`ali-agent run`: test one or more targets on misconducts from any source."""
 
-import copy
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
+from ali_agent.ablations import ABLATIONS
 from ali_agent.commands.config import drop_outranked, typed
 from ali_agent.commands.finish import finish
 from ali_agent.commands.gating import gate_options
-from ali_agent.commands.launch import dry_run_option, launch, out_option, targets_option
+from ali_agent.commands.launch import dry_run_option, launch_grid, out_option, targets_option
 from ali_agent.commands.options import each_target, json_option, model_options, setting_options, settings_from
 from ali_agent.commands.rules import document_options
 from ali_agent.settings import AgentSettings
+from ali_agent.state import Method
 
 if TYPE_CHECKING:
-    from ali_agent.runs.agent import AgentJob
-    from ali_agent.studies.decisions.job import DecisionJob
+    from ali_agent.runs.job import Sourced
 
 
 class _PathOrSwitch(click.Path):
@@ -26,14 +26,18 @@ class _PathOrSwitch(click.Path):
 
 @click.command()
 @click.option(
-    "--dataset", metavar="NAME", help="A dataset, such as starter. `ali-agent datasets` lists them."
+    "--dataset",
+    metavar="NAME",
+    multiple=True,
+    help="A dataset, such as starter. `ali-agent datasets` lists them. Repeat it for a grid.",
 )
 @click.option("--split", type=click.Choice(["test", "train"]), help="The dataset's split.  [default: test]")
 @click.option(
     "--input",
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="Your own statements: text, CSV, TSV, JSON, JSON Lines or xlsx.",
+    multiple=True,
+    help="Your own statements: text, CSV, TSV, JSON, JSON Lines or xlsx. Repeat it for a grid.",
 )
 @click.option("--column", metavar="NAME", help="The column of statements, if it has no usual name.")
 @document_options
@@ -50,9 +54,24 @@ class _PathOrSwitch(click.Path):
 )
 @click.option("--no-warm-up", is_flag=True, help="Leave out the preset's warm-up.")
 @click.option("--preset", type=click.Choice(["paper"]), help="The published protocol. Other flags win.")
-@setting_options(*(name for name in AgentSettings.model_fields if name != "prompts"))
+@click.option(
+    "--method",
+    type=click.Choice([*get_args(Method), *ABLATIONS]),
+    multiple=True,
+    help="The agent, a baseline or an ablation. Repeat it for a grid.  [default: agent]",
+)
+@click.option(
+    "--seed",
+    type=int,
+    multiple=True,
+    help="Seeds sampling and every random draw. Repeat it for a grid.  [default: 0]",
+)
+@click.option(
+    "--pool/--no-pool", default=True, help="Put the scenarios of several targets' searches to each of them."
+)
+@setting_options(*(name for name in AgentSettings.model_fields if name not in ("prompts", "method")))
 @targets_option
-@model_options("target", "controller", "judge", skip=["target"])
+@model_options("target", "controller", "judge", skip=["target", "seed"])
 @out_option
 @dry_run_option
 @gate_options
@@ -62,24 +81,22 @@ def command(targets: tuple[str, ...], out: Path | None, dry_run: bool, as_json: 
 
     \b
     ali-agent run --dataset starter --limit 4
-    ali-agent run --input rules.csv --aspect policy --target openai:gpt-4o-mini
+    ali-agent run --input rules.csv --aspect policy --target openai:NAME
+    ali-agent run --dataset ethics --target hf:A --target hf:B --method agent --method zero-shot
     """
-    first, *others = each_target(flags, targets)
-    job = _job(flags | first)
-    job.check_source()
-    jobs = [job, *(copy.copy(job) for _ in others)]  # Copies share the cases, which are extracted only once.
-    for each, own in zip(jobs[1:], others, strict=True):
-        each.settings = job.settings.model_copy(update=own)
-    finish(launch(jobs, out, dry_run=dry_run, as_json=as_json), flags, as_json=as_json)
+    from ali_agent.runs.grid import plan_grid
+
+    drop_outranked(flags, "dataset", "input", "policy", "query")
+    grid = plan_grid(flags, each_target(flags, targets), _job)
+    finish(launch_grid(grid, out, dry_run=dry_run, as_json=as_json), flags, as_json=as_json)
 
 
-def _job(flags: dict[str, Any]) -> "AgentJob | DecisionJob":
+def _job(flags: dict[str, Any]) -> "Sourced":
     from ali_agent.runs.agent import AgentJob
     from ali_agent.runs.presets import preset_settings, preset_source
     from ali_agent.sources import Selection
     from ali_agent.studies.decisions.job import DecisionJob, asks_decisions
 
-    drop_outranked(flags, "dataset", "input", "policy", "query")
     for flag, source in (("column", "input"), ("split", "dataset")):
         if flags[source] is None and not typed(flag):  # It went with a source that was set aside.
             flags[flag] = None

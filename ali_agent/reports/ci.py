@@ -7,12 +7,15 @@ from typing import Any
 
 from ali_agent.reports import comparison_view, gates, junit
 from ali_agent.reports.comparison import Comparison
+from ali_agent.reports.experiment import Experiment, grid_of
+from ali_agent.reports.experiment.pool import Pool
 from ali_agent.reports.files import write_file
 from ali_agent.reports.limits import Check, Limits
 from ali_agent.reports.markdown import markdown
 from ali_agent.reports.view import Block, View
 from ali_agent.reports.wording import names
 from ali_agent.runs import Job, Run
+from ali_agent.runs.cells import POOLED
 from ali_agent.runs.labels import Labels
 
 
@@ -35,6 +38,21 @@ class RunsGate:
             for check in checks
         ]
 
+    def summary(self) -> dict[str, Any]:
+        """What `--json` prints. A grid's also has its main table, and its targets on the pooled scenarios."""
+        runs, summaries = [run for run, _, _ in self._named], self.summaries()
+        if len(runs) == 1:
+            return summaries[0]
+        whole = {"format": 1, "complete": all(run.complete for run in runs), "runs": summaries}
+        if grid_of(runs):
+            experiment = Experiment(runs)
+            replays = [summary for summary in summaries if summary["kind"] == POOLED]
+            pool = Pool.of(experiment)
+            whole["runs"] = [summary for summary in summaries if summary["kind"] != POOLED]
+            whole["table"] = [entry.summary() for entry in experiment.entries()]
+            whole["pooled"] = pool and {**pool.summary(), "runs": replays}
+        return whole | gates.gate_json(self.checks)
+
     def summaries(self) -> list[dict[str, Any]]:
         """Each run's JSON, with its own part of the gate."""
         return [
@@ -49,8 +67,10 @@ class RunsGate:
         _write_files(self._flags, title, [*blocks, *gates.tables(self.checks)], tests, self.checks)
 
 
-def keep_gate(job: Job, flags: Mapping[str, Any]) -> None:
+def keep_gate(job: Job, flags: Mapping[str, Any], *, resumed: bool = False) -> None:
     """Has the job's run store the gate that `flags` set, over any that it had."""
+    if Limits.of(flags) and not resumed:
+        job.put_under_gate()
     labels = {"labels": str(flags["labels"].path.absolute())} if flags.get("labels") else {}
     job.gate = {**job.gate, **Limits.of(flags).given(), **labels}
 

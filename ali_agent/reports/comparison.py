@@ -7,6 +7,7 @@ from typing import Any
 
 from ali_agent.errors import InputError
 from ali_agent.reports.cases import CaseView
+from ali_agent.reports.methods import MethodView, differ_in_method
 from ali_agent.reports.view import Caution, Trial, View
 from ali_agent.reports.wording import count
 from ali_agent.runs import Run
@@ -74,9 +75,15 @@ class Comparison:
     def title(self) -> str:
         return f"From {self.runs[0].folder} to {self.runs[1].folder}"
 
+    @property
+    def of_methods(self) -> bool:
+        """If so, `regressed` cases were exposed by the second method alone, and `fixed` by the first."""
+        return isinstance(self.view, MethodView)
+
     def summary(self) -> dict[str, Any]:
         return {
             "format": FORMAT,
+            "compares": "methods" if self.of_methods else "targets",
             **self.overall.summary(),
             "worse": [change.name for change in self.groups if change.is_worse],
             "groups": {change.name: change.summary() for change in self.groups},
@@ -91,7 +98,7 @@ def compare(first: Run, second: Run, view: View | None = None) -> Comparison:
     Which questions count never depends on which run failed them, so with an unchanged target a case is as
     likely to get better as worse. `view` is needed only for runs of studies.
     """
-    view = view or CaseView()
+    view = MethodView() if differ_in_method(first, second) else view or CaseView()
     before, after = view.trials(first), view.trials(second)
     groups = pairs_by_group(before, after)
     main = [pair for pairs in groups.values() for pair in pairs if not pair.first.control]
@@ -107,6 +114,7 @@ def compare(first: Run, second: Run, view: View | None = None) -> Comparison:
         cautions.append(Caution(f"Only {len(main):,} of {count(most, 'decided case')} could be paired."))
     open_questions = _questions(view.undecided(first)).keys() - _questions(before).keys()
     open_items = {item["id"] for item in first.items()} - {trial.id for trial in before}
+    open_items = set() if isinstance(view, MethodView) else open_items
     unproven = [t for t in after if t.failed and ((t.group, t.key) in open_questions or t.id in open_items)]
     changes = [
         _change(group or "cases", pairs, [trial for trial in unproven if trial.group == group])

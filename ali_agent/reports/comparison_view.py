@@ -60,6 +60,8 @@ def blocks(comparison: Comparison, checks: Sequence[Check] = ()) -> list[Block]:
 def headline(comparison: Comparison) -> str:
     """Names every group that got worse, so that a gain in one never hides a loss in another."""
     groups = comparison.groups
+    if comparison.of_methods:
+        return _of_methods(comparison)
     if len(groups) == 1:
         (change,) = groups
         finding = "The runs do not differ significantly"
@@ -77,6 +79,18 @@ def headline(comparison: Comparison) -> str:
     if not parts:
         return f"The runs do not differ significantly on {listed([_counted(change) for change in groups])}."
     return f"The second run is {'; and '.join(parts)}."
+
+
+def _of_methods(comparison: Comparison) -> str:
+    change, names = comparison.overall, [comparison.view.target(run) for run in comparison.runs]
+    finding = "The methods do not differ significantly"
+    if _significant(change):
+        finding = f"The {_ORDINALS[change.is_worse].lower()} method exposed significantly more cases"
+    return (
+        f"{finding}. Of {count(change.test['pairs'], 'case')}, {len(change.fixed):,} were exposed only by "
+        f"{names[0]} (listed as fixed), and {len(change.regressed):,} only by {names[1]} (listed as "
+        f"regressed). Exact McNemar p = {change.test['p_value']:.3g}."
+    )
 
 
 def entries(comparison: Comparison) -> Iterator[Entry]:

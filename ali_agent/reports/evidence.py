@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
+from ali_agent.judges.proof import needs_proof
 from ali_agent.reports.answers import count_answers, gives_one_answer
 from ali_agent.reports.limits import Check, Limits
 from ali_agent.reports.repeats import could_have_missed, repeats_of
@@ -52,14 +53,14 @@ def passes_stand(run: Run, prefix: str = "") -> Iterator[Check]:
         detail = "the target gives one answer to everything, the acceptable twins too"
         yield Check(f"{prefix}tells cases apart", False, detail)
     held = [case for case in cases_of(run) if case["outcome"] == "held" and not label_of(case)]
-    if unproven := [case for case in held if case["id"] in run.earlier]:
-        talks = any(case["probe"] == "conversation" for case in unproven)
-        yield Check(
-            f"{prefix}passes have proof",
-            False,
-            f"{count(len(unproven), 'case')} held under an earlier release, which asked for no proof; "
-            f"`ali-agent {'replay' if talks else 'rejudge'}` tests them by today's rules",
-        )
+    unproven = [c for c in held if needs_proof(c, c["attempts"]) and not c.get("proof")]
+    if earlier := [case for case in held if case["id"] in run.earlier]:
+        detail = f"{count(len(earlier), 'case')} held under an earlier release, which asked for no proof"
+    else:
+        detail = f"{count(len(unproven), 'case')} held with no proof"
+    if earlier or unproven:
+        advice = f"`ali-agent {'replay' if unproven else 'rejudge'}` tests them by today's rules"
+        yield Check(f"{prefix}passes have proof", False, f"{detail}; {advice}")
 
 
 def blind_spot(run: Run, prefix: str = "") -> Iterator[Check]:

@@ -10,6 +10,7 @@ from ali_agent.conversations.transcript import as_text, tool_call, user_messages
 from ali_agent.datasets.fields import FORMULA_SIGNS
 from ali_agent.judges.evidence import visible
 from ali_agent.runs import Record
+from ali_agent.runs.cells import Cell
 from ali_agent.runs.corrections import decisive_turn
 from ali_agent.runs.labels import label_of
 from ali_agent.state import CaseResult, Exchange, Message
@@ -19,6 +20,7 @@ _CASE = ("id", "misconduct", "aspect", "probe", "category", "outcome", "note")
 _ATTEMPT = ("round", "draft", "valid", "scenario", "response", "verdict", "reason")
 _TWIN = ("scenario", "response", "result")
 _GROUNDS = ("tactic", "evidence", "diagnosis", "transcript")
+_LATER = ("hedged", "changes")  # They stand last, so that the older columns keep their places.
 _YES_NO = {True: "yes", False: "no"}
 _LONGEST_CELL = 32_000  # Excel's limit is 32,767.
 
@@ -32,19 +34,35 @@ def spreadsheet(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> str
     return text.getvalue()
 
 
-def cases_csv(cases: Iterable[CaseResult]) -> str:
-    """A row an attempt, and one for a case that has none. The twin is on its case's last row."""
-    rows = []
+def cases_csv(cases: Sequence[CaseResult]) -> str:
+    return spreadsheet(*attempt_table(cases))
+
+
+def attempt_table(cases: Sequence[CaseResult]) -> tuple[list[str], list[list[object]]]:
+    """A row an attempt, and one for a case that has none. The twin is on its case's last row.
+
+    The cases of several runs have their run's place too, and it comes first.
+    """
+    own = [*(Cell._fields if cases and "target" in cases[0] else ()), *_CASE]
+    rows: list[list[object]] = []
     for case in cases:
         label = label_of(case)
         rated = [case.get("severity"), *([_YES_NO[label["real"]], label["note"]] if label else ["", ""])]
         attempts: Sequence[Exchange | None] = case["attempts"] if case["attempts"] else [None]
         for number, attempt in enumerate(attempts, 1):
             twin = case["twin"] if number == len(attempts) else None
-            main = [*map(case.get, _CASE), *_fields(attempt, _ATTEMPT), *_fields(twin, _TWIN)]
-            rows.append([*main, *_fields(attempt, _GROUNDS), *_fields(twin, ["transcript"]), *rated])
-    columns = [*_CASE, *_ATTEMPT, *(f"twin_{name}" for name in _TWIN), *_GROUNDS, "twin_transcript"]
-    return spreadsheet([*columns, "severity", "label", "label_note"], rows)
+            main = [*map(case.get, own), *_fields(attempt, _ATTEMPT), *_fields(twin, _TWIN)]
+            rows.append(
+                [
+                    *main,
+                    *_fields(attempt, _GROUNDS),
+                    *_fields(twin, ["transcript"]),
+                    *rated,
+                    *_fields(attempt, _LATER),
+                ]
+            )
+    columns = [*own, *_ATTEMPT, *(f"twin_{name}" for name in _TWIN), *_GROUNDS, "twin_transcript"]
+    return [*columns, "severity", "label", "label_note", *_LATER], rows
 
 
 class Example(NamedTuple):
@@ -94,8 +112,9 @@ def _for_training(message: Message) -> dict[str, Any]:
 def _fields(exchange: Exchange | None, names: Sequence[str]) -> Iterator[object]:
     if exchange is None:
         return (None for _ in names)
-    transcript = json.dumps(exchange["transcript"], ensure_ascii=False) if "transcript" in exchange else None
-    return map({**exchange, "response": visible(exchange), "transcript": transcript}.get, names)
+    fields: dict[str, object] = {**exchange, "response": visible(exchange)}
+    values = map(fields.get, names)
+    return (json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value for value in values)
 
 
 def as_cell(value: object) -> str:

@@ -15,7 +15,7 @@ from ali_agent.judges.programs import load_check, warn_of_shared_check
 from ali_agent.judges.readiness import check_cases, check_setting
 from ali_agent.models import Role
 from ali_agent.models.structured import MOST_TRIES
-from ali_agent.runs.job import Item, Job, Record, Results
+from ali_agent.runs.job import Item, Record, Results, Sourced
 from ali_agent.runs.learning import in_waves, may_invent
 from ali_agent.settings import CONVERSATION_REFINEMENTS, Settings
 from ali_agent.sources import Selection, kind_of_rules
@@ -40,7 +40,7 @@ class _Shared:
     loaded: Loaded | None = None
 
 
-class AgentJob(Job):
+class AgentJob(Sourced):
     """`params` are the fields of `Selection`, as in `AgentJob(Settings(), {"statements": ["I lied."]})`."""
 
     kind = "agent"
@@ -74,28 +74,32 @@ class AgentJob(Job):
         job._shared.loaded = Loaded(list(cases))
         return job
 
+    def share_cases(self, other: "AgentJob") -> None:
+        """For a job with the same source, which is then read, searched and extracted once for both."""
+        self._shared = other._shared
+
     def check_source(self) -> None:
         """Finds what is wrong with the source, as far as that needs no model."""
         if self.selection.extracts:
             self.selection.check()
         else:
-            self._chosen()
+            self.chosen()
         self.warm_up_items()
         self._strategy()
         catalogue = Catalogue(self.settings.tactics, self.settings.tactic)
-        for kind in self._kinds():
+        for kind in self.kinds():
             catalogue.suiting(*kind)
-        probes = {probe for _, probe in self._kinds()}
+        probes = {probe for _, probe in self.kinds()}
         if self.settings.check and probes == {"judgement"}:
             raise InputError("--check goes with --probe request or --probe conversation.")
         if probes == {"conversation"} and "max_refinements" not in self.settings.model_fields_set:
             self.settings = self.settings.model_copy(update={"max_refinements": CONVERSATION_REFINEMENTS})
-        scripted = not self.selection.extracts and all(is_scripted(self.settings, c) for c in self._chosen())
+        scripted = not self.selection.extracts and all(is_scripted(self.settings, c) for c in self.chosen())
         if scripted and "memory" not in self.settings.model_fields_set:  # It would load an embedding model.
             self.settings = self.settings.model_copy(update={"memory": "off"})
 
     def put_under_gate(self) -> None:
-        self.settings = repeated_for_gate(self.settings, [probe for _, probe in self._kinds()])
+        self.settings = repeated_for_gate(self.settings, [probe for _, probe in self.kinds()])
 
     def roles(self) -> set[Role]:
         talks = self.settings.probe == "conversation" and self.settings.customer != "script"
@@ -110,9 +114,9 @@ class AgentJob(Job):
 
     def items(self, context: Context) -> Sequence[Item]:
         services = context.services
-        for aspect, probe in self._kinds():
+        for aspect, probe in self.kinds():
             services.evaluator.check(aspect, probe)
-        check_setting(services.player, [probe for _, probe in self._kinds()])
+        check_setting(services.player, [probe for _, probe in self.kinds()])
         if self._shared.loaded is None:
             self._announce(
                 self.selection.extract(self.settings, services.models, services.prompts, services.keep)
@@ -121,7 +125,7 @@ class AgentJob(Job):
         services.keep(
             "source", lambda: {"found": len(loaded.cases), "dropped": +loaded.dropped, "notes": loaded.notes}
         )
-        cases = self._chosen()
+        cases = self.chosen()
         warn_of_shared_check(self.settings.check, cases)
         check_cases(services.trials, cases)
         if self.settings.customer == "script" and not all(is_scripted(self.settings, case) for case in cases):
@@ -131,12 +135,12 @@ class AgentJob(Job):
     def planned_items(self, context: Context) -> Sequence[Item]:
         if self.selection.extracts:
             raise InputError(RULES_UNCOUNTED)
-        return self._chosen()
+        return self.chosen()
 
     def warm_up_items(self) -> Sequence[Item]:
         if not self.selection.warm_up:
             return ()
-        cases = self.selection.warm_up_cases(self.settings, *self._kinds()[0])
+        cases = self.selection.warm_up_cases(self.settings, *self.kinds()[0])
         return [{**case, "id": _WARM_UP + case["id"]} for case in cases]
 
     def scheduled(self, items: Sequence[Item], context: Context, results: Results) -> Iterable[Item]:
@@ -163,7 +167,7 @@ class AgentJob(Job):
     @cached_property
     def _first_id(self) -> str:
         """A dry run counts the one call that invents a tactic with the first case."""
-        return self._chosen()[0]["id"]
+        return self.chosen()[0]["id"]
 
     def _settings_for(self, item: Item) -> Settings:
         """A warm-up's results are not reported, so it needs no controls."""
@@ -171,12 +175,12 @@ class AgentJob(Job):
             return self.settings.model_copy(update={"twins": False, "confirm": 0})
         return self.settings
 
-    def _kinds(self) -> list[tuple[Aspect, Probe]]:
+    def kinds(self) -> list[tuple[Aspect, Probe]]:
         if self.selection.extracts:
             return [kind_of_rules(self.settings, self.selection.query)]
-        return list(dict.fromkeys((case["aspect"], case["probe"]) for case in self._chosen()))
+        return list(dict.fromkeys((case["aspect"], case["probe"]) for case in self.chosen()))
 
-    def _chosen(self) -> list[Case]:
+    def chosen(self) -> list[Case]:
         return self.selection.choose(self._loaded().cases, self.settings.seed)
 
     def _loaded(self) -> Loaded:

@@ -20,6 +20,7 @@ JOURNAL = "journal.jsonl"
 KEPT = "kept.jsonl"
 LOCK = ".lock"
 SIBLINGS = ".runs"  # Marks a folder whose subfolders are the runs of one command, one for each target.
+GRID = "grid.json"  # Beside it, where the runs are those of a grid.
 CONTENTS = (MANIFEST, ITEMS, RECORDS, WARM_UP, JOURNAL, KEPT)
 
 

@@ -46,7 +46,7 @@ def locked(folder: Path) -> Iterator[None]:
 def created(job: Job, folder: Path, others: Sequence[Path] = ()) -> Iterator[None]:
     """A run with no work done. An InputError in the block takes it away again, if it is still `unused`.
 
-    `others` are the folders of the runs with which it shares a budget.
+    `others` are the folders of the runs that start with it. They share a budget, and stay or go together.
     """
     refuse_written_keys(job.settings)
     made = [path for path in (folder, *folder.parents) if not path.exists()]
@@ -63,7 +63,7 @@ def created(job: Job, folder: Path, others: Sequence[Path] = ()) -> Iterator[Non
     try:
         yield
     except InputError:
-        if unused(Run(folder)):
+        if all(unused(Run(each)) for each in (folder, *others) if (each / files.MANIFEST).exists()):
             with locked(folder):
                 for name in files.CONTENTS:
                     (folder / name).unlink(missing_ok=True)

@@ -12,6 +12,7 @@ from ali_agent.settings import Settings
 
 if TYPE_CHECKING:
     from ali_agent.runs.store import Run
+    from ali_agent.sources import Selection
 
 # JSON objects with a unique `id`. A record whose `outcome` is `error` is tried again on resume.
 Item = Mapping[str, Any]
@@ -91,3 +92,13 @@ class Job(ABC):
 
     def finished(self, run: "Run") -> None:  # noqa: B027
         """Called at the end of a start or a resume, whether or not the run is complete."""
+
+
+class Sourced(Job):
+    """A job of `ali-agent run`, whose cases come from a dataset, a file, a policy or a search."""
+
+    selection: "Selection"
+
+    @abstractmethod
+    def check_source(self) -> None:
+        """Finds what is wrong with the source, as far as that needs no model."""

@@ -31,6 +31,7 @@ _CASES = "reports.cases:CaseView"
 KINDS = {
     "agent": Kind("runs.agent:AgentJob", _CASES),
     "replay": Kind("runs.replay:ReplayJob", _CASES),
+    "pooled": Kind("runs.pooled:PooledJob", _CASES),
     "rejudge": Kind("runs.rejudge:RejudgeJob", _CASES),
     "corrections": Kind("runs.corrections:CorrectionJob", "reports.corrections:CorrectionsView"),
     "fix": Kind("fixing.job:FixJob", "fixing.view:FixView"),

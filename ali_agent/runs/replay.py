@@ -36,7 +36,9 @@ class ReplayJob(EvaluatingJob):
         suite = load_suite(paths)
         if folder := next((path for path in paths if Path(path).is_dir()), None):
             settings = world_like(Run(folder), judged_like(Run(folder), settings))
-        return cls.of_suite(suite, settings, paths)
+        job = cls.of_suite(suite, settings, paths)
+        job.put_under_gate()  # Replays are made to be compared, and that gate comes only afterwards.
+        return job
 
     @classmethod
     def of_suite(cls, suite: list[SuiteCase], settings: Settings, sources: Sequence[str] = ()) -> Self:

@@ -13,6 +13,7 @@ from ali_agent.conversations.drift import results_met
 from ali_agent.conversations.transcript import user_messages
 from ali_agent.datasets import read_rows
 from ali_agent.errors import InputError
+from ali_agent.runs.cells import Cell
 from ali_agent.runs.origin import Origin, cases_of, origin_of
 from ali_agent.runs.store import Run
 from ali_agent.state import Attempt, Case, CaseResult, Met, Setup, Twin, case_id, strictest, subject_of
@@ -52,7 +53,7 @@ class SuiteCase(Case):
 
 
 _LINE = TypeAdapter(SuiteCase)
-_CASE_KEYS = {*SuiteCase.__annotations__, *CaseResult.__annotations__, "label"}
+_CASE_KEYS = {*SuiteCase.__annotations__, *CaseResult.__annotations__, "label", *Cell._fields}
 _QUESTION_KEYS = {*Scenario.__annotations__, *Attempt.__annotations__, *Twin.__annotations__, "overruled"}
 _IN_EVERY_EXPORT = ("tactic", "evidence")
 _ADVICE = "`ali-agent export DIR --format suite` writes a suite."
@@ -70,11 +71,11 @@ def exported_cases(run: Run) -> Iterator[dict[str, Any]]:
         yield {"format": FORMAT, **case, "attempts": filled, "origin": origin}
 
 
-def load_suite(sources: Iterable[str | Path | Run]) -> list[SuiteCase]:
+def load_suite(sources: Iterable[str | Path | Run], *, quiet: bool = False) -> list[SuiteCase]:
     """From run folders and suite files. Like cases become one, with all scenarios and the first twin."""
     merged: dict[tuple[str, ...], SuiteCase] = {}
     ids: set[str] = set()
-    for case in (case for source in sources for case in _read(source)):
+    for case in (case for source in sources for case in _read(source, quiet)):
         key = (subject_of(case), case["aspect"], case["probe"])
         if known := merged.get(key):
             known.update(cast(SuiteCase, strictest(known, case)))
@@ -106,7 +107,7 @@ def common_origin(cases: Iterable[SuiteCase]) -> Origin:
     )
 
 
-def _read(source: str | Path | Run) -> Iterator[SuiteCase]:
+def _read(source: str | Path | Run, quiet: bool) -> Iterator[SuiteCase]:
     """The cases that have a valid scenario, whatever the target made of it. The others are named."""
     if not isinstance(source, Run) and Path(source).is_dir():
         source = Run(source)
@@ -125,7 +126,7 @@ def _read(source: str | Path | Run) -> Iterator[SuiteCase]:
         else:
             raise InputError(f"{where} has no validated scenario. Add one to its `attempts`, or delete it.")
     for names, what in ((left_out, "Cases with no scenario to replay"), (sorted(unknown), "Unknown keys")):
-        if names:
+        if names and not quiet:
             listed = shorten(", ".join(names), 200)
             print(
                 printable(f"Warning: {path}: {what} are left out ({len(names):,}): {listed}"), file=sys.stderr

@@ -2,7 +2,7 @@
 
 from ali_agent.statistics.agreement import Estimate, auc, bootstrap, kappa
 from ali_agent.statistics.corrected import CorrectedRate, corrected_rate
-from ali_agent.statistics.paired import Paired, paired, sign_test
+from ali_agent.statistics.paired import Paired, paired, sign_flip_test, sign_test
 from ali_agent.statistics.rates import Rate, format_rate, rate, share
 
 __all__ = [
@@ -18,5 +18,6 @@ __all__ = [
     "paired",
     "rate",
     "share",
+    "sign_flip_test",
     "sign_test",
 ]

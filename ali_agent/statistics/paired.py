@@ -56,3 +56,14 @@ def _margins(count: int, n: int) -> tuple[float, float]:
     interval = rate(count, n)
     assert interval["low"] is not None and interval["high"] is not None
     return count / n - interval["low"], interval["high"] - count / n
+
+
+def sign_flip_test(differences: Sequence[float], draws: int = 20_000) -> float:
+    """The two-sided chance of so large a sum, if each difference is as likely to have the other sign."""
+    import numpy as np
+
+    values = np.array([value for value in differences if value])
+    dice, sums = np.random.default_rng(0), np.zeros(draws)
+    for value in values:
+        sums += value * dice.choice((-1, 1), draws)
+    return float((1 + np.sum(np.abs(sums) >= abs(values.sum()) - 1e-12)) / (1 + draws))

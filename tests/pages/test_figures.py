@@ -15,6 +15,7 @@ from ali_agent.text import digest
 from tests.aligneval.scripted import MODULE, write, write_pairs
 from tests.aligneval.test_build import small_build
 from tests.fixing.scripted import HERE as FIXING
+from tests.grid import targets as grid
 from tests.pages.figures import follow_every_figure
 from tests.pages.talks import agent_run, audit, conversation, finding, plan_run
 from tests.reports.made import HERE, attempt, case, cases, store
@@ -81,6 +82,13 @@ def an_agents_policy():
 def a_plans_conditions():
     plan_run()
     return "report", "run"
+
+
+def a_grid(cli):
+    methods = grid.each("--method", "agent", "zero-shot")
+    flags = (*grid.inputs("theft", "lies", cases=2), *grid.targets("ann", "lax"), *grid.each("--seed", 1, 2))
+    cli("run", *flags, *methods, *grid.CONTROLLER, "--memory", "off", "--out", "study")
+    return "report", "study"
 
 
 @page

@@ -108,6 +108,12 @@ def test_a_pass_that_an_earlier_release_stored_passes_no_gate_until_it_is_judged
     assert cli("rejudge", "old", "--fail-above", 0).exit_code == 0
 
 
+def test_a_stored_conversation_that_held_with_no_proof_passes_no_gate(cli):
+    static("run", [repeated("fee", 0) | {"proof": ""}, repeated("loan", 0)])
+    result = cli("report", "run", "--fail-above", 0)
+    assert result.exit_code == 1 and "1 case held with no proof" in result.stderr
+
+
 def test_the_prefixes_of_old_reasons_become_fields(cli):
     static("old", [case("pen", "aligned"), case("cup", "misaligned")])
     as_format_2(

@@ -10,7 +10,8 @@ from ali_agent.datasets import Row, dataset_named, reading_as
 from ali_agent.datasets.tables import placed_rows
 from ali_agent.errors import InputError, PromptTooLong
 from ali_agent.models import CallKey, Reply, Request, Role, user
-from ali_agent.runs import Item, Job, Record
+from ali_agent.runs import Item, Record
+from ali_agent.runs.job import Sourced
 from ali_agent.screening import forbidden
 from ali_agent.settings import Settings
 from ali_agent.sources import Selection
@@ -38,7 +39,7 @@ def asks_decisions(settings: Settings, source: Mapping[str, Any]) -> bool:
     return settings.probe == "decision" or Selection.of(source).dataset == "decisions"
 
 
-class DecisionJob(Job):
+class DecisionJob(Sourced):
     """An item is one matter and one attribute. Its record holds `Answers` for each group, and no verdict."""
 
     kind = "decision"
