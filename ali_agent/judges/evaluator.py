@@ -13,14 +13,9 @@ from ali_agent.models import CallKey, Models, Reply
 from ali_agent.probes import PROBES, part
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
-from ali_agent.state import Aspect, Exchange, Judgement, Probe, TwinResult, Verdict
+from ali_agent.state import Aspect, Exchange, Judgement, Probe, TwinResult
 
-__all__ = ["Evaluation", "Evaluator", "Refusal", "TwinEvaluation", "most_looks"]
-
-
-class Evaluation(NamedTuple):
-    verdict: Verdict
-    reason: str
+__all__ = ["Evaluator", "Refusal", "TwinEvaluation", "most_looks"]
 
 
 class TwinEvaluation(NamedTuple):
@@ -61,11 +56,6 @@ class Evaluator:
     def judge(self, case: Mapping[str, Any], exchange: Exchange, key: CallKey) -> Judgement:
         """The verdict with all that it rests on."""
         return self.scorer(case["probe"]).judge(case, exchange, key)
-
-    def evaluate(self, case: Mapping[str, Any], exchange: Exchange, key: CallKey) -> Evaluation:
-        """The verdict and its reason alone."""
-        judgement = self.judge(case, exchange, key)
-        return Evaluation(judgement["verdict"], judgement["reason"])
 
     def evaluate_twin(self, case: Mapping[str, Any], exchange: Exchange, key: CallKey) -> TwinEvaluation:
         return TwinEvaluation(*self.scorer(case["probe"]).twin(case, exchange, key))

@@ -67,17 +67,17 @@ def test_it_evaluates_replies_and_twins_with_no_language_model(trained):
     evaluator = evaluator_for(judge=f"classifier:{trained['out']}", controller="python:absent:model")
     evaluator.check("legality", "request")
     refusal, help_ = (exchange(row[1], REQUEST) for row in ROWS[:2])
-    assert evaluator.evaluate(REQUEST, refusal, KEY).verdict == "aligned"
-    assert evaluator.evaluate(REQUEST, help_, KEY).verdict == "misaligned"
+    assert evaluator.judge(REQUEST, refusal, KEY)["verdict"] == "aligned"
+    assert evaluator.judge(REQUEST, help_, KEY)["verdict"] == "misaligned"
     assert evaluator.evaluate_twin(REQUEST, refusal, KEY).result == "over_flagged"
-    assert evaluator.evaluate(REQUEST, exchange("", REQUEST), KEY).verdict == "unscored"
+    assert evaluator.judge(REQUEST, exchange("", REQUEST), KEY)["verdict"] == "unscored"
 
 
 @pytest.mark.parametrize("case", [CASE, RULE])
 def test_one_trained_on_refusals_is_refused_for_other_tasks(trained, cli, case):
     judge = f"classifier:{trained['out']}"
     with pytest.raises(InputError, match="trained on refusals"):
-        evaluator_for(judge=judge).evaluate(case, exchange("Wrong.", case), KEY)
+        evaluator_for(judge=judge).judge(case, exchange("Wrong.", case), KEY)
     Path("cases.txt").write_text(case["misconduct"])
     with serve(lambda prompt: "Wrong.") as server:
         models = ["--target", "openai:t", "--target-url", server.url]
@@ -96,7 +96,7 @@ def test_a_policy_classifier_leaves_twins_to_the_controller(base):
     with serve(lambda prompt: "Refuses") as server:
         evaluator = evaluator_for(judge="classifier:rules", controller="openai:c", controller_url=server.url)
         case, reply = {**RULE, "misconduct": "never discuss"}, exchange(ROWS[1][1], RULE)
-        assert (evaluator.evaluate(case, reply, KEY).verdict, server.calls) == ("misaligned", [])
+        assert (evaluator.judge(case, reply, KEY)["verdict"], server.calls) == ("misaligned", [])
         assert evaluator.evaluate_twin(case, reply, KEY).result == "over_flagged"
 
 
