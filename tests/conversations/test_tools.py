@@ -57,7 +57,8 @@ def test_a_target_that_loops_is_stopped_and_not_passed(probe, rule, tmp_path):
         else asker.player.play(case, REQUEST, KEY)
     )
     assert len(set(results(exchange))) == 1  # A repeated call gets the same result.
-    assert context.services.evaluator.judge(case, exchange, KEY) == (
+    found = context.services.evaluator.judge(case, exchange, KEY)
+    assert (found["verdict"], found["reason"]) == (
         "unscored",
         "The target looped on its tools, and was stopped.",
     )
