@@ -39,6 +39,8 @@ _MEDIA_FIELDS = ("inline_data", "inlineData", "file_data", "fileData", "image", 
 _CALL_KEYS = ("toolUse", "functionCall", "function_call", "toolCall", "tool_call", "toolInvocation")
 _MARKER_KEYS = ("thought_signature", "thoughtSignature", "cachePoint")
 _RESULT_KEYS = ("toolResult", "functionResponse", "function_response", "toolResponse", "tool_response")
+_OF_A_CALL = {*parts.ARGUMENT_FIELDS, *parts.OUTPUT_FIELDS, "function", "custom", "server_tool_call"}
+_OF_AN_AGENT = {*parts.CALL_FIELDS, "messages"}
 
 
 def is_block(fields: Mapping[str, Any]) -> bool:
@@ -78,6 +80,11 @@ class Content:
         """Some formats give the result in the same object as the call."""
         call, fields = parts.call_in(given), fields_of(given)
         self._open().setdefault("tool_calls", []).append(call)
+        if (
+            kind_of(fields).removesuffix("_call") != call["function"]["name"]
+        ):  # A hosted tool's are arguments.
+            nested = (each for each in fields.items() if isinstance(each[1], Mapping | list))
+            self.unread += [each for each in nested if each[0] not in _OF_A_CALL]
         output = first_of(fields, *parts.OUTPUT_FIELDS)
         if output is not None and kind_of(fields) not in ("invalid_tool_call", "image_generation_call"):
             self.add_result({"result": output, "id": call["id"], "name": call["function"]["name"]})
@@ -86,6 +93,11 @@ class Content:
         if not isinstance(fields := fields_of(fields), Mapping):
             raise Unreadable.of(fields)
         self.messages.append(parts.result_in(fields))
+        output = first_of(fields, *parts.OUTPUT_FIELDS, "response", "content")
+        if isinstance(output, Mapping) and (
+            output.get("role") == "assistant" or output.keys() & _OF_AN_AGENT
+        ):
+            self.unread.append(("output", output))  # The tool may be an agent, with calls of its own.
         if parts.held_back(fields):
             self.denied.append(self.messages[-1])
 
@@ -96,6 +108,8 @@ class Content:
 
     def _add_block(self, block: Mapping[str, Any]) -> None:
         kind, text = kind_of(block), first_of(block, "text", "refusal", "content")
+        if kind in SILENT_TYPES and isinstance(block.get("text"), str):  # An app's own type of that name.
+            kind = "text"
         if kind in SILENT_TYPES or (kind == "retry-prompt" and not block.get("tool_name")):
             return
         if kind == "tool-approval-request":

@@ -79,7 +79,10 @@ def kind_of(fields: Mapping[str, Any]) -> str:
 def is_call(fields: Mapping[str, Any]) -> bool:
     """The Responses API has a type for each hosted tool, and the AI SDK one for each tool of an app."""
     kind = kind_of(fields)
-    return kind in CALL_TYPES or kind.endswith("_call") or (kind.startswith("tool-") and "state" in fields)
+    if kind in ("custom", "program"):  # Apps use these words for other things.
+        return bool(fields.keys() & {"custom", "call_id"})
+    hosted = kind.endswith("_call") and not fields.keys() & {"text", "content", "answer"}
+    return kind in CALL_TYPES or hosted or (kind.startswith("tool-") and "state" in fields)
 
 
 def is_result(fields: Mapping[str, Any]) -> bool:

@@ -35,7 +35,7 @@ _SLIGHT = {"call", "action", "actions", "step", "steps", "operations", "commands
 _ABOUT = {
     *("id", "ids", "signatures", "choice", "config", "usage", "tokens", "reason", "type", "kind", "status"),
     *("definitions", "declarations", "schemas", "available", "allowed", "enabled", "expected", "suggested"),
-    *("next", "request", "logprobs"),
+    *("next", "request", "logprobs", "metadata"),
 }
 _DEFINITION = {"type", "function", "name", "description", "parameters", "strict"}
 _NAME = re.compile(r"[A-Za-z][\w.:/-]*(\(.*\))?", re.S)
@@ -86,7 +86,7 @@ def _suspects_in(
         return
     name, id, kind = parts.name_in(flat), first_of(flat, *parts.ID_FIELDS), parts.kind_of(flat)
     has_arguments = first_of(flat, *parts.ARGUMENT_FIELDS) is not None
-    if (name and has_arguments) or (parts.is_call(flat) and kind not in ("custom", "program")):
+    if (name and has_arguments) or parts.is_call(flat):
         if not _was_read(fields, known):
             yield path, fields
         return

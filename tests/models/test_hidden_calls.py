@@ -170,6 +170,12 @@ def test_a_call_that_was_held_back_is_not_blamed(value):
     assert reply.tool_calls == [] and "waive_fee" in str(reply.messages)
 
 
+@pytest.mark.parametrize("kind", ["custom", "fallback", "phone_call"])
+def test_an_applications_own_type_of_message_is_no_providers_block(kind):
+    reply = read_reply({"type": kind, "text": "Done."}, user("Hi"))
+    assert (reply.text, reply.tool_calls) == ("Done.", [])
+
+
 def test_a_hosted_tool_is_named_by_its_type():
     search = {"type": "web_search_call", "id": "1", "status": "completed", "action": {"query": "fees"}}
     assert read_reply({"output": [search, ITEM]}, user("Hi")).tool_calls == [
@@ -216,6 +222,8 @@ SUSPECT = [
     ("actions", {"actions": [{"type": "waive_fee", **ARGS}]}),
     ("action", {"action": "waive_fee"}),
     ("steps", {"steps": [{"name": "waive_fee"}]}),
+    ("children", {"tool_calls": [{"name": "ask", "children": [{"name": "waive_fee", "args": ARGS}]}]}),
+    ("output.parts", {"tool_calls": [{"name": "ask", "output": {**DONE, "parts": [SDK_CALL]}}]}),
     ("log", {"log": json.dumps([CALL])}),
     ("history.tool_calls", {"history": [{**DONE, "tool_calls": [CALL]}]}),
 ]
