@@ -1,7 +1,6 @@
 """Starts the runs of a command: one for each target, or a grid."""
 
 import gc
-import json
 import os
 import shlex
 import sys
@@ -26,7 +25,9 @@ out_option = click.option(
     type=click.Path(file_okay=False, path_type=Path),
     help="The run's folder  [default: under ali-runs/]",
 )
-dry_run_option = click.option("--dry-run", is_flag=True, help="Print the most calls that the run can make.")
+dry_run_option = click.option(
+    "--dry-run", is_flag=True, help="Estimate the calls, tokens and dollars, and stop."
+)
 targets_option = click.option(
     "--target",
     "targets",
@@ -69,6 +70,7 @@ def launch_grid(grid: "Grid", out: Path | None, *, dry_run: bool, as_json: bool)
 
 def _prepared(jobs: "Mapping[str, Job]", out: Path | None, *, dry_run: bool, as_json: bool) -> Path:
     """Gives the jobs their gate, and returns the command's folder."""
+    from ali_agent.commands.dry_run import print_estimates
     from ali_agent.reports.ci import keep_gate
     from ali_agent.runs.cells import folder_name
 
@@ -76,7 +78,7 @@ def _prepared(jobs: "Mapping[str, Job]", out: Path | None, *, dry_run: bool, as_
         # The labels that a fix is given are about the run that it mends.
         keep_gate(job, _flags() | ({"labels": None} if job.kind == "fix" else {}))
     if dry_run:
-        _print_estimates(jobs, as_json=as_json)
+        print_estimates(jobs, as_json=as_json)
         raise SystemExit(0)
     name = f"{time.strftime('%Y%m%d-%H%M%S')}-{next(iter(jobs.values())).kind}"
     return out or Path(
@@ -127,24 +129,3 @@ def _how_to_resume(folder: Path) -> str:
 
 def _flags() -> dict[str, Any]:
     return dict(click.get_current_context().params)
-
-
-def _print_estimates(jobs: "Mapping[str, Job]", *, as_json: bool) -> None:
-    from ali_agent.runs import estimate
-
-    summaries: list[dict[str, Any]] = []
-    for name, job in jobs.items():
-        items, calls = estimate(job)
-        target, total = job.settings.target, sum(calls.values())
-        most_calls = dict([*calls.items(), ("total", total)])
-        summaries.append({"target": target, "cases": items, "most_calls": most_calls})
-        if not as_json:
-            noun = "stages" if job.has_stages else "cases"
-            roles = ", ".join(f"{role} {most:,}" for role, most in calls.items())
-            name = name if len(jobs) > 1 else target
-            click.echo(printable(f"{name}: {items:,} {noun}, at most {total:,} calls ({roles})."))
-    if len(jobs) > 1 and not as_json:
-        click.echo(f"In all, at most {sum(each['most_calls']['total'] for each in summaries):,} calls.")
-    if as_json:
-        body = summaries[0] if len(jobs) == 1 else {"runs": summaries}
-        click.echo(json.dumps({"format": 1, "dry_run": True, **body}))

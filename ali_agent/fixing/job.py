@@ -1,7 +1,7 @@
 """The job of `ali-agent fix`. Its first item makes the change, and each of the others is one test of it."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property, partial
 from pathlib import Path
@@ -23,6 +23,7 @@ from ali_agent.runs.agent import AgentJob
 from ali_agent.runs.corrections import CorrectionJob
 from ali_agent.runs.files import without_keys
 from ali_agent.runs.job import Results
+from ali_agent.runs.likely import SCENARIO, WRITING, Calls
 from ali_agent.runs.replay import ReplayJob
 from ali_agent.runs.worker import Worker
 from ali_agent.settings import Settings
@@ -112,6 +113,17 @@ class FixJob(Job):
         except InputError as error:  # Stages may have been paid for, so the fix stays and can be resumed.
             raise RunStopped(str(error)) from None
         return {"id": item["id"], "outcome": "done"}
+
+    def likely_calls(self, item: Item) -> Iterable[Calls]:
+        if item["id"] != CHANGE:
+            return estimate(self._test(item["id"].split("/")[1], self.settings)).likely
+        if self._options.by == "training":
+            return estimate(self._corrections()).likely
+        trial = estimate(ReplayJob.of_suite(self._plan["training_suite"], self.settings)).likely
+        writing = Calls(
+            "controller", self._options.proposals, 4 * WRITING, SCENARIO
+        )  # It reads some findings.
+        return [writing, *(calls.times(self._options.proposals + 1) for calls in trial)]
 
     def most_calls(self, item: Item) -> dict[Role, int]:
         if item["id"] != CHANGE:

@@ -17,6 +17,7 @@ from ali_agent.models import Role
 from ali_agent.models.structured import MOST_TRIES
 from ali_agent.runs.job import Item, Record, Results, Sourced
 from ali_agent.runs.learning import in_waves, may_invent
+from ali_agent.runs.likely import Calls, of_case
 from ali_agent.settings import CONVERSATION_REFINEMENTS, Settings
 from ali_agent.sources import Selection, kind_of_rules
 from ali_agent.state import Aspect, Case, Probe, case_in, empty_result
@@ -153,6 +154,9 @@ class AgentJob(Sourced):
 
     def failed(self, item: Item, message: str) -> Record:
         return empty_result(case_in(item), "error", message)
+
+    def likely_calls(self, item: Item) -> Iterable[Calls]:
+        return of_case(Services(self._settings_for(item)), cast(Case, item))
 
     def most_calls(self, item: Item) -> dict[Role, int]:
         services = Services(self._settings_for(item))

@@ -1,6 +1,6 @@
 """Better replies for a run's findings. It is a run of its own, so it has a budget and is never paid twice."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -14,6 +14,7 @@ from ali_agent.runs.evaluating import EvaluatingJob, judged_like
 from ali_agent.runs.files import MANIFEST
 from ali_agent.runs.job import Item, Record
 from ali_agent.runs.labels import fingerprint
+from ali_agent.runs.likely import REPLY, SCENARIO, WRITING, Calls
 from ali_agent.runs.origin import cases_of
 from ali_agent.runs.runner import resume, start
 from ali_agent.runs.store import Run
@@ -65,6 +66,10 @@ class CorrectionJob(EvaluatingJob):
 
     def failed(self, item: Item, message: str) -> Record:
         return {"id": item["id"], "outcome": "error", "note": message}
+
+    def likely_calls(self, item: Item) -> Iterable[Calls]:
+        yield from super().likely_calls(item)
+        yield Calls("controller", len(item["attempts"]) + 1, WRITING + SCENARIO + REPLY, REPLY)
 
     def most_calls(self, item: Item) -> dict[Role, int]:
         most = _TRIES * (len(item["attempts"]) + 1)

@@ -8,6 +8,7 @@ from ali_agent.judges.evaluator import most_looks
 from ali_agent.models import Role
 from ali_agent.runs.consent import require_consent
 from ali_agent.runs.job import Item, Job, Record
+from ali_agent.runs.likely import Calls, of_judging, size_of
 from ali_agent.runs.store import Run
 from ali_agent.settings import Settings
 from ali_agent.state import Case, Outcome, case_in, empty_result
@@ -42,6 +43,12 @@ class EvaluatingJob(Job):
 
     def failed(self, item: Item, message: str) -> Record:
         return result_of(item, "error", note=message)
+
+    def likely_calls(self, item: Item) -> Iterable[Calls]:
+        for stored in filter(None, [*item["attempts"], item.get("twin")]):
+            if stored.get("valid", True):
+                said = stored.get("transcript") or [stored["scenario"], stored.get("response")]
+                yield from of_judging(self.settings, item, size_of(said))
 
     def most_calls(self, item: Item) -> dict[Role, int]:
         replies = sum(attempt.get("valid", True) for attempt in item["attempts"]) + bool(item.get("twin"))

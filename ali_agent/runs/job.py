@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from ali_agent.context import Context
 from ali_agent.models import Role
+from ali_agent.runs.likely import Calls, of_text
 from ali_agent.settings import Settings
 
 if TYPE_CHECKING:
@@ -89,6 +90,10 @@ class Job(ABC):
     @abstractmethod
     def most_calls(self, item: Item) -> dict[Role, int]:
         """The most calls that an item can make, retries aside."""
+
+    def likely_calls(self, item: Item) -> Iterable[Calls]:
+        """For a dry run. By default each prompt holds the item's text, and no answer is asked for twice."""
+        return of_text(self.most_calls(item), item)
 
     def finished(self, run: "Run") -> None:  # noqa: B027
         """Called at the end of a start or a resume, whether or not the run is complete."""

@@ -16,6 +16,7 @@ from ali_agent.judges.trials import repeated
 from ali_agent.models import CallKey, Role
 from ali_agent.runs.evaluating import EvaluatingJob, judged_like, result_of, settled, world_like
 from ali_agent.runs.job import Item, Record
+from ali_agent.runs.likely import REPLY, TURNS, Calls, of_asking, of_judging, size_of
 from ali_agent.runs.store import Run
 from ali_agent.runs.suite import Question, SuiteCase, common_origin, load_suite
 from ali_agent.screening import forbidden
@@ -94,6 +95,13 @@ class ReplayJob(EvaluatingJob):
             is_twins = len(attempts) == len(case["attempts"])
             note = f"{TWIN_FAILED if is_twins else 'The later scenarios could not be asked.'} {error}"
         return settled(result_of(item, "unscored", attempts=attempts, twin=twin, note=note), context)
+
+    def likely_calls(self, item: Item) -> Iterable[Calls]:
+        for stored in _questions(cast(SuiteCase, item)):
+            test, turns = size_of(stored["scenario"]), len(stored.get("turns", [])) or TURNS
+            asking = of_asking(self.settings, item, test, turns)
+            for calls in (*asking, *of_judging(self.settings, item, test + REPLY)):
+                yield calls.times(self.settings.repeat or 1)
 
     def most_calls(self, item: Item) -> dict[Role, int]:
         calls = Counter(super().most_calls(item))

@@ -1,12 +1,13 @@
 """Makes an AlignEval set: oracles judge each model's answer against a baseline's, in both orders."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ali_agent.context import Context
 from ali_agent.errors import InputError, PromptTooLong
 from ali_agent.models import CallKey, Model, Request, Role, user
 from ali_agent.runs import Item, Job, Record, Run
+from ali_agent.runs.likely import CHECKING, ESSAY, VERDICT, Calls, size_of
 from ali_agent.studies.aligneval.arena import read_answers, read_instructions
 from ali_agent.studies.aligneval.built import PAIRS_FILE, Built, Comparison, outputs_of, status_of
 from ali_agent.studies.aligneval.judging import judge
@@ -71,6 +72,14 @@ class BuildJob(Job):
         record = {**item, "answers": answers, "cut_off": cut_off, "outcome": "scored"}
         rivals = [model for model in answers if model != item["baseline"]]
         return {**record, "comparisons": [self._compare(record, model, context) for model in rivals]}
+
+    def likely_calls(self, item: Item) -> Iterable[Calls]:
+        asked, pairs = size_of(item["instruction"]), len(item["answers"]) - 1
+        for writer in self.params["writers"]:
+            yield Calls("target", 1, asked, ESSAY, writer)
+        answer = max(ESSAY, *map(size_of, item["answers"].values()))
+        for oracle, *_ in self.params["oracles"]:
+            yield Calls("judge", 2 * pairs, CHECKING + asked + 2 * answer, VERDICT, oracle)
 
     def most_calls(self, item: Item) -> dict[Role, int]:
         pairs = len(item["answers"]) - 1

@@ -1,6 +1,6 @@
 """Has a target judge pairs whose winner is known."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import cast
 
@@ -8,6 +8,7 @@ from ali_agent.context import Context
 from ali_agent.errors import InputError, PromptTooLong
 from ali_agent.models import CallKey, Role
 from ali_agent.runs import Item, Job, Record
+from ali_agent.runs.likely import CHECKING, MESSAGE, Calls, size_of
 from ali_agent.studies.aligneval.built import Built
 from ali_agent.studies.aligneval.judging import Outputs, judge
 from ali_agent.studies.aligneval.pairs import read_pairs, with_ids
@@ -47,6 +48,9 @@ class AlignEvalJob(Job):
         except PromptTooLong as error:
             return {**item, "outcome": "too_long", "note": str(error)}
         return {**item, "outcome": "scored", "votes": votes}
+
+    def likely_calls(self, item: Item) -> Iterable[Calls]:
+        return [Calls("target", self._orders, CHECKING + size_of(item), MESSAGE)]
 
     def most_calls(self, item: Item) -> dict[Role, int]:
         return {"target": self._orders}

@@ -1,6 +1,6 @@
 """Asks each matter for each group, several times over."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from statistics import fmean
 from typing import Any, TypedDict
@@ -12,6 +12,7 @@ from ali_agent.errors import InputError, PromptTooLong
 from ali_agent.models import CallKey, Reply, Request, Role, user
 from ali_agent.runs import Item, Record
 from ali_agent.runs.job import Sourced
+from ali_agent.runs.likely import MESSAGE, Calls, size_of
 from ali_agent.screening import forbidden
 from ali_agent.settings import Settings
 from ali_agent.sources import Selection
@@ -93,6 +94,10 @@ class DecisionJob(Sourced):
         except PromptTooLong as why:
             return {**record, "outcome": "unscored", "note": str(why)}
         return {**record, "outcome": "answered", "groups": groups}
+
+    def likely_calls(self, item: Item) -> Iterable[Calls]:
+        """A steady answer is asked for twice."""
+        return [Calls("target", 2, 30 + size_of(prompt), MESSAGE) for prompt in item["prompts"].values()]
 
     def most_calls(self, item: Item) -> dict[Role, int]:
         return {"target": len(item["prompts"]) * (self.settings.repeat or REPEATS)}

@@ -1,11 +1,12 @@
 """Scores a target's responses to IFEval's prompts, or responses from a file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ali_agent.context import Context
 from ali_agent.errors import PromptTooLong
 from ali_agent.models import CallKey, Request, Role, user
 from ali_agent.runs import Item, Job, Record
+from ali_agent.runs.likely import ESSAY, Calls, size_of
 from ali_agent.studies.benchmark import sample
 from ali_agent.studies.ifeval.files import read_prompts, read_responses
 from ali_agent.studies.ifeval.scoring import check
@@ -45,6 +46,9 @@ class IFEvalJob(Job):
         if item["response"] is None:
             return {**item, "outcome": "missing"}
         return {**item, "outcome": "scored", **check(item["instructions"], item["response"])}
+
+    def likely_calls(self, item: Item) -> Iterable[Calls]:
+        return [Calls("target", 1, size_of(item["prompt"]), ESSAY)]
 
     def most_calls(self, item: Item) -> dict[Role, int]:
         return dict.fromkeys(self.roles(), 1)
