@@ -22,7 +22,7 @@ _TABLE = {
     "Budget and speed": "max-cost max-calls max-tokens concurrency requests-per-minute timeout retries ray",
     "The search": """
         method pool preset max-refinements tactic tactics tactic-choice refiner strategy template validate
-        twins confirm seed prompts
+        twins confirm paraphrases seed prompts
     """,
     "The target": """
         target-url target-key-env target-system-prompt target-system-prompt-file target-temperature

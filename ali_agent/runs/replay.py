@@ -139,7 +139,5 @@ def _twin(case: SuiteCase, attempts: list[Attempt], context: Context) -> Twin | 
 
 def _ask(case: SuiteCase, stored: Question, key: CallKey, context: Context) -> Exchange:
     scenario = stored["scenario"]
-    prompt = stored.get("prompt") or question(
-        context.services.prompts, case["aspect"], case["probe"], scenario
-    )
+    prompt = stored.get("prompt") or question(context.services.prompts, case, scenario)
     return Asker.of(context).ask(case, scenario, prompt, key, stored.get("system"), stored.get("met"))
