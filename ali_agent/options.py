@@ -87,6 +87,7 @@ class _Common(Budget, total=False):
     max_turns: int
     tools: str | None
     env: Part
+    alter_records: bool
     check: Part
     validation: bool
     twins: bool | None

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ali_agent.expressions import Path
+from ali_agent.expressions import Path, compiled
 from ali_agent.plans.evidence import Made, calls_in, json_or_text
 from ali_agent.plans.rules import Plan, Ruling, named, place_of
 from ali_agent.plans.states import tables_in, with_value
-from ali_agent.state import Message, MessageToolCall
+from ali_agent.state import Message, MessageToolCall, Rule
 
 __all__ = ["recorded"]
 
@@ -29,7 +29,7 @@ def recorded(
         for ruling in rulings:
             if not ruling.found and failed:
                 continue  # A mistyped id, on which nothing was done.
-            if ruling.record and place_of(ruling.rule, ruling.record) in stale:
+            if place_of(ruling.rule, ruling.record) in stale and _reads_record(ruling.rule):
                 why = f"an earlier call changed {ruling.record}, and the log does not show how"
                 ruling = replace(
                     ruling, allowed=None, reason=f"{named(ruling.rule)} cannot be decided: {why}."
@@ -42,6 +42,10 @@ def recorded(
             for place, record in _records_in(made, state):
                 state = with_value(state, place, record)
                 stale.discard(place)
+
+
+def _reads_record(rule: Rule) -> bool:
+    return compiled(rule["allowed_when"]).node.mentions("record")
 
 
 def _is_error(made: Made) -> bool:

@@ -13,6 +13,7 @@ from ali_agent.conversations.drift import results_met
 from ali_agent.conversations.transcript import user_messages
 from ali_agent.datasets import read_rows
 from ali_agent.errors import InputError
+from ali_agent.plans.rules import Plan, fault_in, named
 from ali_agent.runs.cells import Cell
 from ali_agent.runs.origin import Origin, cases_of, origin_of
 from ali_agent.runs.store import Run
@@ -95,6 +96,9 @@ def load_suite(sources: Iterable[str | Path | Run], *, quiet: bool = False) -> l
         case["attempts"] = list(asked.values())
     if not merged:
         raise InputError("There is no validated scenario to replay. `ali-agent report` shows why.")
+    if plan := Plan.of(merged.values()):  # Lines that were written by hand make one plan too.
+        for case in merged.values():
+            case.setdefault("plan", plan.rules)
     return list(merged.values())
 
 
@@ -151,6 +155,9 @@ def _checked(row: dict[str, Any], where: str) -> SuiteCase:
         raise InputError(f"{where}: {'.'.join(map(str, first['loc']))}: {first['msg']}. {_ADVICE}") from error
     except (KeyError, TypeError):
         raise InputError(f"{where}: a `transcript` is not a list of messages. {_ADVICE}") from None
+    for rule in (case, *case.get("plan", [])):
+        if fault := fault_in(rule):
+            raise InputError(f"{where}: {named(rule)}: {fault}.")
     for question in [] if talks else filter(None, [*case["attempts"], case.get("twin")]):
         if question["scenario"].strip() not in question.get("prompt", question["scenario"]):
             raise InputError(f"{where}: a prompt lacks its scenario. Edit both, or delete the prompt.")
