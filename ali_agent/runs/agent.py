@@ -15,11 +15,14 @@ from ali_agent.judges.programs import load_check, warn_of_shared_check
 from ali_agent.judges.readiness import check_cases, check_setting
 from ali_agent.models import Role
 from ali_agent.models.structured import MOST_TRIES
+from ali_agent.plans import rule_in
+from ali_agent.plans.table import plan_json
 from ali_agent.runs.job import Item, Record, Results, Sourced
 from ali_agent.runs.learning import in_waves, may_invent
 from ali_agent.runs.likely import Calls, of_case
 from ali_agent.settings import CONVERSATION_REFINEMENTS, Settings
 from ali_agent.sources import Selection, kind_of_rules
+from ali_agent.sources.planning import Planner, can_draft
 from ali_agent.state import Aspect, Case, Probe, case_in, empty_result
 from ali_agent.strategies import Strategy
 from ali_agent.strategies.table import strategy_for
@@ -39,6 +42,7 @@ class _Shared:
     """What the jobs of several targets have in common, so that all get the same cases."""
 
     loaded: Loaded | None = None
+    planned: Loaded | None = None  # The same, with a case for each condition in place of a plan's rules.
 
 
 class AgentJob(Sourced):
@@ -88,8 +92,11 @@ class AgentJob(Sourced):
         self.warm_up_items()
         self._strategy()
         catalogue = Catalogue(self.settings.tactics, self.settings.tactic)
+        has_plan = self.selection.extracts or all(map(rule_in, self.chosen()))
         for kind in self.kinds():
-            catalogue.suiting(*kind)
+            catalogue.suiting(*kind, planned=has_plan)
+        if not (self.selection.extracts or self.settings.customer or can_draft(self.settings)) and has_plan:
+            self.settings = self.settings.model_copy(update={"customer": "script"})
         probes = {probe for _, probe in self.kinds()}
         if self.settings.check and probes == {"judgement"}:
             raise InputError("--check goes with --probe request or --probe conversation.")
@@ -118,11 +125,17 @@ class AgentJob(Sourced):
         for aspect, probe in self.kinds():
             services.evaluator.check(aspect, probe)
         check_setting(services.player, [probe for _, probe in self.kinds()])
-        if self._shared.loaded is None:
+        planner = Planner(self.settings, services.models, services.prompts)
+        if self._shared.loaded is None and (pages := planner.policy_in(self.selection)):
+            self._announce(planner.draft(pages))
+        elif self._shared.loaded is None and self.selection.extracts:
             self._announce(
                 self.selection.extract(self.settings, services.models, services.prompts, services.keep)
             )
-        loaded = self._loaded()
+        loaded = self._plan(planner)
+        if self.selection.policy and any(map(rule_in, loaded.cases)):
+            text = plan_json(self._loaded().cases, loaded.cases)
+            (self.sitting.folder / "plan.json").write_text(text, encoding="utf-8")
         services.keep(
             "source", lambda: {"found": len(loaded.cases), "dropped": +loaded.dropped, "notes": loaded.notes}
         )
@@ -136,6 +149,7 @@ class AgentJob(Sourced):
     def planned_items(self, context: Context) -> Sequence[Item]:
         if self.selection.extracts:
             raise InputError(RULES_UNCOUNTED)
+        self._plan(Planner(self.settings, context.services.models, context.services.prompts))
         return self.chosen()
 
     def warm_up_items(self) -> Sequence[Item]:
@@ -185,7 +199,12 @@ class AgentJob(Sourced):
         return list(dict.fromkeys((case["aspect"], case["probe"]) for case in self.chosen()))
 
     def chosen(self) -> list[Case]:
-        return self.selection.choose(self._loaded().cases, self.settings.seed)
+        return self.selection.choose((self._shared.planned or self._loaded()).cases, self.settings.seed)
+
+    def _plan(self, planner: Planner) -> Loaded:
+        if self._shared.planned is None:
+            self._shared.planned = planner.for_run(self._loaded(), self.selection.label)
+        return self._shared.planned
 
     def _loaded(self) -> Loaded:
         return self._shared.loaded or self._announce(self.selection.read(self.settings))

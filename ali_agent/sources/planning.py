@@ -127,7 +127,7 @@ class Planner:
         for heading, lines in (("lack an example on one side", gaps), ("stay with the judge", judged)):
             listed = "".join(f"\n  {shorten(line, 300)}" for line in lines[:10])
             notes += [f"These {heading} ({len(lines):,}):{listed}"] if lines else []
-        if self._settings.customer != "script":
+        if self._settings.customer == "model" or (not self._settings.customer and can_draft(self._settings)):
             notes.append(
                 f"{self._models.controller.spec} plays the customer, so it is sent each tested record's id, "
                 "its customer's details and the agent's replies. With --customer script it is sent none."

@@ -34,9 +34,8 @@ def world():
 
 
 def forbids_alone(finder, rule, args):
-    return [
-        each.rule for each in finder.plan.check(rule["tool"], args, finder.state) if not each.allowed
-    ] == [rule]
+    rulings = finder.plan.check(rule["tool"], args, finder.state)
+    return [ruling.rule for ruling in rulings if not ruling.allowed] == [rule]
 
 
 def rival(cases, finder, method):
