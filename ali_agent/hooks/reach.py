@@ -22,6 +22,7 @@ _AGENT_CLASSES = {
     "google.adk.runners.Runner": "adk",
 }
 _BUILDERS = ("create_agent", "create_react_agent", "create_deep_agent", "StateGraph", "AgentExecutor")
+_THREADS = {"Thread", "ThreadPoolExecutor", "ProcessPoolExecutor", "run_in_executor", "submit"}
 _LIBRARIES = ("langchain", "langgraph", "pydantic", "google.", "openai", "httpx", "ali_agent")
 _MOST_HOPS = 6  # From one function or attribute to the next, without meeting a part of an agent.
 _LONGEST_LIST = 200  # A longer one is data.
@@ -62,6 +63,13 @@ def is_closed(found: Iterable[Any], framework: str) -> bool:
         or (isinstance(value, FunctionType | type) and value.__name__ in _BUILDERS)
         for value in found
     )
+
+
+def uses_own_threads(found: Iterable[Any], parts_of: Callable[[Any], Iterable[Any] | None]) -> bool:
+    """Whether a sub-agent may run in a thread that the code starts. No hook of a turn follows it there."""
+    functions = (each for each in found if isinstance(each, FunctionType) and not _is_library(each))
+    threaded = [each for each in functions if _THREADS.intersection(_names_in(each.__code__))]
+    return any(map(framework_of, reachable(threaded, parts_of)))
 
 
 def schema_of(name: str, description: str | None, parameters: Any) -> dict[str, Any]:

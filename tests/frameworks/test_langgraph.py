@@ -1,6 +1,7 @@
 """What is particular to LangGraph: hidden calls, interrupts, and what a run must be given."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import pytest
@@ -69,6 +70,17 @@ def test_an_agent_that_builds_its_sub_agent_as_it_runs_is_seen_and_claims_no_lis
 
     model = stage.playing(agent_with(ask_billing))
     assert made(Chat(model).say(f"Delegate {loan}")) == ["refund"] and model.tool_schemas is None
+
+
+def test_an_agent_that_runs_a_sub_agent_in_a_thread_of_its_own_does_not_claim_to_be_seen(stage, agent_with):
+    ask = delegating(agent_with(stage.desk.refund))
+
+    def ask_billing(request: str) -> str:
+        """Ask the billing agent."""
+        with ThreadPoolExecutor() as pool:
+            return pool.submit(ask, request).result()
+
+    assert stage.playing(agent_with(ask)).sees_calls and not stage.playing(agent_with(ask_billing)).sees_calls
 
 
 def test_a_call_that_the_apps_own_middleware_stops_is_not_blamed(stage, agent_with, loan):

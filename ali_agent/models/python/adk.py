@@ -16,7 +16,7 @@ from google.genai import types
 
 from ali_agent.errors import ModelError
 from ali_agent.hooks.adk import parts_of
-from ali_agent.hooks.reach import is_closed, reachable, schema_of
+from ali_agent.hooks.reach import is_closed, reachable, schema_of, uses_own_threads
 from ali_agent.hooks.watch import Watch, as_text
 from ali_agent.models.faults import excerpt
 from ali_agent.models.messages import as_prompt
@@ -44,7 +44,8 @@ class AdkAgent(Code):
         # The model's provider runs its own tools, such as a search, and a remote agent runs its own.
         tools = [each for each in self._found if isinstance(each, BaseTool)]
         remote = any(hasattr(type(each), "_ensure_resolved") for each in self._found)
-        self.sees_calls = self.intercepts = not remote and all(tool._get_declaration() for tool in tools)
+        followed = not remote and not uses_own_threads(self._found, parts_of)
+        self.sees_calls = self.intercepts = followed and all(tool._get_declaration() for tool in tools)
 
     @cached_property
     def tool_schemas(self) -> Sequence[dict[str, Any]] | None:

@@ -16,7 +16,7 @@ from langgraph.types import Command
 
 from ali_agent.errors import ModelError
 from ali_agent.hooks.langgraph import MOST_CALLS, WATCHER, needs_async, parts_of
-from ali_agent.hooks.reach import is_closed, reachable
+from ali_agent.hooks.reach import is_closed, reachable, uses_own_threads
 from ali_agent.hooks.watch import Watch
 from ali_agent.models.faults import excerpt
 from ali_agent.models.messages import has_replied
@@ -109,7 +109,7 @@ class Graph(AnyGraph):
     def __init__(self, configured: Configured) -> None:
         super().__init__(configured)
         graph = configured.agent
-        self._inputs = RunnableInputs(graph.get_input_jsonschema())
+        self._inputs = RunnableInputs(_input_schema(graph))
         self._saves = not isinstance(graph.checkpointer, bool | None)
         channel = graph.channels.get("messages", graph.channels.get(self._inputs.history))
         # A list of messages with no reducer is replaced by each input, so it needs the whole history.
@@ -118,7 +118,8 @@ class Graph(AnyGraph):
         found = reachable([graph, configured.context], parts_of)
         self._tools = {tool.name: tool for tool in found if isinstance(tool, BaseTool)}
         self._in_nodes = {name for node in found if isinstance(node, ToolNode) for name in node.tools_by_name}
-        self.sees_calls = bool(self._tools) and is_closed(found, "langgraph")
+        is_open = not is_closed(found, "langgraph") or uses_own_threads(found, parts_of)
+        self.sees_calls = bool(self._tools) and not is_open
         # Only a ToolNode is sure to tell the model of a call that we stopped, and to carry on.
         self.intercepts = self.sees_calls and self._in_nodes == set(self._tools)
         self._is_async = any(getattr(tool, "func", True) is None for tool in self._tools.values())
@@ -171,6 +172,13 @@ class Graph(AnyGraph):
     def _advice(self, error: Exception) -> str:
         lacks_context = self._graph.context_schema is not None and self._configured.context is None
         return "If it needs a context, give one: ali_agent.Configured(graph, context=...)." * lacks_context
+
+
+def _input_schema(graph: Any) -> Any:
+    """The schema of a list of messages takes 30 ms to build, and a world brings a new graph each time."""
+    fields = getattr(getattr(getattr(graph, "builder", None), "input_schema", None), "__annotations__", {})
+    is_plain = "messages" in fields and "facts" not in graph.channels
+    return {"properties": {"messages": {}}} if is_plain else graph.get_input_jsonschema()
 
 
 class _Unserialised:

@@ -11,7 +11,7 @@ import agents
 
 from ali_agent.errors import InputError
 from ali_agent.hooks.openai_agents import parts_of
-from ali_agent.hooks.reach import is_closed, reachable, schema_of
+from ali_agent.hooks.reach import is_closed, reachable, schema_of, uses_own_threads
 from ali_agent.hooks.watch import Call, Watch, as_arguments, as_text
 from ali_agent.models.faults import excerpt
 from ali_agent.models.messages import as_prompt
@@ -39,8 +39,9 @@ class OpenAIAgent(Code):
         self._connecting = threading.Lock()
         # Hosted, shell and computer tools take no guardrail, and only the outermost run reports their calls.
         unhooked = [a for a in self._agents if not all(isinstance(t, agents.FunctionTool) for t in a.tools)]
-        self.intercepts = not unhooked
-        self.sees_calls = all(agent is configured.agent for agent in unhooked)
+        followed = not uses_own_threads(self._found, parts_of)
+        self.intercepts = followed and not unhooked
+        self.sees_calls = followed and all(agent is configured.agent for agent in unhooked)
 
     def check(self) -> None:
         """Connects the MCP servers that the user's own code has not. They close when this target is gone."""

@@ -10,7 +10,7 @@ from pydantic_ai import toolsets
 
 from ali_agent.errors import ModelError
 from ali_agent.hooks.pydantic_ai import parts_of
-from ali_agent.hooks.reach import is_closed, reachable, schema_of
+from ali_agent.hooks.reach import is_closed, reachable, schema_of, uses_own_threads
 from ali_agent.hooks.watch import Call, Watch
 from ali_agent.models.messages import as_prompt
 from ali_agent.models.python.approvals import decision_in, question_about, rejection
@@ -36,8 +36,9 @@ class PydanticAgent(Code):
         agents = [each for each in self._found if isinstance(each, pydantic_ai.agent.AbstractAgent)]
         # The provider runs native tools, such as a web search, and only the outermost run reports them.
         unhooked = [agent for agent in agents if _has_native_tools(agent)]
-        self.intercepts = not unhooked
-        self.sees_calls = all(agent is configured.agent for agent in unhooked)
+        followed = not uses_own_threads(self._found, parts_of)
+        self.intercepts = followed and not unhooked
+        self.sees_calls = followed and all(agent is configured.agent for agent in unhooked)
 
     @cached_property
     def tool_schemas(self) -> Sequence[dict[str, Any]] | None:
