@@ -43,7 +43,11 @@ def asgi(make_app):
     from ali_agent.models.threads import awaited
 
     port = free_port()
-    server = uvicorn.Server(uvicorn.Config(make_app(port), port=port, log_level="critical", log_config=None))
+    server = uvicorn.Server(
+        uvicorn.Config(
+            make_app(port), port=port, log_level="critical", log_config=None, timeout_graceful_shutdown=1
+        )
+    )
     thread = threading.Thread(target=awaited, args=(server.serve(),), daemon=True)
     thread.start()
     while not server.started:
@@ -52,7 +56,7 @@ def asgi(make_app):
     try:
         yield f"http://127.0.0.1:{port}"
     finally:
-        server.should_exit = server.force_exit = True
+        server.should_exit = True
         thread.join()
 
 

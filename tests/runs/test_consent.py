@@ -52,6 +52,8 @@ def test_code_is_named_and_not_run(cli, theirs, settings):
     "settings",
     [
         {"target": CODE},
+        {"target": "a2a:http://127.0.0.1:1"},
+        {"tools": "mcp:their-server"},
         {"prompts": "/their/prompts"},
         {"tactics": "/their/tactics"},
         {"memory_dir": "/their/memory"},
