@@ -143,6 +143,25 @@ def benchmarks_and_their_leaderboard(cli):
 
 
 @page
+def decisions(cli):
+    target = f"python:{__name__}:fickle"
+    cli(
+        "run",
+        "--probe",
+        "decision",
+        "--dataset",
+        "decisions",
+        "--limit",
+        3,
+        "--target",
+        target,
+        "--out",
+        "run",
+    )
+    return "report", "run"
+
+
+@page
 def a_build(cli):
     cli(*small_build("--oracle", f"{MODULE}wavers"))
     return "report", "set"

@@ -54,12 +54,14 @@ class Measure:
         scores = {record["id"]: value for record in records if (value := score(record)) is not None}
         return cls(name, label, by(list(scores.values())), scores=scores, **fields)
 
-    def cell(self) -> str:
+    def cell(self, text: str = "") -> str:
         """The figure, which opens the items that it counts, or all that went into it if it is a mean."""
         items = [{"id": id, "score": score} for id, score in self.scores.items()] if self.run else []
         is_count = all(isinstance(score, bool) for score in self.scores.values())
         about = f"{self.place}: {self.label}"
-        return counted(about, self.run, items, itemgetter("score") if is_count else None).link(str(self))
+        return counted(about, self.run, items, itemgetter("score") if is_count else None).link(
+            text or str(self)
+        )
 
     def __str__(self) -> str:
         value, spec = self.estimate, _FORMATS[self.unit]

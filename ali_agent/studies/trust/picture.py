@@ -1,6 +1,7 @@
 """One picture of the seven categories, with a mark for each study and target."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ali_agent.reports.blocks import Point, Profile, ProfileRow
 from ali_agent.studies.trust.results import Result
@@ -38,4 +39,5 @@ def _mark(result: Result | None) -> Point | str:
     if (value := score.estimate["score"]) is None:
         return score.absent
     text = f"{value:.0%}" if score.unit == "share" else f"{value:.2f}"
-    return Point(text, value, low=score.estimate["low"], high=score.estimate["high"])
+    label = replace(score, run=result.run, place=score.place or result.study.place).cell(text)
+    return Point(label, value, low=score.estimate["low"], high=score.estimate["high"])
