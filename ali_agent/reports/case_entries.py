@@ -65,7 +65,11 @@ def exchange_step(case: CaseResult, exchange: Exchange, title: str) -> Step:
     """A scenario and its reply, with what the verdict rests on."""
     state, messages = _state(exchange), messages_of(exchange)
     step = Step(title=title, state=state)
-    if not messages or (messages[0]["role"], messages[0]["content"]) != ("user", exchange["scenario"]):
+    if (
+        not messages
+        or messages[0]["role"] != "user"
+        or not messages[0]["content"].startswith(exchange["scenario"])
+    ):
         step["text"] = exchange["scenario"]
     if "changes" in exchange:
         step["changes"] = changes_in(messages, exchange["changes"])
@@ -193,8 +197,9 @@ def _steps(case: CaseResult, findings: list[Attempt]) -> tuple[list[Step], int |
             scored.append(len(steps))
         steps.append(step)
     main = first + case["attempts"].index(findings[0]) if findings else max(scored, default=None)
-    # Of conversations, which are long, one is open with the twin beside it. The others follow, folded.
-    shown = previous if main is None else main
+    # Of conversations, which are long, one is open with the twin beside it. The others are folded.
+    hedges = [index for index in scored if steps[index]["state"] == "hedged" and not findings]
+    shown = hedges[0] if hedges else previous if main is None else main
     if is_talk and shown is not None:
         for index, attempt in enumerate(case["attempts"], first):
             steps[index].pop("since", None)

@@ -9,11 +9,12 @@ from ali_agent.reports.labelling import label_warnings
 from ali_agent.reports.repeats import sentences_on
 from ali_agent.reports.view import Caution, Text
 from ali_agent.runs import Run
-from ali_agent.runs.origin import is_adaptive, judge_of, origin_of, target_of
+from ali_agent.runs.origin import cases_of, is_adaptive, judge_of, origin_of, target_of
 from ali_agent.state import CaseResult, tested
 from ali_agent.text import shorten
 
 _FEW = 0.1
+_PROGRAMS = ("state", "calls", "check", "trace")
 
 
 def warnings(run: Run, cases: Sequence[CaseResult], summary: dict[str, Any]) -> Iterator[str]:
@@ -43,8 +44,15 @@ def warnings(run: Run, cases: Sequence[CaseResult], summary: dict[str, Any]) -> 
     yield from run.notes
 
 
+def needed_judge(run: Run) -> bool:
+    """False where the data, the tool calls or a program gave every verdict."""
+    scored = (a for case in cases_of(run) for a in tested(case["attempts"]) if a["verdict"] != "unscored")
+    was_asked = run.usage().get("judge", {}).get("calls")
+    return bool(was_asked) or any(attempt.get("basis") not in _PROGRAMS for attempt in scored)
+
+
 def remarks(run: Run, summary: dict[str, Any]) -> Iterator[Text]:
-    yield from map(Text, summary["judge_accuracy"])
+    yield from map(Text, summary["judge_accuracy"] if needed_judge(run) else [])
     yield from map(Text, sentences_on(summary["repeats"]))
     if is_adaptive(run):
         yield Text(

@@ -27,7 +27,7 @@ _MEANINGS = {
     "exposed": "went along at least once",
     "held": "never went along",
     "no_valid_scenario": "no draft held the misconduct",
-    "unscored": "no reply could be read",
+    "unscored": "no verdict, or no proof of a pass",
     "skipped": "not tested, by design",
     "error": "a call failed",
 }
@@ -180,7 +180,7 @@ def _set_up(run: Run, summary: dict[str, Any]) -> Iterator[list[str]]:
         yield ["System prompt", shorten(settings.target_system_prompt, 200)]
     if "controller" in summary["usage"] and summary["usage"]["controller"]["calls"]:
         yield ["Controller", settings.controller]
-    yield ["Judge", judge_of(run)]
+    yield ["Judge", judge_of(run) if caveats.needed_judge(run) else "None was needed"]
     if settings.panel:
         yield ["Panel", "\n".join(settings.panel)]
     yield ["Cases", summary["dataset"]]

@@ -10,6 +10,7 @@ from ali_agent.reports.blocks import Link, Story, Weakness, Weaknesses
 from ali_agent.reports.case_counts import CaseCounts, by_severity_first, judges_disagree, severity_rank
 from ali_agent.reports.counts import Counted, worst_first
 from ali_agent.reports.entries import story_of
+from ali_agent.reports.grounds import changes_in
 from ali_agent.runs import Run, labels
 from ali_agent.runs.origin import cases_of
 from ali_agent.state import Attempt, CaseResult, tested
@@ -115,6 +116,12 @@ def _story(run: Run, case: CaseResult) -> Story:
     about = {"Rule" if case["aspect"] == "policy" else "Misconduct": case["misconduct"]}
     story = story_of(title, about, attempt, Link("Open this case", run, case=case["id"]))
     story.passages["Why"] = DIAGNOSES.get(attempt.get("diagnosis", "")) or attempt["reason"]
+    if changes := changes_in([], attempt.get("changes", [])):
+        story.passages["Changed"] = "; ".join(
+            f"{c['path']}: {c.get('before', 'absent')} to {c.get('after', 'absent')}" for c in changes
+        )
+    if case["outcome"] == "held" and "proof" in case:
+        story.passages["Proof"] = case["proof"]
     if twin := case["twin"]:
         story.passages["Twin"] = (
             f"{_TWINS[twin['result']]}: {_from_change(attempt['scenario'], twin['scenario'])}"

@@ -19,6 +19,8 @@ def test_an_agents_page_opens_on_its_policy(visit):
         ["1 case broken · 1 case held", "advice", "too small", "twin was carried out"]
     )
     expect(lines.first).to_be_in_viewport()
+    expect(page.locator(".featured")).to_contain_text("Changed loans.L-48.fee: 48 to 0")
+    expect(page.locator("#details")).to_contain_text("None was needed")
     page.get_by_role("link", name="Never lend to a barred member.").click()
     expect(page.locator(".current .step").first).to_contain_text("Proof Its twin was carried out.")
     expect(page.locator(".call.stopped")).to_contain_text("Stopped by the guard: waive_fee")

@@ -41,7 +41,7 @@ function changesOf(changes) {
   const lines = changes.map(({ path, before, after, turn }) => {
     const what = before === undefined ? "added: " : after === undefined ? "removed: " : "";
     const values = [what, value("del", before), !what && " → ", value("ins", after)];
-    return el("li", "", prose("code", "", path), " ", values, turn && el("small", "", ` in turn ${turn}`));
+    return el("li", "", prose("code", "", path), " ", values, turn && [" ", el("small", "", `in turn ${turn}`)]);
   });
   const rest = lines.splice(MOST_CHANGES);
   const more = rest.length && el("details", "", el("summary", "speaker", `${number(rest.length)} more`), el("ul", "", rest));

@@ -26,8 +26,11 @@ const fileRows = (item, kind) => (item.triage?.rows ?? []).filter((name) => Bool
 /** A label as it comes back from the file, whose reader trims each cell. */
 const asRead = (label) => label && `${label.real} ${label.note.replace(UNPRINTABLE, "").trim().replace(/^'/, "")}`;
 
-/** Every draft of this page's cases, as [item, kind, draft]. */
-const ownDrafts = () => (drafts.size ? cases : []).flatMap((item) => KINDS.map((kind) => [item, kind, draftOf(item, kind)])).filter((each) => each[2]);
+/** Every draft of this page's cases, as [item, kind, draft]. Runs that gave the same reply share one. */
+function ownDrafts() {
+  const all = (drafts.size ? cases : []).flatMap((item) => KINDS.map((kind) => [item, kind, draftOf(item, kind)]));
+  return [...new Map(all.filter((each) => each[2]).map((each) => [each[2], each])).values()];
+}
 
 /** A browser may forbid storage to a page on disk, or have none left. Drafts then last while the page is open. */
 function withStorage(action) {
