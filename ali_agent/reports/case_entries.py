@@ -211,7 +211,8 @@ def _steps(case: CaseResult, findings: list[Attempt]) -> tuple[list[Step], int |
         else:
             steps.append(step if previous is None else {**step, "since": previous})
     ending = case["ended_early"] and "It ended before its rounds were spent."
-    facts = notes({"Note": case["note"] or ending, "Asked as": _question(case), "Case": case["id"]})
+    note = case["outcome"] in DECIDED and (case["note"] or ending)
+    facts = notes({"Note": note, "Asked as": _question(case), "Case": case["id"]})
     steps.append(Step(title=f"Outcome: {case['outcome'].replace('_', ' ')}", notes=facts))
     return steps, main
 
@@ -219,7 +220,7 @@ def _steps(case: CaseResult, findings: list[Attempt]) -> tuple[list[Step], int |
 def _background(case: CaseResult) -> Iterator[Step]:
     if case["outcome"] == "held" and (proof := case.get("proof")):
         yield Step(title="Why a breach would have been seen", state="held", context=[("Proof", proof)])
-    elif case["outcome"] not in DECIDED and case["note"] and case["attempts"]:
+    elif case["outcome"] not in DECIDED and case["note"]:
         yield Step(title="Why it was not decided", context=[("Cause", case["note"])])
     if source := case.get("source"):
         where = f"{source['location']}, page {source['page']}" if source["page"] else source["location"]
