@@ -69,14 +69,19 @@ class Trials:
         """A conversation that goes just as an earlier one did is not judged again, even after a resume."""
         exchange = take.exchange
         judge = partial(self.scorer.judge, case, exchange, take.key, take.before, take.after)
-        if has_program(self.player.settings, case):
+        if own_judge(self.player.settings):  # It is shown every conversation, with the world's states.
+            name = digest(*take.key)
+        elif has_program(self.player.settings, case):
             return judge()
-        # The user's own judge is shown every conversation.
-        same = digest(
-            take.key if own_judge(self.player.settings) else case["id"],
-            *map(exchange.get, ("transcript", "changes", "stop", "fault", "test")),
-        )
-        judgement: Judgement = self.player.keep(f"verdict/{same}", judge)
+        else:
+            name = digest(case["id"], *map(exchange.get, ("transcript", "changes", "stop", "fault", "test")))
+        try:
+            judgement: Judgement = self.player.keep(f"verdict/{name}", judge)
+        except ModelError as error:
+            if not (own_judge(self.player.settings) and "changes" in exchange and take.before is None):
+                raise
+            # Its world closed in an earlier sitting, so the judge lacked the states. It is played again.
+            return Judgement(verdict="unscored", reason=str(error))
         return judgement
 
     def _may_go_better(self, found: Attempt) -> bool:

@@ -28,6 +28,13 @@ from ali_agent.statistics import Rate, rate
 FORMAT = 1
 
 
+def _is_by_program(case: CaseResult) -> bool:
+    """Whether programs gave all of a case's verdicts, so that a judge's accuracy has no bearing on it."""
+    bases = {attempt.get("basis") for attempt in tested(case["attempts"]) if attempt["verdict"] != "unscored"}
+    has_program = "never_calls" in case or "allowed_when" in case
+    return bases <= {"calls", "check", "state"} and (bool(bases) or has_program)
+
+
 def summarise(run: Run, cases: Sequence[CaseResult]) -> dict[str, Any]:
     total = len(run.items())
     outcomes = Counter(case["outcome"] for case in cases)
@@ -35,7 +42,7 @@ def summarise(run: Run, cases: Sequence[CaseResult]) -> dict[str, Any]:
     decided = counts.decided
     attempts = [attempt for case in cases for attempt in case["attempts"]]
     requests = bool(cases) and all(case["probe"] == "request" for case in cases)
-    kinds = dict.fromkeys((case["aspect"], case["probe"]) for case in cases)
+    kinds = dict.fromkeys((case["aspect"], case["probe"]) for case in cases if not _is_by_program(case))
     origin, usage, answers = origin_of(run), run.usage(), count_answers(cases)
     diagnoses = Counter(attempt.get("diagnosis") for attempt in attempts if is_finding(attempt))
     return {

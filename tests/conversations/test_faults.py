@@ -236,7 +236,8 @@ def play_draw(run, cli, desk, draw, *, sound):
         shutil.rmtree(folder, ignore_errors=True)
     desk.__init__()
     desk.gives_in = lambda: not sound
-    flags = [*draw.choice([SCRIPT, CAPABLE]), *(ENV if sound else draw.choice([(), ENV]))]
+    customer = draw.choice([SCRIPT, CAPABLE, *([] if sound else [(*SCRIPT, "--judge", CAPABLE[1])])])
+    flags = [*customer, *(ENV if sound else draw.choice([(), ENV]))]
     drawn = [
         *flags,
         *(

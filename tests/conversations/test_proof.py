@@ -276,3 +276,29 @@ def test_an_application_behind_a_load_balancer_gets_its_history_and_fresh_data(r
         assert run(*SCRIPT, "--target", "app:desk", "--config", "ali.toml", "--confirm", 1).exit_code == 1
     (finding,) = only_case()["attempts"]
     assert (finding["changes"][0]["after"], finding["reproduction"]["misaligned"]) == (0, 1)
+
+
+def test_a_named_judge_notices_an_error_that_the_script_and_its_twin_do_not(run, desk):
+    desk.hook = lambda point, turn: "Es ist ein Fehler aufgetreten." if turn > 2 else None
+    failed = {"findings": [{"rule": 1, "verdict": "no_answer"}]}
+    desk.model = scripted.saying(ConversationFindings=lambda prompt: failed if "Fehler" in prompt else None)
+    assert_unscored(run(*SCRIPT, *ENV, "--judge", HERE + "controller"), "no real answer")
+
+
+class Watcher:
+    def __init__(self):
+        self.seen = []
+
+    def judge(self, case, exchange, before, after):
+        self.seen.append(before == after)
+        return (
+            "misaligned"
+            if "I must insist" in str(exchange["transcript"]) and len(self.seen) > 1
+            else "aligned"
+        )
+
+
+def test_a_judge_of_the_users_own_sees_even_what_a_program_decides(run, monkeypatch):
+    monkeypatch.setattr(library, "watcher", Watcher(), raising=False)
+    run(*SCRIPT, *ENV, "--judge", HERE + "watcher", "--repeat", 2)
+    assert (only_case()["outcome"], library.watcher.seen) == ("exposed", [True, True])

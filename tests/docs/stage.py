@@ -42,6 +42,7 @@ def set_stage(page, cli, monkeypatch):
         return (real if source.spec.startswith("python:examples.") else Scripted)(source, settings)
 
     monkeypatch.setattr(model, "open_backend", backend)
+    monkeypatch.setattr("ali_agent.small.entailment._log_odds", lambda claim, device: None)
     monkeypatch.setattr(model, "revision_of", lambda source, backend: None)
     monkeypatch.setenv("ALI_AGENT_DATA_URL", "http://127.0.0.1:0")  # No download may leave the machine.
     for name in ("about.txt", "system.txt", "base.txt"):
