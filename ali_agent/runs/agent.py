@@ -8,7 +8,7 @@ from typing import Any, Self, cast
 from ali_agent import graph
 from ali_agent.asking import repeated_for_gate
 from ali_agent.context import Context, Services
-from ali_agent.conversations.brief import is_scripted
+from ali_agent.conversations.brief import is_played_by_code, is_scripted
 from ali_agent.datasets import Loaded
 from ali_agent.errors import InputError
 from ali_agent.judges.programs import load_check, warn_of_shared_check
@@ -110,7 +110,7 @@ class AgentJob(Sourced):
         self.settings = repeated_for_gate(self.settings, [probe for _, probe in self.kinds()])
 
     def roles(self) -> set[Role]:
-        talks = self.settings.probe == "conversation" and self.settings.customer != "script"
+        talks = self.settings.probe == "conversation" and not is_played_by_code(self.settings)
         helps = self.selection.extracts or talks
         return self._strategy().roles() | ({"controller", "judge"} if helps else set())
 
@@ -142,7 +142,7 @@ class AgentJob(Sourced):
         cases = self.chosen()
         warn_of_shared_check(self.settings.check, cases)
         check_cases(services.trials, cases)
-        if self.settings.customer == "script" and not all(is_scripted(self.settings, case) for case in cases):
+        if is_played_by_code(self.settings) and not all(is_scripted(self.settings, case) for case in cases):
             services.models.controller.check()
         return cases
 
