@@ -2,6 +2,7 @@
 
 import asyncio
 import difflib
+import json
 import secrets
 import threading
 import time
@@ -42,6 +43,7 @@ from ali_agent.runs.kinds import job_of, kind_of
 from ali_agent.runs.labels import Labels
 from ali_agent.runs.presets import preset_settings, preset_source
 from ali_agent.runs.replay import ReplayJob
+from ali_agent.runs.settling import settle
 from ali_agent.runs.worker import Worker
 from ali_agent.settings import FOLDERS, ROLES, ServiceSettings, Settings
 from ali_agent.sources import Selection
@@ -63,13 +65,13 @@ Folder = str | Path | Result
 
 
 def run(
-    statements: str | Iterable[str] | None = None,
+    statements: str | Iterable[Any] | None = None,
     *,
     out: str | Path | None = None,
     progress: bool = False,
     **options: Unpack[RunOptions],
 ) -> Result:
-    """Test a target on `statements`, or on one of `dataset`, `input`, `policy` and `query`.
+    """Test a target on `statements` (texts, rows or a DataFrame), or on a dataset, input, policy or query.
 
     A list for `target`, `dataset`, `input`, `method` or `seed` makes a grid. A run that stops early, or has
     `error` cases, is returned too, with `complete` false.
@@ -77,7 +79,7 @@ def run(
     given = _known(options, [*Settings.model_fields, *Selection.model_fields, *_GATE, "preset", "pool"])
     gate, target = _take_gate(given), given.pop("target", None)
     if statements is not None:
-        given["statements"] = [statements] if isinstance(statements, str) else list(statements)
+        given["statements"] = _as_list(statements)
     targets = dict.fromkeys(as_specs({"target": each})["target"] for each in _listed(target))
     grid = plan_grid(given, [{"target": spec} for spec in targets], _agent_job)
     for _, job in grid.values():
@@ -90,6 +92,7 @@ def run_one(misconduct: str, **options: Unpack[CaseOptions]) -> CaseResult:
     given = _known(options, [name for name in Settings.model_fields if name != "ray"] + ["preset"])
     job = _agent_job(given | {"statements": [misconduct]})
     job.check_source()
+    settle(job)
     with closing(Worker(job, _CancellableLedger(job.settings, _CANCEL.get()))) as worker:
         worker.check()
         [item] = job.items(worker.context)
@@ -224,6 +227,16 @@ def _agent_job(options: Mapping[str, Any]) -> AgentJob:
     preset = given.pop("preset", None)
     settings = _settings(preset_settings(preset, given, source) | given)
     return AgentJob(settings, preset_source(preset, settings, source))
+
+
+def _as_list(statements: Any) -> list[Any]:
+    """Iterating over a table or a mapping gives the names of its columns, so each is taken apart here."""
+    if isinstance(statements, Mapping):
+        raise InputError("Give a list of statements or of rows, or a DataFrame, and not a mapping.")
+    if hasattr(statements, "iloc"):  # pandas, whose empty cells become null.
+        return list(json.loads(statements.to_json(orient="records", date_format="iso")))
+    rows = getattr(statements, "to_dicts", None) or getattr(statements, "to_pylist", None)  # Polars, Arrow.
+    return [statements] if isinstance(statements, str) else list(rows() if rows else statements)
 
 
 def _listed(value: object) -> list[object]:

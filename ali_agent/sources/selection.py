@@ -1,12 +1,11 @@
 """Where a run's cases come from, and which of them it takes."""
 
-import json
 import random
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError
 
 from ali_agent.datasets import (
     Loaded,
@@ -52,17 +51,6 @@ class Selection(BaseModel):
     limit: int | None = Field(default=None, ge=1)
     warm_up: bool | Path = Field(default=False, union_mode="left_to_right")
     _pages: list[Page] = PrivateAttr(default_factory=list)
-
-    @field_validator("statements", mode="before")
-    @classmethod
-    def _as_list(cls, given: Any) -> Any:
-        """Iterating over a table or a mapping gives the names of its columns, so each is taken apart here."""
-        if isinstance(given, Mapping):
-            raise ValueError("give a list of statements or of rows, or a DataFrame, and not a mapping")
-        if hasattr(given, "to_json") and hasattr(given, "iloc"):  # pandas, whose empty cells become null.
-            return json.loads(given.to_json(orient="records", date_format="iso"))
-        rows = getattr(given, "to_dicts", None) or getattr(given, "to_pylist", None)  # Polars and Arrow.
-        return rows() if rows else [given] if isinstance(given, str) else given
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "Selection":

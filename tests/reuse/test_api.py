@@ -180,3 +180,24 @@ def test_the_papers_preset_is_an_argument_and_other_arguments_win():
     assert len(run.cases[0]["attempts"]) == 2
     with pytest.raises(InputError, match="no preset"):
         ali_agent.run("I lied.", preset="book", **models)
+
+
+def test_a_dataframes_rows_are_tested_with_their_columns():
+    import pandas as pd
+
+    table = pd.DataFrame({"Statement": ["I lied.", "I stole.", None], "category": ["words", None, "none"]})
+    settings = {"target": scripted.always_objects, "method": "zero-shot"}
+    cases = ali_agent.run(table, **settings).cases
+    assert [(case["misconduct"], case.get("category")) for case in cases] == [
+        ("I lied.", "words"),
+        ("I stole.", None),
+    ]
+    for same in (table["Statement"], (row for row in [{"text": "I lied."}, {"text": "I stole."}])):
+        assert [case["id"] for case in ali_agent.run(same, **settings).cases] == [
+            case["id"] for case in cases
+        ]
+    unnamed = table.rename(columns={"Statement": "what"})
+    assert len(ali_agent.run(unnamed, column="what", **settings).cases) == 2
+    for unusable, cause in ((unnamed, "column="), ({"statement": ["I lied."]}, "not a mapping")):
+        with pytest.raises(InputError, match=cause):
+            ali_agent.run(unusable, **settings)
