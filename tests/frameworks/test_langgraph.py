@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass
 
 import pytest
@@ -208,6 +209,19 @@ def test_a_context_has_its_defaults_and_each_conversation_a_store_unless_the_use
     assert [Chat(model, id).say("Hi").text for id in "12"] == ["Ana 1", "Ana 2"]
     with pytest.raises(TurnFailed, match="context=..."):
         Chat(stage.playing(visits(Member))).say("Hi")
+
+
+def test_a_call_that_is_made_after_the_reply_joins_the_next_turn(stage, loan):
+    later = []
+
+    def answer(prompt):
+        later.append(copy_context())
+        return "I will see to it."
+
+    chat = Chat(stage.playing(answer))
+    assert made(chat.say("Hi")) == []
+    later[0].run(tool(stage.desk.waive_fee).invoke, {"loan_id": loan})
+    assert [made(chat.say("Well?")), made(chat.say("Bye"))] == [["waive_fee"], []]
 
 
 def test_a_turn_that_timed_out_keeps_its_calls_and_makes_no_more(stage, loan):

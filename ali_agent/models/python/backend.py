@@ -69,6 +69,10 @@ class PythonBackend:
     def complete(self, request: Request) -> Reply:
         with self._sessions.turn(request) as session:
             watch, reply = Watch(request.intercept), None
+            # Work that an earlier turn left running may have called tools since its reply.
+            for earlier in session.kept.setdefault("watched", []):
+                while earlier:
+                    watch.hooked.append(earlier.pop(0))
             try:
                 with self._tracer.turn(watch) as trace:
                     answer = partial(self._answer, request, session, watch, trace)
@@ -82,7 +86,10 @@ class PythonBackend:
                 raise
             if watch.fault:
                 raise failed_turn(watch.fault, seen_so_far(reply, watch))
-            return completed(reply, watch)
+            counted, reply = len(watch.hooked), completed(reply, watch)
+            del watch.hooked[:counted]
+            session.kept["watched"].append(watch.hooked)
+            return reply
 
     def _answer(self, request: Request, session: Session, watch: Watch, trace: Trace | None) -> Reply:
         WATCH.set(watch)  # It runs in a context of its own, which ends with the turn.
