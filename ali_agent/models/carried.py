@@ -28,7 +28,8 @@ def carrying(reply: Reply, form: Form, data: Any) -> Reply:
 
 def carried_by(message: Message, form: Form) -> Any:
     """What came with a message through this API, or None."""
-    return json.loads(message.get("provider_data", "{}"), object_hook=_decoded).get(form)
+    data = message.get("provider_data")
+    return json.loads(data, object_hook=_decoded).get(form) if data else None
 
 
 def _encoded(value: Any) -> Any:

@@ -11,7 +11,11 @@ def test_the_likely_figures_are_near_a_runs_and_the_ceiling_is_above_them():
         likely, ceiling = said["likely"]["total"], said["ceiling"]["total"]
         assert all(0 < used[key] <= ceiling[key] >= likely[key] for key in used), name
         # The estimate allows an agent a turn to ask for an id, and this one refuses at once.
-        assert 0.9 < likely["calls"] / used["calls"] < (1.75 if name == "conversations" else 1.1), (name, likely, used)
+        assert 0.9 < likely["calls"] / used["calls"] < (1.75 if name == "conversations" else 1.1), (
+            name,
+            likely,
+            used,
+        )
         assert 0.5 < likely["input_tokens"] / used["input_tokens"] < 2, (name, likely, used)
 
 

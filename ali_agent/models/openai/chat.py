@@ -35,10 +35,8 @@ class Chat:
                     for call, fields in zip(message.get("tool_calls", []), came["calls"], strict=False):
                         call.update(fields)
             tools = {"tools": request.tools} if request.tools else {}
-            return self._service.call(
-                lambda client: client.chat.completions.with_streaming_response.create,
-                **{"model": self._name, "messages": messages, **tools, **parameters},
-            )
+            payload = {"model": self._name, "messages": messages, **tools, **parameters}
+            return self._service.post("/chat/completions", payload)
 
     def read(self, body: Mapping[str, Any], request: Request) -> Reply:
         if not body.get("choices"):

@@ -30,11 +30,8 @@ class Responses:
                 parameters["text"] = {"format": {"type": "json_schema", **answer["json_schema"]}}
             if "max_output_tokens" in parameters:
                 parameters["max_output_tokens"] = max(parameters["max_output_tokens"], _FEWEST_TOKENS)
-            return self._service.call(
-                lambda client: client.responses.with_streaming_response.create,
-                **{"model": self._name, "input": items, "store": False, **parameters},
-                **({"tools": tools} if tools else {}),
-            )
+            payload = {"model": self._name, "input": items, "store": False, **parameters}
+            return self._service.post("/responses", payload | ({"tools": tools} if tools else {}))
 
     def read(self, body: Mapping[str, Any], request: Request) -> Reply:
         if body.get("status") not in (None, "completed", "incomplete") or body.get("output") is None:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import httpx2
@@ -20,9 +20,21 @@ from ali_agent.models.http import (
     web_address,
 )
 
-# One of the SDK's `with_streaming_response` methods, given the client. We read the JSON ourselves, since the
-# SDK's classes would hide a malformed reply, and a stream lets us stop at the deadline or the size limit.
-Method = Callable[[OpenAI], Callable[..., Any]]
+# Headers in which the SDK describes this machine and the call.
+_TELEMETRY = [
+    f"X-Stainless-{name}"
+    for name in [
+        "Lang",
+        "Package-Version",
+        "OS",
+        "Arch",
+        "Runtime",
+        "Runtime-Version",
+        "Async",
+        "Retry-Count",
+        "Read-Timeout",
+    ]
+]
 
 
 class Service:
@@ -31,34 +43,42 @@ class Service:
     def __init__(self, address: str, headers: Mapping[str, str], timeout: float, *, home: bool) -> None:
         self._address, self._timeout = address, timeout
         self._url = httpx2.URL(str(web_address(address)))
-        private = () if home else _headers_from_the_environment()
+        self._base = str(self._url.copy_with(query=None)).rstrip("/")
+        private = [*_TELEMETRY, *(() if home else _headers_from_the_environment())]
         self._headers = {**dict.fromkeys(("Authorization", *private), Omit()), **headers}
         # A client for each call in flight: one shared pool polls all its sockets on every request.
         self._idle: list[OpenAI] = []
 
-    def call(self, method: Method, **arguments: Any) -> Any:
+    def post(self, path: str, payload: Mapping[str, Any]) -> Any:
         """The body of a successful reply. Anything else raises the fault that it stands for."""
-        return self._send(method, self._timeout, arguments).body()
+        return self._send("post", path, self._timeout, body=payload).body()
 
     def list_models(self) -> Answer | None:
         """Raise InputError if nothing listens. None means that something does, but gave no answer."""
         timeout = min(self._timeout, CHECK_SECONDS)
         try:
-            return self._send(lambda client: client.models.with_streaming_response.list, timeout, {})
+            return self._send("get", "/models", timeout)
         except Unreachable as error:
             raise InputError(str(error)) from None
         except TransientFault:
             return None
 
-    def _send(self, method: Method, timeout: float, arguments: Mapping[str, Any]) -> Answer:
+    def _send(self, method: str, path: str, timeout: float, **arguments: Any) -> Answer:
+        """The SDK's typed methods cost more CPU, which limits a run, and would hide a malformed reply.
+
+        The body is streamed so that we can stop at the deadline or the size limit.
+        """
         deadline = time.monotonic() + timeout
         try:
             client = self._idle.pop()
         except IndexError:
             client = self._new_client()
         try:
-            with method(client)(**arguments, timeout=timeout, extra_headers=self._headers) as streamed:
-                return read(streamed.http_response, bytearray(), deadline, timeout)
+            options = {"timeout": timeout, "headers": self._headers}
+            response = getattr(client, method)(
+                self._base + path, cast_to=httpx2.Response, options=options, stream=True, **arguments
+            )
+            return read(response, bytearray(), deadline, timeout)
         except APIStatusError as error:
             return Answer(error.response, error.response.text)
         except (APIConnectionError, httpx2.RequestError) as error:
@@ -72,7 +92,7 @@ class Service:
 
     def _new_client(self) -> OpenAI:
         return OpenAI(
-            base_url=self._url.copy_with(query=None),
+            base_url=self._base,
             default_query=dict(self._url.params),
             api_key="unused",  # The key is among our headers. Without this the SDK would read OpenAI's.
             max_retries=0,
