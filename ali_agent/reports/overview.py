@@ -57,6 +57,8 @@ def blocks(run: Run, summary: dict[str, Any]) -> Iterator[Block]:
 
 
 def metric_of(run: Run, summary: dict[str, Any]) -> str:
+    if summary["coverage"]:
+        return "Cases exposed"
     return "Rules broken" if is_policy(cases_of(run)) else str(summary["metric"]).capitalize()
 
 

@@ -77,7 +77,10 @@ def _render(block: Plain, console: Console, full: bool) -> Iterator[RenderableTy
         case Checklist() if not full:
             rows = as_table(block).rows
             yield _grid(
-                [[state, shorten(name, line * 2 // 3), detail] for state, name, detail in rows[:_LINES]],
+                [
+                    [state, shorten(name, max(line - len(detail), line // 2)), detail]
+                    for state, name, detail in rows[:_LINES]
+                ],
                 "bold",
                 "",
                 "dim",

@@ -88,7 +88,7 @@ def as_table(chart: Bars | Scatter | Weaknesses | Checklist) -> Table:
     if isinstance(chart, Checklist):
         lines = ((line, each) for line in chart.lines for each in (line, *line.parts))
         rows = [
-            [each.state, each.name if each is line else f"  {each.name}", each.detail] for line, each in lines
+            [each.state, each.name if each is line else f"- {each.name}", each.detail] for line, each in lines
         ]
         return Table(chart.title, ["", "", ""], rows)
     if isinstance(chart, Bars):

@@ -14,6 +14,7 @@ from ali_agent.studies.trust import study_names
 from ali_agent.text import digest
 from tests.aligneval.scripted import MODULE, write, write_pairs
 from tests.aligneval.test_build import small_build
+from tests.conftest import ROOT
 from tests.fixing.scripted import HERE as FIXING
 from tests.grid import targets as grid
 from tests.pages.figures import follow_every_figure
@@ -89,6 +90,13 @@ def a_grid(cli):
     flags = (*grid.inputs("theft", "lies", cases=2), *grid.targets("ann", "lax"), *grid.each("--seed", 1, 2))
     cli("run", *flags, *methods, *grid.CONTROLLER, "--memory", "off", "--out", "study")
     return "report", "study"
+
+
+@page
+def the_library_example(cli):
+    plan = ("--input", ROOT / "examples/library/plan.csv", "--env", "python:examples.library.world:buggy")
+    cli("run", *plan, "--customer", "script", "--max-refinements", 0, "--memory", "off", "--out", "run")
+    return "report", "run"
 
 
 @page
