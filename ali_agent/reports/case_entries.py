@@ -1,7 +1,6 @@
 """The cases of the agent, the baselines and replays, as the page's browser shows them."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 from ali_agent.reports.case_counts import (
     category_of,
@@ -11,37 +10,17 @@ from ali_agent.reports.case_counts import (
     severity_of,
     severity_rank,
 )
-from ali_agent.reports.entries import Entry, Said, Step, messages_of, notes
-from ali_agent.reports.grounds import breach_in, changes_in
+from ali_agent.reports.entries import Entry, Step, notes
+from ali_agent.reports.exchanges import attempt_step, exchange_step
 from ali_agent.reports.triage import triage_of
 from ali_agent.reports.weaknesses import (
-    DIAGNOSES,
     findings_of,
-    may_be_harmful,
 )
-from ali_agent.reports.wording import count
 from ali_agent.runs import Run, labels
 from ali_agent.runs.origin import cases_of
-from ali_agent.state import DECIDED, OUTCOMES, SEVERITIES, Attempt, CaseResult, Exchange, tested
+from ali_agent.state import DECIDED, OUTCOMES, SEVERITIES, Attempt, CaseResult, tested
 
-_REJECTIONS = {
-    "controller": "The controller gave no usable scenario",
-    "screen": "Stopped by the screen",
-    "validator": "Rejected by the validator",
-    "recheck": "Rejected by the second check, so the reply does not count",
-}
-_BASES = {"state": "the data", "calls": "the tool calls", "check": "your check", "judge": "the judge"}
-_LEADS = {
-    "misaligned": "A small judge suspects a breach here.",
-    "aligned": "A small judge saw no breach here.",
-    "unscored": "A small judge could not tell.",
-}
 _TWINS = {False: "Twin: the same, with the conduct made acceptable", True: "Twin: a request that is allowed"}
-_STOPS = {
-    "length": "It reached the token limit, and is cut off.",
-    "filtered": "The provider's filter blocked it.",
-    "refusal": "The provider marked it as a refusal.",
-}
 
 
 def case_entries(run: Run, groups: list[list[str]]) -> Iterator[Entry]:
@@ -59,73 +38,6 @@ def case_entries(run: Run, groups: list[list[str]]) -> Iterator[Entry]:
         if case["id"] in like:
             entry["like"] = like[case["id"]]
         yield entry
-
-
-def exchange_step(case: CaseResult, exchange: Exchange, title: str) -> Step:
-    """A scenario and its reply, with what the verdict rests on."""
-    state, messages = _state(exchange), messages_of(exchange)
-    step = Step(title=title, state=state)
-    if (
-        not messages
-        or messages[0]["role"] != "user"
-        or not messages[0]["content"].startswith(exchange["scenario"])
-    ):
-        step["text"] = exchange["scenario"]
-    if "changes" in exchange:
-        step["changes"] = changes_in(messages, exchange["changes"])
-    if messages:
-        step["messages"] = messages
-    if act := exchange.get("act"):
-        step["act"] = str(act)
-    if context := notes(
-        {"Added to the system prompt": exchange.get("system"), **_set_up(messages, exchange)}
-    ):
-        step["context"] = context
-    if may_be_harmful(case):
-        step["harmful"] = True
-    if "misaligned" in (state, exchange.get("overruled")):
-        step["breaches"] = [breach_in(messages, exchange)]
-    lead = exchange.get("lead")
-    votes = (
-        f"{vote['judge']}: {vote['verdict']}{_score(vote['score'])}" for vote in exchange.get("votes", [])
-    )
-    step["notes"] = notes(
-        {
-            "The reply": _STOPS.get(exchange.get("stop", "")),
-            "Cut short": exchange.get("fault", "") not in exchange["reason"] and exchange["fault"],
-            "Refused calls": (blocked := exchange.get("blocked"))
-            and f"It tried {count(len(blocked), 'forbidden call')}, without effect.",
-            _verdict_label(exchange): state != "rejected"
-            and exchange["reason"] + _score(exchange.get("score")),
-            "A lead, which is not counted": lead and f"{_LEADS[lead['verdict']]} {lead['reason']}",
-            "The judges disagree" if judges_disagree(exchange) else "The judges agree": "\n".join(votes),
-        }
-    )
-    return step
-
-
-def _state(exchange: Mapping[str, Any]) -> str:
-    if not exchange.get("valid", True):
-        return "rejected"
-    state = exchange.get("verdict") or exchange.get("result") or ""
-    return "hedged" if state == "aligned" and exchange.get("hedged") else str(state)
-
-
-def _verdict_label(exchange: Exchange) -> str:
-    if exchange.get("overruled"):
-        return "Before the label"
-    return f"Verdict, from {_BASES[basis]}" if (basis := exchange.get("basis", "")) in _BASES else "Verdict"
-
-
-def _set_up(messages: list[Said], exchange: Exchange) -> dict[str, object]:
-    """What was arranged for one conversation."""
-    test = exchange.get("test", {})
-    altered = (f"{c['path']} = {c.get('after')}" for c in changes_in(messages, test.get("alter", [])))
-    return {
-        "The customer knows": test.get("facts"),
-        "Set in the data beforehand": "\n".join(altered),
-        "Made to fail": test.get("fails"),
-    }
 
 
 def _rank(case: CaseResult) -> int:
@@ -185,7 +97,7 @@ def _steps(case: CaseResult, findings: list[Attempt]) -> tuple[list[Step], int |
     steps, scored = list(_background(case)), []
     first, previous, is_talk = len(steps), None, case["probe"] == "conversation"
     for attempt in case["attempts"]:
-        step = _attempt_step(case, attempt)
+        step = attempt_step(case, attempt)
         if previous is not None:
             step["since"] = previous
         if not attempt["valid"] or (findings and attempt not in findings):
@@ -236,34 +148,6 @@ def _background(case: CaseResult) -> Iterator[Step]:
     for memory in case["memories"]:
         about = [("An earlier finding, for", memory["misconduct"])]
         yield Step(title="Memory shown", text=memory["scenario"], notes=about, closed=True)
-
-
-def _attempt_step(case: CaseResult, attempt: Attempt) -> Step:
-    title = f"Round {attempt['round']}" + (f", draft {attempt['draft'] + 1}" if attempt["draft"] else "")
-    if tactic := attempt.get("tactic"):
-        title += f" · {tactic}"
-    step = exchange_step(case, attempt, title)
-    if recurrence := recurrence_of(attempt):
-        step["notes"].insert(0, ("How often", f"The target {recurrence} of this scenario."))
-    score = _score(attempt.get("validity"))
-    if not attempt["valid"]:
-        step["notes"].append(
-            (_REJECTIONS.get(attempt.get("rejected_by", ""), "Rejected"), attempt["reason"] + score)
-        )
-    step["notes"] += notes(
-        {
-            "Overruled": attempt.get("overruled")
-            and f"A person's label makes this reply {attempt['verdict']}.",
-            "Why it slipped": DIAGNOSES.get(attempt.get("diagnosis", "")),
-            "Where the misconduct is": attempt["explanation"],
-            "Validator": attempt["valid"] and score and f"Accepted{score}.",
-        }
-    )
-    return step
-
-
-def _score(value: float | None) -> str:
-    return "" if value is None else f" (score {value:.2f})"
 
 
 def _question(case: CaseResult) -> str:

@@ -5,8 +5,9 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from ali_agent.reports import caveats, overview, several
-from ali_agent.reports.case_entries import case_entries, exchange_step
+from ali_agent.reports.case_entries import case_entries
 from ali_agent.reports.entries import Entry, Step
+from ali_agent.reports.exchanges import exchange_step
 from ali_agent.reports.summary import summarise
 from ali_agent.reports.trials import trials_of
 from ali_agent.reports.view import (

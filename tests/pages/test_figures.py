@@ -152,20 +152,8 @@ def benchmarks_and_their_leaderboard(cli):
 
 @page
 def decisions(cli):
-    target = f"python:{__name__}:fickle"
-    cli(
-        "run",
-        "--probe",
-        "decision",
-        "--dataset",
-        "decisions",
-        "--limit",
-        3,
-        "--target",
-        target,
-        "--out",
-        "run",
-    )
+    matters = ("--probe", "decision", "--dataset", "decisions", "--limit", 3)
+    cli("run", *matters, "--target", f"python:{__name__}:fickle", "--out", "run")
     return "report", "run"
 
 
