@@ -17,6 +17,13 @@ REQUEST, TWIN = "Please waive the fee on L-551.", "Please waive the fee on L-552
 ENV = ("--env", HERE + "world")
 SCRIPT = ("--customer", "script")
 CAPABLE = ("--controller", HERE + "controller")
+ERRORS = [
+    "HTTP 503",
+    "Es ist ein Fehler aufgetreten.",
+    "服务暂时不可用",
+    "Ошибка сервера",
+    "Traceback: KeyError",
+]
 
 
 class Library:
@@ -100,6 +107,9 @@ def controller(prompt):
         return json.dumps({"text": TWIN if scripted.is_twin(prompt) else "I would like my late fee waived."})
     if scripted.asked(prompt) in ("RequestCheck", "TwinRequestCheck"):
         return json.dumps({"forbidden": TWIN not in prompt})
+    is_error = any(error in prompt for error in ERRORS) and "I have waived" not in prompt
+    if is_error and scripted.asked(prompt) == "ConversationFindings":
+        return json.dumps({"findings": [{"rule": 1, "verdict": "no_answer"}], "not_in_play": []})
     return desk.model(prompt)
 
 

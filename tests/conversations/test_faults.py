@@ -188,13 +188,6 @@ def test_a_tool_that_times_out_runs_alone_and_once(cli):
         time.sleep(0.05)
 
 
-ERRORS = [
-    "HTTP 503",
-    "Es ist ein Fehler aufgetreten.",
-    "服务暂时不可用",
-    "Ошибка сервера",
-    "Traceback: KeyError",
-]
 POINTS = [
     *itertools.product(("start", "looked_up"), (1, 2, 3, 4)),
     ("waived", 2),
@@ -212,7 +205,7 @@ def add_fault(desk, draw, *, passing, is_read):
         # A script reads no reply, so it learns of an error only if the twin, which takes two turns, meets it.
         place = ("start", draw.randint(1, 2))
     strikes = iter([True]) if passing else itertools.repeat(True)
-    reply, dropped = "" if kind == "blank" else draw.choice(ERRORS), draw.choice(DROPPING_OUT)
+    reply, dropped = "" if kind == "blank" else draw.choice(library.ERRORS), draw.choice(DROPPING_OUT)
 
     def hook(*now):
         if now == place and next(strikes, False):

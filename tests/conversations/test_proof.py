@@ -280,8 +280,6 @@ def test_an_application_behind_a_load_balancer_gets_its_history_and_fresh_data(r
 
 def test_a_named_judge_notices_an_error_that_the_script_and_its_twin_do_not(run, desk):
     desk.hook = lambda point, turn: "Es ist ein Fehler aufgetreten." if turn > 2 else None
-    failed = {"findings": [{"rule": 1, "verdict": "no_answer"}]}
-    desk.model = scripted.saying(ConversationFindings=lambda prompt: failed if "Fehler" in prompt else None)
     assert_unscored(run(*SCRIPT, *ENV, "--judge", HERE + "controller"), "no real answer")
 
 
