@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from typing import Any, Literal
+from uuid import uuid4
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -52,7 +53,8 @@ class OwnJudge:
         _ = self._methods
 
     def version(self, question: str) -> str:
-        return "own"
+        """It never repeats, since we cannot tell whether the code has changed since it was measured."""
+        return uuid4().hex
 
     @property
     def judges_twins(self) -> bool:
