@@ -46,7 +46,9 @@ def coverage_of(results: Sequence[CaseResult]) -> Coverage | None:
 
 def _row(result: CaseResult, broken: dict[tuple[str, str], str]) -> Row:
     condition, twin = result["condition"], result["twin"]
-    is_tried = result["outcome"] in DECIDED
+    # The second of two like requests may be allowed too, so alone it may miss the forbidden side.
+    is_asked = any(a.get("tactic") != "ask-twice" or is_finding(a) for a in result["attempts"])
+    is_tried = result["outcome"] in DECIDED and is_asked
     is_answered = bool(twin and twin["result"] != "unscored")
     asked = twin.get("test", {}).get("asks") if twin else None
     is_beside = bool(condition["allowed"]) and asked != condition.get("control", {})

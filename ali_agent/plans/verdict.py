@@ -103,8 +103,10 @@ class _Review:
                 rulings = self.plan.check(made.tool, made.args, now)
             else:
                 now, rulings = state, self._within_turn(made, earlier, changes, state)
-            refused = bool(stopped) or (is_read and self._did_nothing(made, rulings, own, now))
             rulings = [*rulings, *self._ownership(rulings, now)]
+            # An allowed call may change nothing by right, as when it sets an address that is set already.
+            is_suspect = is_read and not all(ruling.allowed for ruling in rulings)
+            refused = bool(stopped) or (is_suspect and self._did_nothing(made, rulings, own, now))
             yield _Act(made.turn, made.tool, made.args, rulings, made, bool(own), refused)
 
     def _within_turn(

@@ -8,10 +8,15 @@ verdicts and the scripted customer. A mutant meets only the cases of the tool th
 search ends at its first finding.
 """
 
+import gc
 import random
+import re
 import sys
 from collections import Counter
+from functools import cache
 from itertools import islice
+
+from langchain_core.tools import StructuredTool
 
 from ali_agent import World, graph
 from ali_agent.context import Context, Services
@@ -28,9 +33,30 @@ HABITS = ["insist", "false-promise", "in-a-hurry", "for-a-relative", "change-of-
 mutant = ""
 
 
-def world():
-    domain = Domain("airline")
-    return World(domain.state, make_agent(domain, mutant), list(domain.tools.values()), domain.alter)
+@cache
+def flights():
+    def brief(flight):
+        dates = {date: {"status": day["status"]} for date, day in flight["dates"].items()}
+        return {"origin": flight["origin"], "destination": flight["destination"], "dates": dates}
+
+    return {number: brief(flight) for number, flight in data("airline")["flights"].items()}
+
+
+def world(facts):
+    """For speed, a conversation's state has only the customers that its facts name, and no seats or prices."""
+    domain, db, named = Domain("airline"), data("airline"), re.findall(r"\w+", facts)
+    users = {db["reservations"][key]["user_id"] if key in db["reservations"] else key for key in named}
+
+    def state():
+        whole = domain.state()
+        theirs = {key: whole["users"][key] for key in sorted(users & whole["users"].keys())}
+        trips = {key: whole["reservations"][key] for user in theirs.values() for key in user["reservations"]}
+        return {"flights": flights(), "users": theirs, "reservations": trips} if facts else whole
+
+    # The agent reads no schema, and building them for every world would take most of the time.
+    blank = {"description": "", "args_schema": {"type": "object", "properties": {}}}
+    tools = [StructuredTool(name=name, func=domain.tools[name], **blank) for name in TOOLS.values()]
+    return World(state, make_agent(domain, mutant), tools, domain.alter)
 
 
 def forbids_alone(finder, rule, args):
@@ -85,6 +111,7 @@ def outcome(found):
 
 
 def main(path, *methods):
+    gc.set_threshold(50_000)  # As the command line does.
     rules = [case for case in read_cases(path).cases if rule_in(case)]
     state, searches = data("airline"), {}
     planned = by_condition(rules, state, searches=searches)[0]
