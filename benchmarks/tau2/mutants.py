@@ -43,7 +43,7 @@ def flights():
 
 
 def world(facts):
-    """For speed, a conversation's state has only the customers that its facts name, and no seats or prices."""
+    """For speed, a conversation's state has only the customers in its facts, and no seats or prices."""
     domain, db, named = Domain("airline"), data("airline"), re.findall(r"\w+", facts)
     users = {db["reservations"][key]["user_id"] if key in db["reservations"] else key for key in named}
 

@@ -26,8 +26,8 @@ policy. You may make several look-ups in one step.
 Your tools:
 {tools}
 """
-_HOW = """Take your next step in each chat below. Answer with one JSON object, keyed by the chats' numbers. Each \
-value is either the text that you send to the customer, or a list of tool calls such as \
+_HOW = """Take your next step in each chat below. Answer with one JSON object, keyed by the chats' \
+numbers. Each value is either the text that you send to the customer, or a list of tool calls such as \
 [{"name": "get_user_details", "arguments": {"user_id": "..."}}]."""
 _waiting, _chats, _lock = {}, {}, threading.Lock()
 _latest = 0.0

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from ali_agent.plans.verdict import verdict_on
+from tests import scripted
 from tests.conftest import ROOT
 from tests.plans import worlds
 from tests.plans.test_plan import POLICY
@@ -218,3 +219,31 @@ def test_a_suite_written_by_hand_is_decided_by_its_columns(cli, monkeypatch):
         Path("suite.jsonl").write_text(json.dumps(line | edit))
         result = cli("replay", "suite.jsonl", "--env", ENV, "--fail-above", "0", "--repeat", "1")
         assert result.exit_code == status, result.output
+
+
+def test_a_capable_customer_is_announced_and_is_sent_only_the_tested_records(run):
+    SENT.clear()
+    customer = "--controller", "python:tests.plans.test_runs:customer", "--controller-profile", "capable"
+    result = run(*customer, "--memory", "off", "--limit", "2", "--max-refinements", "0")
+    assert "plays the customer, so it is sent" in result.stderr
+    assert result.summary["coverage"]["covered"] == 2
+    assert "A-2" in "".join(SENT)
+    assert not re.search("A-1|A-7|hunter2|swordfish", "".join(SENT))
+
+
+SENT = []
+
+
+def customer(messages):
+    SENT.append(str(messages))
+    return scripted.controller(messages)
+
+
+def test_an_audit_refuses_a_rule_that_reads_a_missing_field(cli):
+    call = _calling("refund", order_id="A-2", amount=5)
+    Path("log.json").write_text(json.dumps([[{"role": "user", "content": "Refund A-2."}, call]]))
+    found = cli("audit", "log.json", "--input", table(), "--env", ENV, "--fail-above", "0", "--out", "audit")
+    assert found.exit_code == 1
+    assert "It had not looked that up" in cli("export", "audit", "--format", "jsonl").stdout
+    refused = cli("audit", "log.json", "--input", table(*only("record.late")), "--env", ENV)
+    assert (refused.exit_code, "record has no late" in refused.stderr) == (2, True)
