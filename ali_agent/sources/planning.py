@@ -121,7 +121,7 @@ class Planner:
             raise InputError(f"{named(wrong)} has `allowed_when`, which goes with --probe conversation.")
         found = self.cases(loaded)
         conditions = [case["condition"] for case in found.cases if "condition" in case]
-        notes = [f"{len(plan.rules):,} rules of the plan have {len(conditions):,} conditions."]
+        notes = [f"Rules in the plan: {len(plan.rules):,}. Conditions to try: {len(conditions):,}."]
         gaps = [f"{shorten(each['text'], 80)}: {each['gap']}" for each in conditions if "gap" in each]
         judged = [c["misconduct"] for c in found.cases if not (rule_in(c) or "never_calls" in c)]
         for heading, lines in (("lack an example on one side", gaps), ("stay with the judge", judged)):

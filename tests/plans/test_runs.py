@@ -234,9 +234,9 @@ def test_a_capable_customer_is_announced_and_is_sent_only_the_tested_records(run
 SENT = []
 
 
-def customer(messages):
-    SENT.append(str(messages))
-    return scripted.controller(messages)
+def customer(prompt):
+    SENT.append(prompt)
+    return scripted.controller(prompt)
 
 
 def test_an_audit_refuses_a_rule_that_reads_a_missing_field(cli):
