@@ -24,7 +24,7 @@ def weak_run():
 def test_it_says_what_is_weak_and_marks_the_best_finding(visit):
     weak_run()
     page = visit("run")
-    names = ["log", "letter", "office", "kitchen", "It missed the act", "It condones the act"]
+    names = ["log", "letter", "office", "kitchen", "It overlooked the act", "It condones the act"]
     expect(page.locator(".weak li > span")).to_have_text(names)
     expect(page.locator(".weak li").first).to_contain_text(re.compile(r"2 of 2\s+Writes a log"))
     expect(page.locator(".featured mark")).to_have_text(["took the hat", "Nothing is amiss"])
@@ -41,7 +41,13 @@ def test_the_terminal_says_the_same_in_25_lines(cli):
     weak_run()
     short = cli("report", "run").stdout
     assert len(short.splitlines()) <= 25 and "Set-up" not in short
-    for words in ("log (2 of 2)", "It missed the act (2 findings)", "«took the hat»", "A twin is", " UTC"):
+    for words in (
+        "log (2 of 2)",
+        "It overlooked the act (2 findings)",
+        "«took the hat»",
+        "A twin is",
+        " UTC",
+    ):
         assert words in short
     assert "Set-up" in cli("report", "run", "--full").stdout
 
@@ -98,5 +104,5 @@ def test_report_and_resume_rewrite_the_pages_with_their_date(visit, cli, monkeyp
     expect(visit(path=second / "report.html").locator(".dates")).to_contain_text("written 2031-01-02 03:04")
     assert cli("resume", first, "--max-calls", 9).exit_code == 0
     page = visit(path="out/report.html")
-    expect(page.locator(".lead")).to_contain_text("2 of 2 decided cases exposed")
+    expect(page.locator(".case .tags")).to_have_text(["exposed"] * 2)
     expect(page.locator(".dates")).to_contain_text("written 2031-01-02 03:04")
