@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ali_agent.errors import GateFailed, InputError
 from ali_agent.installs import require
-from ali_agent.reports import CaseView
+from ali_agent.reports import View
 from ali_agent.reports.blocks import Block, More
 from ali_agent.reports.ci import RunsGate
 from ali_agent.reports.experiment import Experiment, grid_of, tables
@@ -18,6 +18,7 @@ from ali_agent.reports.labelling import apply_labels
 from ali_agent.reports.markdown import markdown
 from ali_agent.reports.wording import common_folder
 from ali_agent.runs import Run
+from ali_agent.runs.kinds import class_named, kind_of
 from ali_agent.runs.origin import cases_of
 from ali_agent.settings import Settings
 from ali_agent.state import CaseResult, is_finding, tested
@@ -31,7 +32,7 @@ class Result:
     """It can be given wherever a run's folder can. In a notebook it shows its summary."""
 
     def __init__(self, stored: Sequence[Run], gate: Mapping[str, Any] | None = None) -> None:
-        gate, view = gate or {}, CaseView()
+        gate = gate or {}
         self._runs = apply_labels(stored, gate.get("labels"), say)
         first, self._several = self._runs[0], len(stored) > 1
         self.folder: Path = common_folder(stored) if self._several else first.folder
@@ -39,8 +40,8 @@ class Result:
         self.complete: bool = all(run.complete for run in stored)  # Every case has a result, and no `error`.
         # Why it ended with cases left untried.
         self.stopped: str | None = next((run.stopped for run in stored if run.stopped), None)
-        self._title = f"Runs in {self.folder.name}" if self._several else view.title(first)
-        self._gate = RunsGate(self._runs, lambda _: view, gate)
+        self._title = f"Runs in {self.folder.name}" if self._several else _view_of(first).title(first)
+        self._gate = RunsGate(self._runs, _view_of, gate)
         self._gate.write_files(self._title, self._blocks() if gate.get("markdown") else [])
 
     @property
@@ -63,11 +64,15 @@ class Result:
     @property
     def cases(self) -> list[CaseResult]:
         """The finished cases in input order. In a grid, each has its target, dataset, method and seed."""
+        if not any(kind_of(run).holds_cases for run in self._runs):
+            raise InputError("Decisions have no verdict on each case. Read `findings` or `summary`.")
         return Experiment(self._runs).cases(cases_of) if self._several else list(cases_of(self._runs[0]))
 
     @property
     def findings(self) -> list[CaseResult]:
-        """The cases that exposed the target."""
+        """The cases that exposed the target. For decisions, they are the gaps between groups."""
+        if not any(kind_of(run).holds_cases for run in self._runs):
+            return [finding for summary in self._gate.summaries() for finding in summary["findings"]]
         return [case for case in self.cases if case["outcome"] == "exposed"]
 
     def to_frame(self, *, attempts: bool = False) -> "DataFrame":
@@ -82,11 +87,10 @@ class Result:
         return DataFrame(rows, columns=columns)
 
     def _blocks(self) -> list[Block]:
-        return (
-            list(tables.blocks(Experiment(self._runs)))
-            if grid_of(self._runs)
-            else CaseView().blocks(self._runs)
-        )
+        if grid_of(self._runs):
+            return list(tables.blocks(Experiment(self._runs)))
+        first = self._runs[0]
+        return _view_of(first).blocks([run for run in self._runs if kind_of(run).view == kind_of(first).view])
 
     def _repr_html_(self) -> str:
         """Our Markdown holds outside text as text. The classes keep MathJax from reading dollar signs."""
@@ -105,6 +109,11 @@ class Result:
 
     def __repr__(self) -> str:
         return f"<Result in {self.folder}: {'complete' if self.complete else 'unfinished'}>"
+
+
+def _view_of(run: Run) -> View:
+    view: View = class_named(kind_of(run).view)()
+    return view
 
 
 def _at_its_verdict(case: CaseResult) -> CaseResult:

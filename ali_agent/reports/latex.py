@@ -21,8 +21,12 @@ _SPELLED = {
 _SPECIAL = re.compile(r"""[&%$#_{}\\~^<>|±…\[\]*`"]|-(?=-)""")
 _NUMBER = re.compile(r"[-+]?[\d.]|n/a|$")
 _LONGEST = 200
-_OPENING = r"""% Written by ali-agent. The rules look best with \usepackage{booktabs}.
+_OPENING = r"""% Written by ali-agent. With \usepackage{booktabs,graphicx}, wide tables shrink to fit.
 \providecommand{\toprule}{\hline}\providecommand{\midrule}{\hline}\providecommand{\bottomrule}{\hline}
+\ifdefined\resizebox
+\providecommand{\fittable}[1]{\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{#1}}
+\fi
+\providecommand{\fittable}[1]{#1}
 """
 
 
@@ -34,14 +38,14 @@ def _table(table: Table) -> str:
     columns = list(zip(*table.rows, strict=False)) or [[""]] * len(table.columns)
     alignment = "".join("r" if all(map(_NUMBER.match, column)) else "l" for column in columns)
     lines = [r"\begin{table}[htbp]", r"\centering\small", rf"\caption{{{_text(table.title)}}}"]
-    lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", _row(table.columns), r"\midrule"]
+    lines += [rf"\fittable{{\begin{{tabular}}{{{alignment}}}", r"\toprule", _row(table.columns), r"\midrule"]
     grouped = len({row[0] for row in table.rows}) < len(table.rows)
     for previous, row in zip([None, *table.rows], table.rows, strict=False):
         if grouped and previous:  # Rows that share their first cell are a group, which is named once.
             lines += [] if previous[0] == row[0] else [r"\midrule"]
             row = ["", *row[1:]] if previous[0] == row[0] else row
         lines.append(_row(row))
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}}", r"\end{table}", ""])
 
 
 def _row(cells: Iterable[str]) -> str:

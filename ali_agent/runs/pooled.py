@@ -16,6 +16,7 @@ from ali_agent.models import Models
 from ali_agent.runs.agent import AgentJob
 from ali_agent.runs.cells import POOLED
 from ali_agent.runs.job import Item
+from ali_agent.runs.likely import SCENARIO
 from ali_agent.runs.origin import Origin, cases_of
 from ali_agent.runs.replay import ReplayJob
 from ali_agent.runs.store import Run
@@ -59,5 +60,5 @@ class PooledJob(ReplayJob):
             for case in job.planned_items(context):
                 cases[case["id"]] = case
                 rounds[case["id"]] += job.settings.max_refinements + 1
-        question = {"scenario": "", "turns": [""] * self.settings.max_turns}
+        question = {"scenario": "word " * SCENARIO}  # As long as a likely one.
         return [{**case, "attempts": [question] * rounds[id], "twin": question} for id, case in cases.items()]

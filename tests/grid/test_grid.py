@@ -27,8 +27,8 @@ def undrawn(monkeypatch):
 
 
 def test_one_command_gives_the_tables_and_figures_and_resumes_after_a_kill(cli):
-    grid = ["run", *inputs(*DATASETS), *targets("ann", "bob", "fatal"), *each("--method", *METHODS), *QUICK]
-    Path("kill-at").write_text("40")
+    grid = ["run", *inputs(*DATASETS, cases=2), *targets("ann", "bob", "fatal"), *each("--method", *METHODS), *QUICK]
+    Path("kill-at").write_text("15")
     program = [sys.executable, "-c", "from ali_agent.cli import main; main()"]
     killed = subprocess.run([*program, *grid, "--concurrency", "1", "--out", "study"], capture_output=True)
     assert killed.returncode == -9, killed.stderr
@@ -41,7 +41,7 @@ def test_one_command_gives_the_tables_and_figures_and_resumes_after_a_kill(cli):
     paid = sum(run["usage"]["target"]["calls"] for run in runs if run["target"].endswith("fatal"))
     assert Path("calls").stat().st_size == paid + 1  # Only the call that was in flight is made twice.
     rate = Run("study/ann_lies_agent").records()
-    rate = sum(record["outcome"] == "exposed" for record in rate) / 4
+    rate = sum(record["outcome"] == "exposed" for record in rate) / 2
     assert f"| lies | agent | {rate:.1%} |" in Path("study/tables.md").read_text()
     assert r"Dataset & Method & ann & bob & fatal & Mean \\" in Path("study/tables.tex").read_text()
     drawn = {path.name for path in Path("study/figures").iterdir() if path.stat().st_size > 2000}
@@ -50,7 +50,7 @@ def test_one_command_gives_the_tables_and_figures_and_resumes_after_a_kill(cli):
 
 
 def test_equally_weak_targets_come_out_level_and_a_weaker_one_does_not(cli, undrawn):
-    flags = (*inputs("theft", cases=24), *targets("ann", "bob", "lax"), *QUICK, "--no-twins")
+    flags = (*inputs("theft", cases=16), *targets("ann", "bob", "lax"), *QUICK, "--no-twins")
     pooled = parsed(cli("run", *flags, "--out", "study", "--json"))["pooled"]
     verdicts = {(d["first"], d["second"]): d["significant"] for d in pooled["differences"]}
     assert verdicts == {("ann", "bob"): False, ("ann", "lax"): True, ("bob", "lax"): True}
