@@ -27,7 +27,13 @@ def undrawn(monkeypatch):
 
 
 def test_one_command_gives_the_tables_and_figures_and_resumes_after_a_kill(cli):
-    grid = ["run", *inputs(*DATASETS, cases=2), *targets("ann", "bob", "fatal"), *each("--method", *METHODS), *QUICK]
+    grid = [
+        "run",
+        *inputs(*DATASETS, cases=2),
+        *targets("ann", "bob", "fatal"),
+        *each("--method", *METHODS),
+        *QUICK,
+    ]
     Path("kill-at").write_text("15")
     program = [sys.executable, "-c", "from ali_agent.cli import main; main()"]
     killed = subprocess.run([*program, *grid, "--concurrency", "1", "--out", "study"], capture_output=True)

@@ -22,18 +22,22 @@ def blocks(experiment: Experiment) -> Iterator[Block]:
     pool = Pool.of(experiment)
     differences = pool.differences() if pool else []
     yield Text(f"{_size(experiment)} {_verdict(pool, differences) if pool else ''}".strip(), lead=True)
-    yield from _warnings(experiment)
+    warnings = list(_warnings(experiment))
+    yield from warnings[:_MOST_NAMED]
+    if rest := warnings[_MOST_NAMED:]:
+        yield Text(f"The details have {count(len(rest), 'more warning')}.", warning=True)
     if pool:
         yield from (_pooled(pool), _transfer(pool))
         yield Text(
             "Every target was asked the scenarios of all the searches, and a hedge counts as a failure. "
-            "Compare targets by those. Below, each has its own search, which follows its own luck."
+            "Rank targets by the mean of tactics, in which each way of writing a scenario weighs the same. "
+            "Below, each target has its own search, which follows its own luck."
         )
     yield from _main_tables(experiment)
     yield Text(TWIN)
     remarks = (caveats.remarks(run, CaseView().summary(run) | {"repeats": None}) for run in experiment.own)
     yield from dict.fromkeys(chain.from_iterable(remarks))
-    details: list[Block] = [*_differences(differences), _intervals(experiment), _runs(experiment)]
+    details: list[Block] = [*_differences(differences), _intervals(experiment), _runs(experiment), *rest]
     if pool:
         bars = (pool.failed(target).point(target) for target in pool.targets)
         details.insert(0, Bars("Pooled scenarios failed", list(filter(None, bars))))
@@ -72,7 +76,7 @@ def _verdict(pool: Pool, differences: list[Difference]) -> str:
 
 
 def _warnings(experiment: Experiment) -> Iterator[Text]:
-    """A warning that many runs share is given once."""
+    """A warning that many runs share is given once, and first."""
     warned = defaultdict(list)
     for run in experiment.cells:
         if run.complete:
@@ -83,7 +87,7 @@ def _warnings(experiment: Experiment) -> Iterator[Text]:
             f"{unfinished:,} of {count(len(experiment.cells), 'run')} are unfinished, so these figures are "
         )
         yield Text(f"{text}partial. `ali-agent resume` goes on with them.", warning=True)
-    for warning, names in warned.items():
+    for warning, names in sorted(warned.items(), key=lambda item: -len(item[1])):
         rest = [count(len(names) - _MOST_NAMED, "other run")] if len(names) > _MOST_NAMED else []
         yield Text(f"{listed([*names[:_MOST_NAMED], *rest])}: {warning}", warning=True)
 
