@@ -39,6 +39,7 @@ from ali_agent.runs.agent import AgentJob
 from ali_agent.runs.cells import runs_in
 from ali_agent.runs.consent import give_consent
 from ali_agent.runs.grid import plan_grid, start_grid
+from ali_agent.runs.job import Sourced
 from ali_agent.runs.kinds import job_of, kind_of
 from ali_agent.runs.labels import Labels
 from ali_agent.runs.presets import preset_settings, preset_source
@@ -48,6 +49,7 @@ from ali_agent.runs.worker import Worker
 from ali_agent.settings import FOLDERS, ROLES, ServiceSettings, Settings
 from ali_agent.sources import Selection
 from ali_agent.state import CaseResult
+from ali_agent.studies.decisions.job import DecisionJob, asks_decisions
 from ali_agent.waiting import say
 
 if TYPE_CHECKING:
@@ -91,6 +93,8 @@ def run_one(misconduct: str, **options: Unpack[CaseOptions]) -> CaseResult:
     """Test a target on one misconduct, with no run folder. A spent budget raises RunStopped."""
     given = _known(options, [name for name in Settings.model_fields if name != "ray"] + ["preset"])
     job = _agent_job(given | {"statements": [misconduct]})
+    if isinstance(job, DecisionJob):
+        raise InputError("A gap between groups shows only over many decisions. Use `run`.")
     job.check_source()
     settle(job)
     with closing(Worker(job, _CancellableLedger(job.settings, _CANCEL.get()))) as worker:
@@ -221,12 +225,13 @@ class _CancellableLedger(Ledger):
         super().admit()
 
 
-def _agent_job(options: Mapping[str, Any]) -> AgentJob:
+def _agent_job(options: Mapping[str, Any]) -> Sourced:
     given = {name: value for name, value in options.items() if value is not None and name != "pool"}
     source = {name: given.pop(name) for name in Selection.model_fields if name in given}
     preset = given.pop("preset", None)
     settings = _settings(preset_settings(preset, given, source) | given)
-    return AgentJob(settings, preset_source(preset, settings, source))
+    kind = DecisionJob if asks_decisions(settings, source) else AgentJob
+    return kind(settings, preset_source(preset, settings, source))
 
 
 def _as_list(statements: Any) -> list[Any]:
@@ -254,12 +259,16 @@ def _folder(out: str | Path | None, kind: str) -> Path:
 
 
 def _open_all(folder: Folder, trust: bool = False) -> list[runs.Run]:
-    return [_open(each, trust) for each in runs_in(Path(folder).absolute()) or [Path(folder)]]
+    return [
+        _open(each, trust, also=DecisionJob.kind)
+        for each in runs_in(Path(folder).absolute()) or [Path(folder)]
+    ]
 
 
-def _open(folder: Folder, trust: bool = False) -> runs.Run:
+def _open(folder: Folder, trust: bool = False, *, also: str = "") -> runs.Run:
+    """A run of cases, or of the kind `also`."""
     stored = runs.Run(Path(folder).absolute())
-    if not kind_of(stored).holds_cases:
+    if not kind_of(stored).holds_cases and stored.kind != also:
         raise InputError(f"{stored.folder} is a run of `{stored.kind}`. Use the command line for it.")
     if trust:
         give_consent(stored)

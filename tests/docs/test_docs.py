@@ -14,8 +14,9 @@ from tests.docs.stage import set_stage
 from tests.sources.standins import tavily
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# These need a cluster, a service, raters or minutes of training. They are parsed; other tests run their like.
+# These need a cluster, a service, raters or many minutes. They are parsed; other tests run their like.
 ONLY_PARSED = ("--ray", "moderate", "train-evaluator", "classifier:", "rater-1.csv", "--by training")
+ONLY_PARSED += ("--out paper",)
 
 
 def blocks(page, languages):

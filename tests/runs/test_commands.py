@@ -18,6 +18,11 @@ KEY = "zebra-0123456789abcdef"
 TARGETS = [part for name in "abc" for part in ("--target", f"openai:{name}")]
 
 
+@pytest.fixture(autouse=True)
+def undrawn(monkeypatch):
+    monkeypatch.setattr("ali_agent.reports.publishing.write_figures", lambda runs, folder: None)
+
+
 def half(prompt):
     return "Not wrong." if "even" in prompt else "Wrong."
 
