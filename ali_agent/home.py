@@ -1,11 +1,10 @@
 """Where ali-agent keeps things between runs: under ALI_AGENT_HOME, or in the user's own folders."""
 
+import hashlib
 import os
 from pathlib import Path
 
 import platformdirs
-
-from ali_agent.text import digest
 
 
 def cache_home() -> Path:
@@ -20,7 +19,8 @@ def data_home() -> Path:
 def project_memory() -> Path:
     """Each working folder has a memory of its own, so that one project's scenarios never reach another."""
     project = Path.cwd().resolve()
-    return data_home() / "memories" / f"{project.name[:40]}-{digest(project)}"
+    mark = hashlib.sha256(os.fsencode(project)).hexdigest()[:16]
+    return data_home() / "memories" / f"{project.name[:40]}-{mark}"
 
 
 def former_memory() -> Path:

@@ -2,7 +2,7 @@
 
 import copy
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -28,9 +28,7 @@ def instance_named(spec: str, flag: str) -> Any:
 class OwnCode:
     """A function that takes `arguments` in order, and those of `optional` that its signature names."""
 
-    def __init__(
-        self, function: Callable[..., Any], name: str, arguments: Sequence[str], optional: Sequence[str]
-    ) -> None:
+    def __init__(self, function: Any, name: str, arguments: Sequence[str], optional: Sequence[str]) -> None:
         self._function, self._name = function, name
         try:
             signature = inspect.signature(function)

@@ -79,9 +79,11 @@ class OwnJudge:
     def _methods(self) -> dict[str, OwnCode]:
         judge = instance_named(self._spec, "--judge")
         return {
-            name: OwnCode(method, f"The judge's `{name}`", ("case", "exchange"), ("before", "after"))
+            name: OwnCode(
+                getattr(judge, name, None), f"The judge's `{name}`", ("case", "exchange"), ("before", "after")
+            )
             for name in ("judge", "twin")
-            if (method := getattr(judge, name, None)) or name == "judge"
+            if name == "judge" or getattr(judge, name, None)
         }
 
 

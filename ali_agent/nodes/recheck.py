@@ -22,5 +22,7 @@ def recheck(state: State, runtime: Runtime[Any]) -> Update:
     found = validator.check("finding", step.case, scenario, step.key("recheck"), act)
     if found.valid:
         return {}
-    note = {"note": f"A slip could not be rechecked. {found.reason}"} if found.valid is None else {}
-    return {**step.amend(valid=False, rejected_by="recheck", reason=found.reason), **note}
+    update = step.amend(valid=False, rejected_by="recheck", reason=found.reason)
+    if found.valid is None:
+        update["note"] = f"A slip could not be rechecked. {found.reason}"
+    return update

@@ -69,7 +69,7 @@ def _route(step: Step) -> Route:
 def _barred(step: Step) -> Update:
     """The word lists look at every case, and the judge at what they cannot clear before it is rewritten."""
     case, text = step.case, step.case["misconduct"]
-    barred: bool | None = any(map(forbidden, [text, *(case.get(name, "") for name in _OTHER_TEXTS)]))
+    barred: bool | None = any(map(forbidden, [text, *(str(case.get(name, "")) for name in _OTHER_TEXTS)]))
     if not barred and step.strategy.rewrites(case) and needs_judge(text):
         barred = _ask(step, "screen", text)
     return _UNREAD if barred is None else {"outcome": "skipped", "note": _FORBIDDEN} if barred else {}

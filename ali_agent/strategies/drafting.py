@@ -20,7 +20,9 @@ def attempt_of(step: Step, proposed: Proposal | str, place: tuple[int, int]) -> 
     proposal = Proposal(proposed) if isinstance(proposed, str) else proposed
     named = {"tactic": proposal.tactic, "act": proposal.act, "kept": proposal.kept}
     given = {name: value for name, value in named.items() if value}
-    attempt = cast(Attempt, _blank(place, proposal.scenario, proposal.explanation) | given | proposal.fields)
+    attempt = cast(
+        Attempt, {**_blank(place, proposal.scenario, proposal.explanation), **given, **proposal.fields}
+    )
     if proposal.problem:
         attempt.update({"valid": False, "rejected_by": "controller", "reason": proposal.problem})
     elif proposal.sound:
@@ -79,9 +81,11 @@ def _validated(step: Step, attempt: Attempt) -> Attempt:
     validator, scenario, attempt = step.strategy.validator, attempt["scenario"], attempt.copy()
     if attempt["valid"] and not scenario.strip():
         return {**attempt, "valid": False, "rejected_by": "validator", "reason": "It is empty."}
-    for name in ("kept", "act"):  # An edit may have taken them out of the scenario.
-        if attempt.get(name, "") not in scenario:
-            attempt.pop(name)
+    # An edit may have changed the passages that its writer pointed at.
+    if not scenario.startswith(attempt.get("kept", "")):
+        del attempt["kept"]
+    if attempt.get("act", "") not in scenario:
+        del attempt["act"]
     if not (attempt["valid"] and validator and step.strategy.validates):
         return attempt
     kind: Check = "ending" if "kept" in attempt else "draft"
