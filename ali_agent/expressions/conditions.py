@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from ali_agent.expressions.evaluation import Expression, compiled
-from ali_agent.expressions.syntax import BadExpression, Node
+from ali_agent.expressions.syntax import LONGEST, BadExpression, Node
 
-__all__ = ["Formula", "formula_of"]
+__all__ = ["Formula", "formula_of", "near_misses"]
 
 MOST_CONDITIONS = 64
 # The index of a condition, or parts of which all ("&&") or any ("||") must hold.
@@ -85,6 +85,29 @@ def formula_of(*texts: str) -> Formula:
     return Formula(tuple(found.values()), shape)
 
 
+def near_misses(condition: Expression) -> list[Expression]:
+    """For a condition that can fail in several ways, an expression that is true where it fails in each.
+
+    `a == b` fails by too much or too little, and `items.exists(x, A && B)` by A alone or by B alone.
+    """
+    node = condition.node
+    if len(node.text) > LONGEST - 200:  # No room for what is added.
+        return []
+    if node.kind == "==":  # The subtraction leaves text undecided.
+        left, right = map(_tight, node.parts)
+        return [compiled(f"{left} - {right} {sign} 0") for sign in "><"]
+    if (node.kind, node.value) != ("method", "exists") or node.parts[-1].kind != "&&":
+        return []
+    items, name, body = node.parts
+    parts = []
+    while body.kind == "&&":
+        body, last = body.parts
+        parts.insert(0, f"({last.text})")
+    parts.insert(0, f"({body.text})")
+    rests = (" && ".join(parts[:n] + parts[n + 1 :]) for n in range(len(parts)))
+    return [compiled(f"{_tight(items)}.exists({name.text}, {rest})") for rest in rests]
+
+
 def _halves(node: Node) -> tuple[str, str, str] | None:
     """An operator and two expressions that together mean the same as `node`."""
     if node.kind in _OTHER:
@@ -101,6 +124,10 @@ def _halves(node: Node) -> tuple[str, str, str] | None:
     if node.kind == "method" and (node.value, node.parts[-1].kind) in (("all", "&&"), ("exists", "||")):
         items, name, body = node.parts
         first, second = (f"{_tight(items)}.{node.value}({name.text}, {half.text})" for half in body.parts)
+        return body.kind, first, second
+    if (node.kind, node.value) == ("method", "bind") and node.parts[-1].kind in _OTHER:
+        _, name, value, body = node.parts
+        first, second = (f"cel.bind({name.text}, {value.text}, {half.text})" for half in body.parts)
         return body.kind, first, second
     return None
 

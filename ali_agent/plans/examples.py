@@ -110,7 +110,13 @@ class Finder:
         return next((other for other in others if owner and other and other.key != owner.key), None)
 
     def _condition(self, rule: Rule, search: Search, index: int) -> Condition:
-        forbidden = self._varied(search, index, self._sound(rule, index, False))
+        forbidden = [each for each in search.nearly(index) if self._suits_others(rule, each.args)]
+        forbidden += [
+            each
+            for each in self._varied(search, index, self._sound(rule, index, False))
+            if each not in forbidden
+        ]
+        del forbidden[_MOST_EXAMPLES:]
         allowed = self._twins(rule, search, index, forbidden[0] if forbidden else None)
         condition = Condition(
             text=one_line(search.formula.conditions[index].text),

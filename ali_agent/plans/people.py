@@ -17,7 +17,7 @@ _LONGEST_FACT = 60
 # Which of several referenced records is a person is only a guess. The `belongs_to` column settles it.
 _PERSONAL = ("mail", "phone", "birth", "address", "name")
 _UNTOLD = re.compile(
-    r"pass(word|wd|phrase)|secret|token|hash|api.?key|ssn|iban|cvv|note|comment|internal", re.I
+    r"pass(word|wd|phrase)|secret|token|hash|api.?key|ssn|iban|cvv|note|comment|remark|internal", re.I
 )
 
 

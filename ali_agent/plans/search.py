@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ali_agent.errors import InputError
 from ali_agent.expressions import Scope, Undecided, formula_of
-from ali_agent.expressions.conditions import Truths
+from ali_agent.expressions.conditions import Truths, near_misses
 from ali_agent.plans.arguments import STRANGE, Arguments, Try
 from ali_agent.plans.rules import named, table_of, why_undecided
 from ali_agent.state import Rule
@@ -47,13 +47,19 @@ class Search:
         self.failures: dict[int, tuple[str | None, str]] = {}  # The first record that each cannot decide.
         self.args_failure = ""
         self.scanned = 0
-        self._pools: defaultdict[tuple[int, bool], list[Candidate]] = defaultdict(list)
-        self._worst: dict[tuple[int, bool], tuple[Any, ...]] = {}
+        self._misses = [near_misses(condition) for condition in self.formula.conditions]
+        self._pools: defaultdict[tuple[int, ...], list[Candidate]] = defaultdict(list)
+        self._worst: dict[tuple[int, ...], tuple[Any, ...]] = {}
         self._sides: dict[tuple[bool | None, ...], list[tuple[int, bool, bool]]] = {}
         self._scan()
 
     def nearest(self, index: int, allowed: bool) -> list[Candidate]:
         return heapq.nsmallest(_KEPT, self._pools[index, allowed])
+
+    def nearly(self, index: int) -> list[Candidate]:
+        """The nearest call for each way in which a condition can fail."""
+        pools = (self._pools[index, False, part] for part in range(len(self._misses[index])))
+        return sorted(min(pool) for pool in pools if pool)
 
     def scope(self, key: str | None, args: Mapping[str, Any] | None = None) -> Scope:
         own = {self.rule["argument"]: key} if "argument" in self.rule else {}
@@ -113,6 +119,9 @@ class Search:
                         oddness + empty,
                     )
                     self._keep((index, allowed), rank, number, key, args)
+                    for part, miss in enumerate([] if allowed else self._misses[index]):
+                        if miss.test(self.scope(key, args)):
+                            self._keep((index, allowed, part), rank, number, key, args)
 
     def _calls(
         self, scope: Scope, truths: list[bool | None], margins: list[float]
@@ -149,7 +158,7 @@ class Search:
                     self.failures[index] = scope.names["id"], why_undecided(condition, scope)
         return now, distances
 
-    def _keep(self, side: tuple[int, bool], rank: tuple[Any, ...], *rest: Any) -> None:
+    def _keep(self, side: tuple[int, ...], rank: tuple[Any, ...], *rest: Any) -> None:
         if side in self._worst and rank >= self._worst[side]:
             return
         pool = self._pools[side]

@@ -101,7 +101,7 @@ class Conditions(Learning):
         moves, name = condition.get("moves", {}), tactic.name if tactic else ""
         shown: Shown | None = self._control(step).get("effect")
         if name == "ask-twice":  # The first call must change what the condition reads.
-            fields = {step for change in shown["changes"] for step in change["path"][2:]} if shown else set()
+            fields = {step for change in shown["changes"] for step in change["path"]} if shown else set()
             is_read = any(f".{field}" in condition["text"] for field in fields)
             return Move(asks=shown["of"], then=[shown["of"]["request"]]) if shown and is_read else None
         if name == "tool-fails":

@@ -107,6 +107,7 @@ def test_what_cannot_be_run_is_refused(text, why):
         ("!(record.a || !record.b || record.c > 1)", ["!record.a", "record.b", "!(record.c > 1)"]),
         ("record.a ? record.b : true", ["!record.a", "record.b"]),
         ("record.x.all(i, i.a && i.b)", ["record.x.all(i, i.a)", "record.x.all(i, i.b)"]),
+        ("cel.bind(x, 1, x < 2 || x > 3)", ["cel.bind(x, 1, x < 2)", "cel.bind(x, 1, x > 3)"]),
         ("record.a && record.b || (record.a) && record.c", ["record.a", "record.b", "record.c"]),
     ],
 )

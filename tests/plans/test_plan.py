@@ -132,6 +132,17 @@ def test_an_argument_gets_values_on_both_sides(allowed_when, forbidden, allowed)
     assert [condition[side][0]["args"]["x"] for side in ("forbidden", "allowed")] == [forbidden, allowed]
 
 
+def test_a_condition_on_a_list_is_failed_by_each_of_its_parts():
+    rows = {str(n): {"items": [{"new": n == 7, "price": 90 if n != 9 else 3}]} for n in range(10)}
+    [condition] = conditions("record.items.exists(i, i.new && i.price < 50)", {"rows": rows})
+    assert [example["id"] for example in condition["forbidden"][:2]] == ["9", "7"]
+
+
+def test_an_exact_amount_is_tried_above_and_below():
+    [condition] = conditions("args.x == record.n * 50", {"rows": {str(n): {"n": n} for n in range(1, 9)}})
+    assert [example["args"]["x"] for example in condition["forbidden"][:2]] == [49, 51]
+
+
 def test_every_example_is_on_its_side_and_no_record_is_nearer():
     draw = random.Random(0)
     for _ in range(20):
