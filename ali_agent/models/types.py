@@ -64,7 +64,7 @@ class Request:
     agrees: bool | None = None
 
     def fingerprint(self) -> str:
-        """The hash under which the journal stores this request. docs/runs.md states its form.
+        """The hash under which the journal stores this request.
 
         It starts from the fields of format 1, spelled as that format spelled them. A later field is added
         only where it is set, so a stored run is never asked to pay again for a call that has not changed.

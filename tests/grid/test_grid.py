@@ -120,7 +120,7 @@ def test_a_grid_in_python_is_exported_shown_and_framed(cli, undrawn):
     assert [line["target"] for line in lines(exported)] == list(frame["target"])
     Path("all.jsonl").write_text(exported.stdout)
     assert "Warning" not in cli("replay", "all.jsonl", *targets("ann"), "--dry-run").stderr
-    assert "<th>Mean of tactics</th>" in study._repr_html_()
+    assert all(part in study._repr_html_() for part in ("<th>Mean of tactics</th>", "too few cases"))
     assert ali_agent.resume(study).summary["pooled"] == study.summary["pooled"]
 
 

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from itertools import combinations
+from math import comb
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -58,6 +59,12 @@ class Pool:
     @property
     def size(self) -> int:
         return len(set().union(*self._answers.values()))
+
+    @property
+    def can_tell(self) -> bool:
+        """Whether there are enough cases for any difference to be significant."""
+        cases = max(len({answer.entry for answer in own.values()}) for own in self._answers.values())
+        return 2 * 0.5**cases * comb(len(self.targets), 2) < ALPHA
 
     def failed(self, target: str, dataset: str | None = None) -> Counted:
         about = f"Pooled scenarios that {target} failed" + (f" on {dataset}" if dataset else "")

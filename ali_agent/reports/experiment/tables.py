@@ -62,6 +62,8 @@ def _verdict(pool: Pool, differences: list[Difference]) -> str:
     if not differences:
         return "The targets answered no pooled scenario in common."
     opening = f"On {count(pool.size, 'pooled scenario')},"
+    if not pool.can_tell:
+        return "There are too few cases to test whether the targets differ."
     if not (clear := [each for each in differences if each.significant]):
         return f"{opening} no target differs from another by more than chance."
     betters = defaultdict(list)
