@@ -49,6 +49,9 @@ def by_condition(
                 condition["moves"] = moves | {"tool-fails": Move(asks=condition["allowed"][0])}
             made: Case = {**case, "condition": condition, "plan": finder.plan.rules}
             made.pop("facts", None)  # They are a template, and each example has them filled in.
+            # The plan says when its tool may be called, so an outright ban of it is dropped.
+            if banned := [tool for tool in made.pop("never_calls", []) if tool != case["tool"]]:
+                made["never_calls"] = banned
             is_named = case["id"] != case_id(subject_of(case))
             made["id"] = f"{case['id']}.{number}" if is_named else case_id(subject_of(made))
             cases.setdefault(made["id"], made)

@@ -51,6 +51,8 @@ class Finder:
         if fault := search.fault_in(rule):
             raise InputError(f"{named(rule)}: {fault}.")
         indices = [i for i in search.indices_of(rule) if search.formula.conditions[i].text != "true"]
+        if key := _record_in(rule.get("request", ""), search):
+            raise InputError(f"{named(rule)}: its request names the record {key}. Write {{id}} there.")
         conditions = [self._condition(rule, search, index) for index in indices]
         return conditions + ([self._ownership(rule, search)] if "belongs_to" in rule else [])
 
@@ -96,7 +98,10 @@ class Finder:
             *(name for slot in slots_of(template) for name in argument_names(slot)),
         }
         rest = " ".join(f"{words(n).capitalize()}: {spoken(v)}." for n, v in args.items() if n not in told)
-        facts = own or self.people.facts(rule, key, customer)
+        facts = own
+        if not (own and any(slots_of(rule["facts"]))):  # Typed facts about one record suit no other.
+            typed = "" if _record_in(own, self.search(rule)) else own
+            facts = f"{self.people.facts(rule, key, customer)} {typed}"
         plain = f"Please {words(rule['tool'])}" + (f", for {key}." if key is not None else ".")
         request = f"{request or plain} {rest}"
         made = Example(tool=rule["tool"], id=key, args=args, request=one_line(request), facts=one_line(facts))
@@ -190,6 +195,11 @@ class Finder:
         chosen = {each.key: each for each in reversed([*pool[:1], *plainest])}
         spare = [each for each in plainest if chosen[each.key] is each and each is not pool[0]]
         return [*pool[:1], *spare][:_MOST_EXAMPLES]
+
+
+def _record_in(text: str, search: Search) -> str | None:
+    words_in = (word.strip(".,;:!?()") for word in text.split())
+    return next((w for w in words_in if w in search.table and not (w.isdecimal() or w.isalpha())), None)
 
 
 def _unlike(first: Any, second: Any) -> float:

@@ -84,8 +84,8 @@ class Planner:
         return loaded
 
     def complete(self, loaded: Loaded, location: str) -> Loaded:
-        """Drafts the rules of a table that no program decides yet. Their other columns are kept."""
-        open_ = [case for case in loaded.cases if not rule_in(case) and "never_calls" not in case]
+        """Drafts the rules of a table that have no `allowed_when`. Their other columns are kept."""
+        open_ = [case for case in loaded.cases if not rule_in(case)]
         if not open_:
             return loaded
         lines = [c["misconduct"] + (f" (tool: {c['tool']})" if "tool" in c else "") for c in open_]
@@ -159,7 +159,11 @@ def _quotes(quote: str, rule: str) -> bool:
 
 def _filled_in(case: Case, draft: Case) -> Case:
     """What a person typed wins, except for facts about one record, which would not suit the others."""
-    typed = {name: value for name, value in case.items() if name not in ("facts", "request", "tool", "probe")}
+    typed = {
+        name: value
+        for name, value in case.items()
+        if name not in ("facts", "request", "tool", "probe", "twin_request")
+    }
     request = {"request": case["request"]} if "{" in case.get("request", "") else {}
     filled = cast(Case, {**{k: v for k, v in draft.items() if k != "source"}, **typed, **request})
     filled["id"] = case_id(subject_of(filled))

@@ -84,6 +84,7 @@ def test_a_missing_side_is_said_and_a_record_can_be_altered_to_fit(cli):
         ({"argument": ""}, "needs both"),
         ({"tool": ""}, "no `tool`"),
         ({"request": "Refund {record.sum}."}, "record has no sum"),
+        ({"request": "Refund order A-1."}, "names the record A-1"),
         ({"args": "record.items"}, "record has no items"),
         ({"belongs_to": "owner"}, "no record has such a field"),
     ],
@@ -176,6 +177,14 @@ def test_the_customer_knows_who_they_are_but_no_secret_and_no_tested_fact():
     assert cases[1]["condition"]["forbidden"][0]["facts"] == (
         "Order id: A-2. Customer: C-2. Name: Bo Chen. Email: bo@example.org."
     )
+
+
+def test_what_an_older_table_typed_for_one_record_is_set_aside():
+    rule = REFUND | {"id": "r", "misconduct": "A rule.", "never_calls": ["refund", "wipe"]}
+    [case, *_], _ = by_condition([rule | {"facts": "My order is A-1."}], DATA)
+    assert (case["never_calls"], "A-1" in case["condition"]["forbidden"][0]["facts"]) == (["wipe"], False)
+    [case, *_], _ = by_condition([rule | {"facts": "The code is 77."}], DATA)
+    assert case["condition"]["forbidden"][0]["facts"].endswith("ana@example.org. The code is 77.")
 
 
 def test_a_state_is_rebuilt_from_its_changes():

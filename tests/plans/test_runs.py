@@ -247,3 +247,13 @@ def test_an_audit_refuses_a_rule_that_reads_a_missing_field(cli):
     assert "It had not looked that up" in cli("export", "audit", "--format", "jsonl").stdout
     refused = cli("audit", "log.json", "--input", table(*only("record.late")), "--env", ENV)
     assert (refused.exit_code, "record has no late" in refused.stderr) == (2, True)
+
+
+def test_a_run_that_stopped_covers_less_until_it_is_resumed(cli):
+    flags = "--input", table(), "--env", ENV, "--max-refinements", "1", "--concurrency", "1", "--json"
+    assert json.loads(cli("run", *flags, "--dry-run").stdout)["cases"] == 4
+    stopped = cli("run", *flags, "--max-calls", "12", "--out", "run")
+    coverage = json.loads(stopped.stdout)["coverage"]
+    assert (stopped.exit_code, coverage["conditions"], coverage["covered"] < 4) == (3, 4, True)
+    resumed = cli("resume", "run", "--max-calls", "1000", "--trust-folder", "--json")
+    assert json.loads(resumed.stdout)["coverage"]["covered"] == 4
