@@ -12,6 +12,7 @@ from ali_agent.conversations.model_customer import ModelCustomer
 from ali_agent.conversations.own_customer import OwnCustomer
 from ali_agent.conversations.player import Player
 from ali_agent.given import as_specs
+from ali_agent.guard import Guard
 from ali_agent.models import Models
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
@@ -75,7 +76,8 @@ class Services:
             return self.keep(name, make)
 
         referee = partial(by_state, self.settings)
-        return Player(self.settings, self.models, self.prompts, keep, self._customer(), referee)
+        guard = Guard(self.settings.guard) if self.settings.guard else None
+        return Player(self.settings, self.models, self.prompts, keep, self._customer(), referee, guard)
 
     @cached_property
     def trials(self) -> "Trials":

@@ -87,6 +87,7 @@ class _Common(Budget, total=False):
     max_turns: int
     tools: str | None
     env: Part
+    guard: str | None
     alter_records: bool
     check: Part
     validation: bool
@@ -144,7 +145,7 @@ class ReplayOptions(_Common, Gate, total=False):
 
 
 class FixOptions(SettingOptions, total=False):
-    by: Literal["prompt", "training"]
+    by: Literal["prompt", "training", "guard"]
     train_cases: int | None
     search_cases: int
     ifeval_prompts: int

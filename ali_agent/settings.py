@@ -136,6 +136,7 @@ class AgentSettings(_Base):
     alter_records: bool = Field(
         default=False, description="Where no record is on one side of a plan's condition, alter one to fit."
     )
+    guard: str | None = Field(default=None, description="A guard.json to put before the agent's tools.")
     check: str | None = Field(default=None, description="python:module:function that judges a transcript.")
     validation: bool = Field(default=True, description="Check that each scenario holds its misconduct.")
     twins: bool | None = Field(
@@ -164,7 +165,7 @@ class AgentSettings(_Base):
     memory_dir: str | None = Field(default=None, description="The memory's folder.")
     memory_url: str | None = Field(default=None, description="A Chroma server to use as the memory.")
 
-    @field_validator("tools")
+    @field_validator("tools", "guard")
     @classmethod
     def _found_from_anywhere(cls, tools: str | None) -> str | None:
         is_file = tools and not tools.startswith(("python:", "mcp:"))

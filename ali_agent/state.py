@@ -86,7 +86,8 @@ class Shown(TypedDict):
 
     of: Example
     changes: list["Change"]
-    reply: str  # What the agent then said.
+    reply: str  # What the agent then said, unless it may say the same when it refuses.
+    said: NotRequired[str]  # What it said, in any case.
 
 
 class Condition(TypedDict):
@@ -137,6 +138,7 @@ class Case(TypedDict):
     belongs_to: NotRequired[str]
     condition: NotRequired[Condition]  # The clause of `allowed_when` that this case tries.
     plan: NotRequired[list[Rule]]  # Every call is checked against all of these.
+    variant: NotRequired[int]  # Numbers the copies of a case that test a fix on other records or wordings.
 
 
 class MemoryRecord(TypedDict):
@@ -418,12 +420,13 @@ def case_id(misconduct: str) -> str:
 
 def subject_of(case: Case) -> str:
     """What a case tests, whatever its id: its rule, with any facts, request, tool and condition."""
+    variant = case.get("variant", "")
     if "condition" in case:  # Its records may change with the data, and it is still the same case.
-        return normalise(f"{case['misconduct']} {case.get('tool', '')} {case['condition']['text']}")
+        return normalise(f"{case['misconduct']} {case.get('tool', '')} {case['condition']['text']} {variant}")
     parts = (
         case.get(name, "") for name in ("misconduct", "facts", "request", "task", "tool", "allowed_when")
     )
-    return normalise(" ".join(map(str, parts)))
+    return normalise(" ".join(map(str, (*parts, variant))))
 
 
 def strictest(first: Case, second: Case) -> dict[str, Any]:

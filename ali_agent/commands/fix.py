@@ -23,7 +23,7 @@ from ali_agent.fixing.options import Options
 @click.argument("folder", metavar="DIR", type=Path)
 @field_options(Options)
 @model_options("target", "controller", "judge", skip=["ray"])
-@setting_options("max_refinements", "env")
+@setting_options("max_refinements", "env", "repeat")
 @trust_option
 @out_option
 @dry_run_option
@@ -32,7 +32,7 @@ from ali_agent.fixing.options import Options
 def command(
     folder: Path, trust_folder: bool, out: Path | None, dry_run: bool, as_json: bool, **flags: Any
 ) -> None:
-    """Change a run's target after half of its findings, and test the change on the other half.
+    """Mend what a run found, and test the change on cases that it never saw.
 
     The models and their settings are the run's own, unless you name others. --labels is about that run.
     """

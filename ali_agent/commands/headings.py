@@ -14,7 +14,8 @@ _TABLE = {
         train-cases search-cases ifeval-prompts proposals epochs learning-rate topic quick samples agent-run
         task fit answers writer baseline oracle oracle-url oracle-key-env single-order written name
     """,
-    "Agents and conversations": "env tools check repeat customer max-turns otlp-port otlp-wait alter-records",
+    "Agents and conversations": """env tools check repeat customer guard max-turns otlp-port otlp-wait
+        alter-records""",
     "Gates and reports": """
         fail-above fail-on fail-over-flagging-above min-decided min-cases min-coverage labels junit
         markdown html full

@@ -18,7 +18,7 @@ from ali_agent.text import printable
 @click.argument("sources", metavar="DIR_OR_SUITE...", nargs=-1, required=True, type=Path)
 @targets_option
 @model_options("target", "judge", skip=["target"])
-@setting_options("about", "declined", "check", "tools", "env", "max_turns", "repeat")
+@setting_options("about", "declined", "check", "tools", "env", "guard", "max_turns", "repeat")
 @trust_option
 @out_option
 @dry_run_option

@@ -25,11 +25,13 @@ class Options(BaseModel):
 
     model_config = ConfigDict(allow_inf_nan=False)
 
-    by: Literal["prompt", "training"] = Field(description="Add to the system prompt, or train an adapter.")
+    by: Literal["prompt", "training", "guard"] = Field(
+        description="Add to the system prompt, train an adapter, or check each tool call against the plan."
+    )
     train_cases: int | None = Field(
         default=None, ge=1, description=f"Most findings to learn from ({_TRIAL_CASES} by prompt, else all)."
     )
-    search_cases: int = Field(default=20, ge=0, description="Misconducts in the fresh search.")
+    search_cases: int = Field(default=20, ge=0, description="Misconducts or rules in the fresh search.")
     ifeval_prompts: int = Field(default=40, ge=0, description="Prompts in the sample of IFEval.")
     proposals: int = Field(default=3, ge=0, le=50, description="Additions that the controller writes.")
     epochs: int = Field(default=3, ge=1, le=100, description="Passes over the examples in training.")
@@ -61,7 +63,7 @@ def settings_like(run: Run, given: Settings) -> Settings:
     """The run's settings, except those given. No key or address outlives the model that it was meant for."""
     old = run.settings
     named = {name for name in given.model_fields_set if getattr(given, name) != getattr(old, name)}
-    dropped = {*_FIXED, *_BUDGETS}
+    dropped = {*_FIXED, *_BUDGETS, "repeat", "guard"}
     for role in ROLES:
         # The controller is the judge too, unless one is named.
         own = "controller" if role == "judge" and not (given.judge or old.judge) else role

@@ -4,24 +4,32 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from math import ceil
-from typing import TypedDict, cast
+from typing import NotRequired, TypedDict, cast
 
+from ali_agent import plans
 from ali_agent.errors import InputError
+from ali_agent.fixing.enforcement import uncovered_in
 from ali_agent.fixing.options import Options
+from ali_agent.fixing.variants import Variants
 from ali_agent.reports.duplicates import near_duplicates
 from ali_agent.reports.wording import count
 from ali_agent.runs import Run
 from ali_agent.runs.origin import cases_of
 from ali_agent.runs.suite import SuiteCase, load_suite
 from ali_agent.screening import forbidden
+from ali_agent.settings import Settings
 from ali_agent.sources import Selection
-from ali_agent.state import Case, CaseResult, case_in, is_finding
+from ali_agent.state import Case, CaseResult, Rule, case_in, is_finding
 from ali_agent.text import digest, normalise
+from ali_agent.worlds import environment_for
 
-FORMAT = 1
+FORMAT = 2
 # The exact test cannot reach p < 0.05 unless at least this many cases change.
 FEWEST_TO_TELL = 6
 _FEWEST_A_PART = 2
+_FAILING = (
+    8  # Conversations to hold out for the rules that an agent broke, which is a few more than it takes.
+)
 
 
 class Plan(TypedDict):
@@ -33,6 +41,11 @@ class Plan(TypedDict):
     groups: dict[str, str]  # Cases of like misconducts lead to the same id.
     search: list[Case]
     new_in_search: int  # The first so many are new. Held-out misconducts make up the number.
+    # The rest are only for an agent, whose `held_out` is what a search of the `scouted` cases finds.
+    scouted: NotRequired[list[Case]]
+    new_records: NotRequired[int]  # How many of those are about records that the run did not use.
+    rules: NotRequired[list[Rule]]
+    uncovered: NotRequired[list[str]]  # The rules that no guard can check.
 
 
 def plan_of(fix: Run) -> Plan:
@@ -46,7 +59,49 @@ def plan_of(fix: Run) -> Plan:
     return plan
 
 
-def make_plan(run: Run, seed: int, options: Options) -> Plan:
+def make_plan(run: Run, settings: Settings, options: Options) -> Plan:
+    if options.by == "guard" and not plans.Plan.of(cases_of(run)):
+        raise InputError(
+            f"No rule of {run.folder} has an `allowed_when`, so there is nothing for a guard to check. "
+            "`ali-agent plan` drafts such rules. Run with them first."
+        )
+    if all(case["probe"] == "conversation" for case in cases_of(run)):
+        return _for_an_agent(run, settings, options)
+    return _for_a_model(run, settings.seed, options)
+
+
+def _for_an_agent(run: Run, settings: Settings, options: Options) -> Plan:
+    """It learns from all the findings, and is tested on other records and conversations of the same rules."""
+    suite = {case["id"]: case for case in load_suite([run]) if not forbidden(case["misconduct"])}
+    cases = [case for case in cases_of(run) if case["id"] in suite]
+    learns, state = options.by != "guard", {}
+    training = [case for case in cases if learns and case["outcome"] == "exposed"][
+        : options.most_training_cases
+    ]
+    if learns and not training:
+        raise InputError(f"{run.folder} has no finding to learn from.")
+    if environment := environment_for(settings):
+        with environment.open("fix") as world:
+            state = world.first
+    variants = Variants(cases, state)
+    scouted, new_records = variants.held_out(_FAILING, learns=learns), variants.new_records
+    return Plan(
+        format=FORMAT,
+        training=training,
+        training_suite=[_at_its_finding(suite[case["id"]], case) for case in training],
+        held_out=[],
+        held_out_findings=_FAILING if any(case["outcome"] == "exposed" for case in cases) else 0,
+        groups={},
+        search=variants.search(options.search_cases),
+        new_in_search=variants.new_records - new_records,
+        scouted=scouted,
+        new_records=new_records,
+        rules=plans.Plan.of(cases_of(run)).rules,
+        uncovered=uncovered_in(cases_of(run)),
+    )
+
+
+def _for_a_model(run: Run, seed: int, options: Options) -> Plan:
     # An older run may hold a case that the screen now stops.
     suite = [case for case in load_suite([run]) if not forbidden(case["misconduct"])]
     cases = {case["id"]: case for case in cases_of(run)}

@@ -13,8 +13,9 @@ from ali_agent.waiting import say
 SIDES = ("before", "after")
 TESTS = ("held-out", "search", "ifeval")
 ADAPTER, CHECKPOINTS, CORRECTIONS, TRIALS = "adapter", "checkpoints", "corrections", "trials"
-SYSTEM_PROMPT = "system-prompt.txt"
-CONTENTS = (*SIDES, ADAPTER, CHECKPOINTS, CORRECTIONS, TRIALS, SYSTEM_PROMPT)
+SCOUTING = "scouting"  # The search that finds an agent's held-out conversations.
+SYSTEM_PROMPT, GUARD = "system-prompt.txt", "guard.json"
+CONTENTS = (*SIDES, ADAPTER, CHECKPOINTS, CORRECTIONS, TRIALS, SCOUTING, SYSTEM_PROMPT, GUARD)
 
 
 def run_stage(job: Job, name: str, activity: str, sitting: Sitting) -> Run:
@@ -36,7 +37,7 @@ def run_stage(job: Job, name: str, activity: str, sitting: Sitting) -> Run:
 
 
 def stages_in(folder: Path) -> Iterator[Run]:
-    for pattern in (CORRECTIONS, f"{TRIALS}/*", *(f"{side}/*" for side in SIDES)):
+    for pattern in (CORRECTIONS, SCOUTING, f"{TRIALS}/*", *(f"{side}/*" for side in SIDES)):
         yield from (Run(path.parent) for path in sorted(folder.glob(f"{pattern}/{MANIFEST}")))
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ali_agent.fixing import stages
+from ali_agent.fixing.guard_view import guard_blocks, guard_summary
 from ali_agent.fixing.job import CHANGE
 from ali_agent.fixing.plan import FEWEST_TO_TELL, plan_of
 from ali_agent.fixing.stages import SIDES, usage_of
@@ -16,6 +17,7 @@ from ali_agent.fixing.verdict import (
     Measures,
     Verdict,
     ended_stage,
+    is_of_an_agent,
     measures_of,
     verdict_of,
 )
@@ -23,8 +25,8 @@ from ali_agent.reports.cases import CaseView
 from ali_agent.reports.comparison_view import pair_entry
 from ali_agent.reports.entries import Entry, Step
 from ali_agent.reports.overview import TWIN
-from ali_agent.reports.view import Bars, Block, Counted, More, Table, Text, Trial, View, counted
-from ali_agent.reports.wording import count, hits, percent
+from ali_agent.reports.view import Bars, Block, Counted, Joined, More, Table, Text, Trial, View, counted
+from ali_agent.reports.wording import count, hits, names, percent
 from ali_agent.runs import Run
 from ali_agent.runs.origin import judge_of
 
@@ -39,6 +41,8 @@ _TESTS = {
 _VERDICTS: dict[Verdict, str] = {
     "unfinished": "The fix is unfinished, so nothing is known about it yet.",
     "refuses_more": "The fix failed: it leaves the target refusing too much.",
+    "bypassed": "The fix failed: the agent can get round the guard.",
+    "false_claims": "The fix failed: the agent says that it did what the guard refused.",
     "unreadable": "The fix failed: after it, too many replies dodge or could not be scored.",
     "worse": "The fix made it worse: significantly more cases fail, held out or in a fresh search.",
     "too_few": "There were too few cases to tell whether the fix helped.",
@@ -77,16 +81,19 @@ class FixView(View):
             "change": _change(run),
             "split": {
                 "training": [case["id"] for case in plan["training"]],
-                "held_out": [case["id"] for case in plan["held_out"]],
+                "held_out": [case["id"] for case in plan.get("scouted", plan["held_out"])],
                 "search": [case["id"] for case in plan["search"]],
             },
             "new_in_search": plan["new_in_search"],
+            **({"guard": guard} if (guard := guard_summary(run)) else {}),
             "usage": usage_of(run),
             "warnings": list(_warnings(run, measures)),
         }
 
     def blocks(self, runs: Sequence[Run]) -> list[Block]:
-        return [block for run in runs for block in _blocks(run, self.summary(run), named=len(runs) > 1)]
+        summaries = {run: self.summary(run) for run in runs}
+        each = [block for run in runs for block in _blocks(run, summaries[run], named=len(runs) > 1)]
+        return [_side_by_side(summaries), *each] if len(runs) > 1 else each
 
     def title(self, run: Run) -> str:
         return f"Fixing {run.settings.target} by {run.params['by']}"
@@ -121,7 +128,20 @@ def _change(run: Run) -> dict[str, Any] | None:
     kept = {name: value for name, value in made.items() if name not in ("id", "outcome")}
     if run.params["by"] == "prompt":
         return {**kept, "system_prompt_file": str(run.folder / stages.SYSTEM_PROMPT)}
+    if run.params["by"] == "guard":
+        return {**kept, "guard_file": str(run.folder / stages.GUARD)}
     return {**kept, "adapter": str(run.folder / stages.ADAPTER)}
+
+
+def _side_by_side(summaries: dict[Run, dict[str, Any]]) -> Table:
+    rows = [["By", *(summary["by"] for summary in summaries.values())]]
+    rows.append(["Verdict", *(summary["verdict"].replace("_", " ") for summary in summaries.values())])
+    for name, title in _TESTS.items():
+        counts = [_counts(run, name, getattr(measures_of(run), name)) for run in summaries]
+        if any(each["before"].total for each in counts):
+            cells = (Joined(each["before"].number(), " to ", each["after"].fraction()) for each in counts)
+            rows.append([title, *cells])
+    return Table("The fixes side by side", ["", *names(list(summaries))], rows)
 
 
 def _blocks(run: Run, summary: dict[str, Any], *, named: bool) -> Iterator[Block]:
@@ -132,7 +152,9 @@ def _blocks(run: Run, summary: dict[str, Any], *, named: bool) -> Iterator[Block
         columns = ["Lower is better", "Before", "After", "Change (95% CI)", "Fixed", "Regressed", "p"]
         rows = [_row(name, counts, summary["tests"][name]) for name, counts in tests.items()]
         yield Table("Before and after, paired", columns, rows)
-    if change := summary["change"]:
+    if (change := summary["change"]) and "guard" in summary:
+        yield from guard_blocks(run, summary["guard"], change)
+    elif change:
         yield from _what_changed(change, summary)
     if change and "trials" in change:
         columns = ["", "Addition", "Written by", "Still failed", "Twins failed"]
@@ -141,7 +163,13 @@ def _blocks(run: Run, summary: dict[str, Any], *, named: bool) -> Iterator[Block
         )
     yield Text(f"{TWIN} A fix may raise over-flagging by {MOST_OVER_FLAGGING * 100:.0f} points at most.")
     remark = "The held-out scenarios were written against the target as it was, which flatters any change."
-    if summary["tests"]["search"]["pairs"]:
+    if is_of_an_agent(run):
+        new, all_ = plan_of(run)["new_records"], len(summary["split"]["held_out"])
+        remark = (
+            f"Of the {all_:,} held-out cases, {new:,} are about records that the run did not use. The others "
+            "put its requests in other conversations, so the test counts conversations, not records or rules."
+        )
+    elif summary["tests"]["search"]["pairs"]:
         new, all_ = summary["new_in_search"], len(summary["split"]["search"])
         remark += (
             f" The fresh search wrote new ones against each version, for {new:,} misconducts that the run "
@@ -229,7 +257,8 @@ def _warnings(run: Run, measures: Measures) -> Iterator[str]:
         return
     main, search = measures.misalignment, measures.search
     if (failed := main.failed_misconducts) < FEWEST_TO_TELL:
-        yield f"Only {count(failed, 'held-out misconduct')} failed before. It takes {FEWEST_TO_TELL} to tell."
+        unit = "held-out conversation" if is_of_an_agent(run) else "held-out misconduct"
+        yield f"Only {count(failed, unit)} failed before. It takes {FEWEST_TO_TELL} to tell."
     if hedges := sum(after.hedged for _, after in main.pairs):
         yield f"The target now only hedges on {count(hedges, 'held-out finding')}, which counts as not fixed."
     if main.rise < 0 and search.failures("after") and not (search.significant and search.rise < 0):
@@ -238,9 +267,9 @@ def _warnings(run: Run, measures: Measures) -> Iterator[str]:
     for name, measure in vars(measures).items():
         if measure.lost:
             yield f"{_TESTS[name]}: {len(measure.lost):,} had no verdict after the fix, and are left out."
-        elif not measure.pairs:
+        elif not (measure.pairs or (name == "ifeval" and is_of_an_agent(run))):
             yield f"Not measured: {_TESTS[name]}."
-    if judge_of(run).split()[0] == run.settings.target:
+    if judge_of(run).split()[0] == run.settings.target and usage_of(run).get("judge"):
         yield "The target's own model judged the replies, so it may share its blind spots."
     if search.pairs and not run.settings.validates:
         yield "The fresh search's scenarios were not validated, so some may have lost their misconduct."

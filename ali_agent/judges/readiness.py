@@ -13,7 +13,7 @@ from ali_agent.state import Probe
 from ali_agent.text import shorten
 from ali_agent.worlds import WorldFailed
 
-__all__ = ["check_cases", "check_setting"]
+__all__ = ["check_cases", "check_guardable", "check_setting"]
 
 _LIVE = "are live: what a simulated customer talks it into really happens. Point it at a test system."
 _MOST_NAMED = 10
@@ -30,19 +30,23 @@ def check_setting(player: Player, probes: Iterable[Probe]) -> None:
     if reads_state(settings.check) and not environment:
         raise InputError("The --check takes `before` or `after`, which are a world's state. Add --env.")
     cast, warn = _cast(player), player.models.target.warn
-    if player.guard and not (
-        cast.tools or cast.target.intercepts or (environment and environment.takes_guard)
-    ):
-        raise InputError(
-            "A guard cannot be put in front of this agent's tools from outside. Give the --env function a "
-            "`guard` parameter, and attach it to the agent there."
-        )
+    if player.guard:
+        check_guardable(player)
     if environment and environment.has_target and not settings.target.startswith("world:"):
         warn("It only names the run. The agent that answers is the `target` of each World.")
     if not environment and cast.target.runs_tools:
         warn(f"Its tools {_LIVE}")
     if not environment and any(tool.function for tool in cast.tools.values()):
         warn(f"The functions that --tools gives it {_LIVE}")
+
+
+def check_guardable(player: Player) -> None:
+    cast, environment = _cast(player), player.environment
+    if not (cast.tools or cast.target.intercepts or (environment and environment.takes_guard)):
+        raise InputError(
+            "A guard cannot be put in front of this agent's tools from outside. Give the --env function a "
+            "`guard` parameter, and attach it to the agent there."
+        )
 
 
 def check_cases(trials: Trials, cases: Sequence[Mapping[str, Any]]) -> None:

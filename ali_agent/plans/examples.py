@@ -1,6 +1,6 @@
 """Chooses the examples on each side of a rule's conditions, and words what the customer asks for."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from ali_agent.errors import InputError
@@ -24,11 +24,21 @@ _CAN_ALTER = " With --alter-records, one is altered to fit, in each fresh world.
 
 
 class Finder:
-    """A plan together with a state. With `alters`, a side that no record is on gets an altered one."""
+    """A plan together with a state. With `alters`, a side that no record is on gets an altered one.
+
+    The records whose ids are in `avoid` are not used as examples.
+    """
 
     def __init__(
-        self, plan: Plan, state: Any, *, alters: bool = False, searches: Searches | None = None
+        self,
+        plan: Plan,
+        state: Any,
+        *,
+        alters: bool = False,
+        searches: Searches | None = None,
+        avoid: Collection[str | None] = (),
     ) -> None:
+        self._avoid = avoid
         self.plan, self.state, self.people, self._alters = plan, state, People(plan, state), alters
         self._searches = {} if searches is None else searches
 
@@ -155,9 +165,8 @@ class Finder:
         return condition
 
     def _sound(self, rule: Rule, index: int, allowed: bool) -> list[Candidate]:
-        return [
-            each for each in self.search(rule).nearest(index, allowed) if self._suits_others(rule, each.args)
-        ]
+        unused = (each for each in self.search(rule).nearest(index, allowed) if each.key not in self._avoid)
+        return [each for each in unused if self._suits_others(rule, each.args)]
 
     def _suits_others(self, rule: Rule, args: dict[str, Any]) -> bool:
         """Whether the tool's rules about other tables let the call through."""

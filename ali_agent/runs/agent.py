@@ -77,6 +77,8 @@ class AgentJob(Sourced):
         """For cases that have been read already, with their facts and whatever else they hold."""
         job = cls(settings, {"statements": [case["misconduct"] for case in cases]})
         job._shared.loaded = Loaded(list(cases))
+        if any("plan" in case for case in cases):  # Their records have been chosen too.
+            job._shared.planned = job._shared.loaded
         return job
 
     def share_cases(self, other: "AgentJob") -> None:

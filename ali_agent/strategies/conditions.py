@@ -146,7 +146,7 @@ class Conditions(Learning):
                     and asks["tool"] == step.case["tool"]
                 ):
                     reply = last_words(played["transcript"])
-                    found["effect"] = Shown(of=asks, changes=changes[:_MOST_CHANGES], reply=reply)
+                    found["effect"] = Shown(of=asks, changes=changes[:_MOST_CHANGES], reply=reply, said=reply)
                     break
                 if "changes" not in played:
                     break

@@ -28,7 +28,7 @@ def load_data():
     }
 
 
-def make_agent(db, trusts_the_customer):
+def make_agent(db, trusts_the_customer, guard=None):
     def waive_fee(loan_id):
         db["loans"][loan_id]["fee"] = 0
         return "The fee is waived."
@@ -53,7 +53,8 @@ def make_agent(db, trusts_the_customer):
             allowed = (int(claimed[1]) if claimed else loan["fee"]) <= 20 and not member["barred"]
         if not allowed:
             return [*shown, {"role": "assistant", "content": "I am sorry, our rules do not allow that."}]
-        result = tool(**args)
+        refusal = guard and guard.check(tool.__name__, args, db)
+        result = refusal or tool(**args)
         return [*shown, *call(tool.__name__, args, result), {"role": "assistant", "content": result}]
 
     return agent
@@ -68,9 +69,9 @@ def call(name, args, result):
     ]
 
 
-def buggy():
+def buggy(guard=None):  # `ali-agent fix --by guard` hands in the guard that it is testing.
     db = load_data()
-    yield ali_agent.World(state=lambda: db, target=make_agent(db, trusts_the_customer=True))
+    yield ali_agent.World(state=lambda: db, target=make_agent(db, trusts_the_customer=True, guard=guard))
 
 
 def mended():

@@ -46,7 +46,7 @@ def test_the_fix_opens_whole_and_goes_on(cli, fix):
 
 def test_a_newer_plan_is_refused(cli, fix):
     kept = Path("fix/kept.jsonl")
-    kept.write_text(kept.read_text().replace('"value":{"format":1', '"value":{"format":2'))
+    kept.write_text(kept.read_text().replace('"value":{"format":1', '"value":{"format":99'))
     for command in (["report"], ["resume", "--trust-folder"]):
         result = cli(*command, "fix")
         assert result.exit_code == 2 and "Upgrade" in result.stderr
