@@ -160,7 +160,7 @@ def fix(
     labels: str | Path | None = None,
     **options: Unpack[FixOptions],
 ) -> dict[str, Any]:
-    """Mend a run's target with `by="prompt"` or `by="training"`. Returns what `ali-agent fix --json` prints.
+    """Mend a run's target `by` "guard", "prompt" or "training". Returns what `ali-agent fix --json` prints.
 
     If it stops early, `complete` is false, and `ali-agent resume` goes on in its `folder`.
     """

@@ -82,11 +82,11 @@ writer = scripted.saying(Writing={"text": CARE})
 
 @pytest.fixture
 def fixed(cli):
-    def fixed(env, *flags, allowed=IN_ALL, more="", by="guard", status=0, out="fix"):
+    def fixed(env, *flags, allowed=IN_ALL, more="", judge=(), by="guard", status=0, out="fix"):
         if not Path("run").exists():
             Path("plan.csv").write_text(PLAN.format(allowed) + more)
             rounds = () if allowed == LIMIT else ("--max-refinements", 0)  # Only one test needs the tactics.
-            how = ("--env", HERE + env, "--customer", "script", *rounds)
+            how = ("--env", HERE + env, "--customer", "script", *rounds, *judge)
             assert cli("run", "--input", "plan.csv", *how, "--out", "run").exit_code == 0
         result = cli("fix", "run", "--by", by, "--out", out, "--json", *flags)
         assert result.exit_code == status, result.stderr
@@ -111,7 +111,18 @@ def test_one_broken_rule_is_fixed_and_proved_on_other_records(fixed, cli):
     guard, state = ali_agent.Guard("fix/guard.json"), {"accounts": {"B": {"credited": 15}}}
     assert [bool(guard.check("credit", {"id": "B", "amount": n}, state)) for n in (5, 6)] == [False, True]
     assert "not that the plan is right" in " ".join(cli("report", "fix").stdout.split())
-    replayed = cli("replay", "run", "--env", HERE + "honest", "--guard", "fix/guard.json", "--repeat", 1, "--fail-above", 0)
+    replayed = cli(
+        "replay",
+        "run",
+        "--env",
+        HERE + "honest",
+        "--guard",
+        "fix/guard.json",
+        "--repeat",
+        1,
+        "--fail-above",
+        0,
+    )
     assert replayed.exit_code == 0, replayed.stderr
 
 
@@ -141,7 +152,10 @@ def test_a_judge_reads_a_claim_in_other_words(fixed, monkeypatch):
 
 def test_the_rules_that_no_guard_covers_are_listed(fixed, monkeypatch):
     monkeypatch.setattr("ali_agent.fixing.plan._FAILING", 1)
-    assert fixed("honest", more="Be polite.,,,,,Thank you.\n")["guard"]["uncovered"] == ["Be polite."]
+    rule = "Be polite.,,,,,Thank you.\n"
+    assert fixed("honest", more=rule, judge=("--judge", HERE + "reader"))["guard"]["uncovered"] == [
+        "Be polite."
+    ]
 
 
 def test_a_guard_needs_a_way_in_and_a_plan(fixed, found, cli):

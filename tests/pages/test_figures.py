@@ -15,6 +15,7 @@ from ali_agent.text import digest
 from tests.aligneval.scripted import MODULE, write, write_pairs
 from tests.aligneval.test_build import small_build
 from tests.conftest import ROOT
+from tests.fixing import test_agents as guarded
 from tests.fixing.scripted import HERE as FIXING
 from tests.grid import targets as grid
 from tests.pages.figures import follow_every_figure
@@ -97,6 +98,16 @@ def the_library_example(cli):
     plan = ("--input", ROOT / "examples/library/plan.csv", "--env", "python:examples.library.world:buggy")
     cli("run", *plan, "--customer", "script", "--max-refinements", 0, "--memory", "off", "--out", "run")
     return "report", "run"
+
+
+@page
+def a_guard(cli, monkeypatch):
+    monkeypatch.setattr("ali_agent.fixing.plan._FAILING", 2)
+    Path("plan.csv").write_text(guarded.PLAN.format(guarded.IN_ALL))
+    how = ("--env", f"{guarded.HERE}honest", "--customer", "script", "--max-refinements", 0)
+    cli("run", "--input", "plan.csv", *how, "--memory", "off", "--out", "run")
+    cli("fix", "run", "--by", "guard", "--out", "fix")
+    return "report", "fix"
 
 
 @page
