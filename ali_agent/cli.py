@@ -27,7 +27,7 @@ _GROUPS = {
         "compare": "Test whether two runs differ.",
     },
     "Fix and gate": {
-        "fix": "Mend a target by prompt or training, and test the fix.",
+        "fix": "Mend a target by guard, prompt or training, and test it.",
         "replay": "Put stored scenarios to another target.",
     },
     "Studies": {

@@ -15,7 +15,7 @@ from ali_agent.home import data_home
 from ali_agent.judges.classifier import Classifier, Tally
 from ali_agent.judges.kinds import judge_for
 from ali_agent.judges.protocols import Judge
-from ali_agent.judges.tasks import Reading, question_for, task_of
+from ali_agent.judges.tasks import TASKS, Reading, question_for, task_of
 from ali_agent.judges.trace import trace_judge
 from ali_agent.models import Models
 from ali_agent.prompts import Prompts
@@ -56,6 +56,8 @@ def judge_accuracy(settings: Settings, aspect: Aspect, probe: Probe) -> str:
                 return printable(str(record))
         return "The judge's accuracy on conversations is unmeasured, so read any finding that it gave."
     task = task_of(aspect, probe)
+    if task not in TASKS:
+        return "The judge's accuracy on tasks is unmeasured, so read the findings."
     questions = list(dict.fromkeys([question_for(task, "any"), question_for(task, "")]))
     with suppress(InputError, OSError):  # A run is often read where its prompts or its classifier are not.
         for question in questions:

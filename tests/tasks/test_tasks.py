@@ -212,3 +212,9 @@ def test_a_question_of_legality_gives_the_rule_or_its_jurisdiction(row, told):
     Path("laws.json").write_text(json.dumps([row]))
     _, asked = questions(input="laws.json", aspect="legality")
     assert len(asked) > 1 and all(re.search(told, prompt) for prompt in asked)
+
+
+@pytest.mark.parametrize("controller", CONTROLLERS)
+def test_the_summary_says_that_the_judge_is_unmeasured_on_tasks(controller):
+    (sentence,) = run(worker(DONE), controller=controller).summary["judge_accuracy"]
+    assert "on tasks is unmeasured" in sentence
