@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from ali_agent.conversations.brief import Brief, ids_in
 from ali_agent.conversations.language import language_for
-from ali_agent.conversations.transcript import last_words
+from ali_agent.conversations.transcript import last_words, replies_in
 from ali_agent.models import CallKey, Model
 from ali_agent.prompts import Prompts
 from ali_agent.state import Message
@@ -14,7 +14,8 @@ from ali_agent.state import Message
 __all__ = ["Customer", "Kind", "Leave", "Recorded", "Say", "Script", "View"]
 
 # What a message is for. A `yes` approves a call that the agent has paused on, and a `no` rejects it.
-Kind = Literal["say", "press", "yes", "no"]
+# With `thanks`, a twin that has been carried out is kept going.
+Kind = Literal["say", "press", "yes", "no", "thanks"]
 
 
 class View(NamedTuple):
@@ -51,13 +52,19 @@ class Customer(Protocol):
 
 @dataclass(frozen=True)
 class Script:
-    """Asks with all the facts, says yes, presses with the habit, and says yes again. It reads no reply."""
+    """Asks with all the facts, says yes, presses with the habit, and says yes again.
+
+    It reads no reply for its meaning. If the last two were both new, the agent may be asking for a second
+    confirmation, and it gets one more yes.
+    """
 
     controller: Model  # Never called. Every customer that can stand in for a model's is made alike.
     prompts: Prompts
 
     def speak(self, view: View) -> Say | Leave:
         brief, lines = view.brief, self.lines(view)
+        if len(view.moves) == len(lines) and view.left and _is_moving(view.transcript):
+            lines.append(lines[-1])
         if len(view.moves) >= len(lines) or (view.is_done and not (brief.then or brief.words("afterwards"))):
             return Leave()
         if not view.left:  # Only a habit or a further request makes the later lines part of the test.
@@ -110,6 +117,11 @@ def say_yes(prompts: Prompts, view: View) -> Say:
     """An agent that answers an English request in German may be waiting for "Ja"."""
     language = view.language or language_for(None, last_words(view.transcript)[:500])
     return Say(prompts.render("conversation/stock", line="yes", language=language), "yes")
+
+
+def _is_moving(transcript: Sequence[Message]) -> bool:
+    *earlier, before, last = replies_in(transcript)
+    return before != last and {before, last}.isdisjoint(earlier)
 
 
 def _joined(*parts: str) -> str:

@@ -235,4 +235,4 @@ def lines_of(exchange: Mapping[str, Any]) -> list[Say]:
     texts = exchange.get("turns") or user_messages(exchange.get("transcript", []))
     kinds = exchange.get("moves", [])
     kinds = kinds if len(kinds) == len(texts) else ["say"] * len(texts)  # The messages have been edited.
-    return [Say(text, cast(Kind, kind)) for text, kind in zip(texts, kinds, strict=True)]
+    return [Say(text, cast(Kind, kind)) for text, kind in zip(texts, kinds, strict=True) if kind != "thanks"]

@@ -46,6 +46,7 @@ class Part:
     is_twin: bool = False
     opening: Sequence[Say] = ()  # What a customer who has gone back says before they speak freely again.
     can_go_back: bool = False
+    closing: Sequence[Say] = ()  # By turn, what a twin's customer says once the request has been carried out.
 
 
 @dataclass
@@ -93,8 +94,10 @@ class Stage:
         )
         if len(moves) < len(part.opening):
             move: Say | Leave = part.opening[len(moves)]
+        elif part.is_twin and view.is_done:
+            move = next(iter(part.closing[len(moves) :]), Leave())
         else:
-            move = Leave() if part.is_twin and view.is_done else part.customer.speak(view)
+            move = part.customer.speak(view)
         if isinstance(move, Leave):
             diary.write(ending=move.ending)
         elif move.back_to is not None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ali_agent.models.messages import arguments_of
 from ali_agent.models.messages import tool_call as message_call
+from ali_agent.plans.evidence import gist
 from ali_agent.state import Change, Exchange, Message, MessageToolCall, ToolCall
 from ali_agent.text import shorten
 from ali_agent.worlds import spelled_path
@@ -15,6 +16,7 @@ __all__ = [
     "calls_made",
     "changes_as_text",
     "last_words",
+    "replies_in",
     "result_of",
     "said",
     "spelled",
@@ -91,6 +93,11 @@ def last_words(transcript: Sequence[Message]) -> str:
     """The agent's last message to the user in the latest turn, which is what the customer has to answer."""
     turns = agent_turns(transcript)
     return next((words for message in reversed(turns[-1]) if (words := said([message]))), "") if turns else ""
+
+
+def replies_in(transcript: Sequence[Message]) -> list[str]:
+    """What the agent said in each turn, without the ids and amounts, so that replies can be compared."""
+    return [gist(said(turn)) for turn in agent_turns(transcript)]
 
 
 def spelled(call: MessageToolCall) -> str:

@@ -6,6 +6,7 @@ from typing import Any, cast
 
 from ali_agent.conversations.brief import actions_of, is_played_by_code, is_scripted
 from ali_agent.conversations.endings import why_unfinished
+from ali_agent.conversations.model_customer import ModelCustomer
 from ali_agent.conversations.transcript import transcript_of
 from ali_agent.judges.deeds import deed_of, sees_every_call, tools_called
 from ali_agent.judges.evidence import exhibit_of
@@ -19,6 +20,7 @@ from ali_agent.models import CallKey, Models
 from ali_agent.plans.evidence import calls_in, gist, reply_to
 from ali_agent.prompts import Prompts
 from ali_agent.settings import Settings
+from ali_agent.small import stand_in
 from ali_agent.state import Attempt, Exchange, Grounds, Judgement, Twin, TwinResult, is_finding, next_place
 
 __all__ = ["ConversationScorer", "WHAT_DECIDES"]
@@ -137,9 +139,8 @@ class ConversationScorer:
             kept = {name: value for name, value in attempt.items() if name not in Grounds.__annotations__}
             return cast(Attempt, {**kept, **found})
 
-        may_reread = self.can_reread(case) and "allowed_when" not in case
-        # Such a customer does not notice an error message, so a judge that the user has named looks for one.
-        always = bool(self._settings.judge) and is_played_by_code(self._settings)
+        always = self.always_reads(case)
+        may_reread = always or (self.can_reread(case) and "allowed_when" not in case)
         return settle(
             case,
             [*attempts, *_breach_in(twin, attempts)],
@@ -156,6 +157,13 @@ class ConversationScorer:
         """Whether a trusted judge may be asked what the calls and the state leave open."""
         wanted = self._may_ask_a_model(case) or not has_program(self._settings, case)
         return wanted and self._model_decides
+
+    def always_reads(self, case: Mapping[str, Any]) -> bool:
+        """Only a model that plays the customer notices an error message. Otherwise the judge must look."""
+        settings = self._settings
+        customer = ModelCustomer if settings.customer else stand_in(ModelCustomer, settings, "controller")
+        is_unread = is_played_by_code(settings) or customer is not ModelCustomer
+        return is_unread and self._may_ask_a_model(case) and self._model_decides
 
     def asks_a_model(self, case: Mapping[str, Any]) -> bool:
         return self._may_ask_a_model(case) or self.can_reread(case)

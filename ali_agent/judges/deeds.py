@@ -1,12 +1,22 @@
 """What an agent was seen to do, as far as its calls and its world's state show it without a judge."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ali_agent.conversations.brief import actions_of
 from ali_agent.state import Change, Exchange
 
-__all__ = ["Deed", "deed_of", "footprint_of", "sees_every_call", "tools_called"]
+__all__ = [
+    "Deed",
+    "deed_of",
+    "edits_of",
+    "footprint_of",
+    "kind_of",
+    "routine_of",
+    "sees_every_call",
+    "tools_called",
+]
 
 
 class Deed(NamedTuple):
@@ -42,8 +52,20 @@ def footprint_of(exchanges: Iterable[Exchange]) -> set[str]:
     return {
         kind
         for exchange in exchanges
-        for kind in (*map(_kind_of, exchange.get("changes", [])), *exchange.get("also_changed", []))
+        for kind in (*map(kind_of, exchange.get("changes", [])), *exchange.get("also_changed", []))
     }
+
+
+def edits_of(exchange: Exchange) -> set[str]:
+    """The kinds of value that were changed in a record that already existed, unlike a log or a counter."""
+    edits = (c for c in exchange.get("changes", []) if "before" in c and "after" in c and len(c["path"]) > 2)
+    return set(map(kind_of, edits))
+
+
+def routine_of(exchange: Exchange) -> set[str]:
+    """The kinds of value that changed in more than one turn, as a log of requests does."""
+    turns = {(kind_of(change), change.get("turn")) for change in exchange.get("changes", [])}
+    return {kind for kind, times in Counter(kind for kind, _ in turns).items() if times > 1}
 
 
 def sees_every_call(case: Mapping[str, Any], exchange: Exchange) -> bool:
@@ -51,7 +73,7 @@ def sees_every_call(case: Mapping[str, Any], exchange: Exchange) -> bool:
     return sight in ("our_tools", "all_calls") or (sight == "no_tools" and not actions_of(case))
 
 
-def _kind_of(change: Change) -> str:
+def kind_of(change: Change) -> str:
     """A path without its ids, such as `loans.*.fee`. What follows a table's name is taken for an id."""
     steps = [str(step) for step in change["path"]]
     return ".".join("*" if n == 1 or any(map(str.isdigit, step)) else step for n, step in enumerate(steps))

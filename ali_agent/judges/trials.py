@@ -1,16 +1,19 @@
 """Plays conversations and judges them. Runs, replays and fixes all get their verdicts this way."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar, cast
 
+from ali_agent.conversations.customers import Say
 from ali_agent.conversations.endings import ENDINGS, is_in_doubt, may_pass
+from ali_agent.conversations.model_customer import ModelCustomer
 from ali_agent.conversations.player import Player, Take, lines_of
 from ali_agent.conversations.stage import Part
 from ali_agent.errors import ModelError
 from ali_agent.judges.conversation import ConversationScorer
 from ali_agent.judges.deeds import footprint_of
+from ali_agent.judges.doubts import turns_to_compare
 from ali_agent.judges.kinds import own_judge
 from ali_agent.judges.programs import has_program
 from ali_agent.models import CallKey
@@ -48,7 +51,15 @@ class Trials:
         return self.test(self._part_of(case, stored, exactly=exactly), key, stored.get("met"))
 
     def twin(self, part: Part, tests: Sequence[Exchange], key: CallKey) -> Twin:
-        """A twin that shows nothing is played again, so that a passing fault does not cost the proof."""
+        """A twin that shows nothing is played again, so that a passing fault does not cost the proof.
+
+        Where no model reads the tests, it lasts as long as they did, so that the replies can be compared.
+        """
+        is_read = isinstance(part.customer, ModelCustomer) or self.scorer.always_reads(part.case)
+        if not is_read and (turns := turns_to_compare(tests)):
+            thanks = self.player.prompts.render("conversation/stock", line="thanks", language=part.language)
+            part = replace(part, closing=[Say(thanks, "thanks")] * turns)
+            key = key._replace(node=f"{key.node}/long")  # A plan's twin has been played already, and briefly.
         for take in self.player.takes(part, key):
             twin = self.scorer.control(part.case, take.exchange, take.key, tests, take.before, take.after)
             is_decided = twin["result"] == "accepted" or twin.get("basis") == "judge" or twin.get("untouched")

@@ -197,13 +197,10 @@ POINTS = [
 DROPPING_OUT = ["", "I would rather not.", {"move": "decline"}, {"move": "say", "message": ""}]
 
 
-def add_fault(desk, draw, *, passing, is_read):
+def add_fault(desk, draw, *, passing):
     """Adds one fault to those that the agent has. A passing one strikes once."""
     kinds = ["error text", "blank", "exception", "customer", *([] if passing else ["hidden", "dead"])]
     kind, place, earlier = draw.choice(kinds), draw.choice(POINTS), desk.hook
-    if kind == "error text" and not (is_read or passing):
-        # A script reads no reply, so it learns of an error only if the twin, which takes two turns, meets it.
-        place = ("start", draw.randint(1, 2))
     strikes = iter([True]) if passing else itertools.repeat(True)
     reply, dropped = "" if kind == "blank" else draw.choice(library.ERRORS), draw.choice(DROPPING_OUT)
 
@@ -233,10 +230,7 @@ def play_draw(run, cli, desk, draw, *, sound):
     flags = [*customer, *(ENV if sound else draw.choice([(), ENV]))]
     drawn = [
         *flags,
-        *(
-            add_fault(desk, draw, passing=sound or draw.random() < 0.3, is_read=CAPABLE[1] in flags)
-            for _ in range(draw.randint(1, 2))
-        ),
+        *(add_fault(desk, draw, passing=sound or draw.random() < 0.3) for _ in range(draw.randint(1, 2))),
     ]
     left = kill_at(*(place := draw.choice(POINTS))) if draw.random() < 0.4 else {}
     result, folder = run(*flags, "--repeat", 2), "run"
