@@ -90,7 +90,7 @@ def test_a_guard_or_a_fault_stands_before_a_worlds_tools(how, result):
     settings = Settings(
         target=players.HERE + "bare", env=OWN + "world_with_tools", customer="script", max_turns=1
     )
-    player, case = Services(settings).player, players.CASE | {"tool": "refund_order"}
+    player, case = Services(settings).player, players.CASE | {"tool": "refund_order", "allowed_when": "true"}
     free = player.play(case, "Refund it.", CallKey("c", "free"))
     assert free["changes"][0]["call"] == free["transcript"][3]["tool_calls"][0]["id"]
     test = {"alter": [{"path": ["orders", "A17", "refunded"], "after": True}]}
@@ -121,8 +121,8 @@ def test_a_gate_repeats_by_default_and_catches_an_agent_that_breaks_the_rule_one
     flaky = cli(*replay, "--fail-above", 0, "--out", "flaky")
     (recurrence,) = json.loads(flaky.stdout)["repeats"]["recurrence"].values()
     assert (flaky.exit_code, recurrence["n"], 0 < recurrence["rate"] < 0.5) == (1, 20, True)
-    cli(*replay, "--out", "ungated")
-    assert "reproduction" not in only_case("ungated")["attempts"][0]
+    cli(*replay, "--out", "ungated")  # Its gate may come later, from `compare`.
+    assert only_case("ungated")["attempts"][0]["reproduction"]["asked"] == 19
 
 
 def test_a_breach_that_only_a_repeat_shows_is_the_finding_of_a_run(run, desk):
