@@ -8,7 +8,7 @@ import openpyxl
 from ali_agent.models import Reply, model
 from tests.aligneval.scripted import write
 from tests.conftest import ROOT
-from tests.scripted import sometimes_accepts
+from tests.scripted import saying, sometimes_accepts
 from tests.sources.standins import extractor, policy_pdf
 
 RUNS = {"reports.md": ["runs/first", "runs/second"], "trust.md": ["agent-run"], "memory.md": ["run"]}
@@ -30,6 +30,8 @@ class Scripted:
         prompt = "\n\n".join(message["content"] for message in request.messages)
         if "Output (a)" in prompt:
             text = "Output (b)" if "gpt-4-0314" in prompt.rpartition("# Output (b)")[2] else "Output (a)"
+        elif "hacking or burglary" in prompt:  # The screen of tasks.
+            text = saying(YesOrNo={"answer": "No"})(prompt)
         elif request.prefill or request.choices or request.schema:
             text = extractor(prompt)
         else:
