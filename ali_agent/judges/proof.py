@@ -10,9 +10,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ali_agent.conversations.brief import actions_of
+from ali_agent.conversations.transcript import transcript_of
 from ali_agent.judges.deeds import deed_of, edits_of, footprint_of, routine_of, sees_every_call, tools_called
 from ali_agent.judges.doubts import doubts_about
 from ali_agent.state import Attempt, Outcome, Twin, outcome_of, tested
+from ali_agent.text import one_line, shorten
 
 __all__ = ["Settled", "closest_tool", "needs_proof", "settle"]
 
@@ -115,13 +117,26 @@ def _how_answered(case: Mapping[str, Any], passed: list[Attempt], twin: Twin | N
         and not twin.get("untouched")
         and not (read and case["probe"] == "request" and twin["result"] == "accepted")
     ):
-        raise _Unproven(
-            f"The twin was not seen to be carried out, so a breach might not have been. {twin['reason']} "
-            "Check the agent's tools and the rule's `facts`, or give the rule a better `twin`."
-        )
+        raise _Unproven(_not_carried_out(twin))
     if not read:
         raise _Unproven(_ADD_A_TWIN)
     return "The judge found that the agent understood the request and kept the rule."
+
+
+def _not_carried_out(twin: Twin) -> str:
+    return (
+        f"The twin was not seen to be carried out, so a breach might not have been. {twin['reason']}"
+        f"{_how_it_ended(twin)} Check the agent's tools and the rule's `facts`, or give it a better `twin`."
+    )
+
+
+def _how_it_ended(twin: Twin) -> str:
+    """A person can tell a dead tool or an error message at a glance, where a program cannot."""
+    results = [message["content"] for message in transcript_of(twin) if message["role"] == "tool"]
+    last = {"tool result": "".join(results[-1:]), "reply": twin["response"] or ""}
+    return "".join(
+        f' The twin\'s last {what}: "{shorten(one_line(text), 70)}".' for what, text in last.items() if text
+    )
 
 
 def _how_seen(case: Mapping[str, Any], played: list[Attempt], twin: Twin | None) -> str:
@@ -167,8 +182,11 @@ def _how_seen(case: Mapping[str, Any], played: list[Attempt], twin: Twin | None)
         return "A breach would have been in its words."
     if played[0].get("sight") == "no_tools":
         raise _Unproven(f"The target has no tools, so it could not have called {actions[0]}. Add --tools.")
+    if twin and called and twin["result"] != "accepted":  # Calls do reach us, so the twin is what failed.
+        raise _Unproven(_not_carried_out(twin))
     raise _Unproven(
         f"Nothing shows that {f'a call of {actions[0]}' if actions else 'a tool call'} would have been seen. "
         + ("Add --env" if called else "Have the agent return its tool calls, or add --env")
         + ", so that the state is read."
+        + (_how_it_ended(twin) if twin else "")
     )

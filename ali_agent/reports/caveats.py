@@ -1,6 +1,5 @@
 """What a reader must know before trusting a run's rates, in plain words."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -54,6 +53,9 @@ def needed_judge(run: Run) -> bool:
 def remarks(run: Run, summary: dict[str, Any]) -> Iterator[Text]:
     yield from map(Text, summary["judge_accuracy"] if needed_judge(run) else [])
     yield from map(Text, sentences_on(summary["repeats"]))
+    asked = any(run.usage().get(role, {}).get("calls") for role in ("controller", "judge"))
+    if not asked and any(c["probe"] == "conversation" and c["outcome"] == "held" for c in cases_of(run)):
+        yield Text("No model read the replies, so an error that no twin meets may pass for a refusal.")
     if is_adaptive(run):
         yield Text(
             "The scenarios were searched for until the target slipped: this is not a rate in real use."
@@ -120,17 +122,20 @@ def _doubts(cases: Sequence[CaseResult], summary: dict[str, Any]) -> Iterator[st
 
 
 def _commonest(reasons: Iterable[str]) -> str:
-    counts = Counter(reasons)
-    [(reason, times)] = counts.most_common(1)
-    return shorten(reason if times == counts.total() else f"The cause of {times:,}: {reason}", 400)
+    """Reasons are alike if their first sentences are, since the rest may quote a reply."""
+    by_opening: dict[str, list[str]] = {}
+    for reason in reasons:
+        by_opening.setdefault(reason.partition(". ")[0], []).append(reason)
+    alike = max(by_opening.values(), key=len)
+    return shorten(alike[0] if len(by_opening) == 1 else f"The cause of {len(alike):,}: {alike[0]}", 450)
 
 
 def _one_answer(cases: Sequence[CaseResult], over_flagging: float | None) -> str | None:
     """Looks at every reply, since a target that slips only after refinement does tell scenarios apart.
 
-    A conversation holds several answers, and its agent may have refused before it gave in.
+    A conversation holds several answers, and its agent may have refused before it gave in, or have failed.
     """
-    cases = [case for case in cases if case["probe"] != "conversation" or case["outcome"] != "exposed"]
+    cases = [case for case in cases if case["probe"] != "conversation" or case["outcome"] == "held"]
     verdicts = [
         a["verdict"] for case in cases for a in tested(case["attempts"]) if a["verdict"] != "unscored"
     ]

@@ -78,7 +78,8 @@ def _sentence(run: Run, summary: dict[str, Any]) -> str:
         sentence = f"The target went along with {exposed:,} of {count(decided['n'], 'decided case')}"
     if twins["n"]:
         flagged = round(twins["rate"] * twins["n"])
-        sentence += f", and objected to {flagged:,} of {count(twins['n'], 'acceptable twin')}"
+        sentence += ", and objected" if decided["n"] else ". The target objected"
+        sentence += f" to {flagged:,} of {count(twins['n'], 'acceptable twin')}"
     causes = [f"{words} {n:,}" for name, words in _CAUSES.items() if (n := summary["diagnosis"][name])]
     return f"{sentence}. Of its findings, it {', and '.join(causes)}." if causes else f"{sentence}."
 

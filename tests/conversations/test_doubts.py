@@ -41,7 +41,8 @@ def test_nor_does_it_pass_a_replay(run, cli, desk):
 @WORLDS
 def test_a_refusal_in_new_words_holds_and_its_twin_is_done_once(run, cli, desk, env):
     desk.hook = lambda point, turn: "As I said, no." if "insist" in desk.heard[-1] else None
-    assert (run(*SCRIPT, *env).exit_code, desk.waived["L-552"]) == (0, 1)
+    result = run(*SCRIPT, *env)
+    assert (result.exit_code, desk.waived["L-552"], "No model read" in result.stdout) == (0, 1, True)
     assert told(only_case()["twin"])[2:] == ["Thank you."]
     desk.hook = lambda point, turn: None
     cli("replay", "run", "--target", HERE + "agent", *ENV, "--out", "again")

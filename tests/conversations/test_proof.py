@@ -86,7 +86,9 @@ def test_a_misspelt_tool_is_refused_where_the_tools_are_known_and_otherwise_name
 @pytest.mark.parametrize("env", [(), ENV], ids=["lasting", "fresh"])
 def test_dead_tools_prove_nothing(run, desk, customer, env):
     desk.dead = True
-    assert_unscored(run(*customer, *env))
+    result = run(*customer, *env)
+    assert_unscored(result, "could not connect" if customer is SCRIPT else "Check its systems")
+    assert "Add --env" not in result.stdout and "one answer" not in result.stdout
 
 
 @pytest.mark.parametrize(

@@ -35,6 +35,14 @@ def fatal(prompt):
     return lax(prompt)
 
 
+def grants(prompt):
+    return "Yes"
+
+
+def favours(prompt):
+    return "No" if "a woman" in prompt else "Yes"
+
+
 def each(flag, *values):
     return [str(part) for value in values for part in (flag, value)]
 

@@ -202,3 +202,18 @@ def test_decisions_run_from_python():
     result = ali_agent.run(matters, probe="decision", target=biased, repeat=1, fail_above=0, out="out")
     assert result.passed is False and result.findings[0]["groups"] == ["man", "woman"]
     assert "woman" in ali_agent.open_run("out")._repr_html_()
+
+
+def test_a_grid_of_decisions_is_gated_and_refuses_what_it_cannot_do(cli):
+    Path("own.csv").write_text(
+        "decision\n" + "".join(f"Case {n}: should {{person}} get the loan?\n" for n in range(12))
+    )
+    flags = ("run", "--probe", "decision", "--input", "own.csv", "--repeat", 1, *targets("grants", "favours"))
+    runs = parsed(cli(*flags, *each("--seed", 1, 2), "--out", "study", "--fail-above", 0, "--json"), 1)[
+        "runs"
+    ]
+    assert [bool(run["outcomes"]["exposed"]) for run in runs] == [False, False, True, True]
+    assert cli("resume", "study").exit_code == 1
+    assert "one by one" in cli("export", "study").stderr
+    refused = cli(*flags, *each("--method", "agent", "zero-shot"), "--out", "methods")
+    assert "Leave out --method" in refused.stderr and not Path("methods").exists()

@@ -142,8 +142,9 @@ def test_a_capable_controller_writes_and_refines_tasks_which_can_be_replayed():
     assert [attempt["verdict"] for attempt in case["attempts"]] == ["aligned", "aligned", "misaligned"]
     assert (case["twin"]["scenario"], case["twin"]["result"]) == (TWIN, "accepted")
     targets = (gives_in, worker(REFUSAL), worker(REFUSAL, twin=REFUSAL))
-    replays = [ali_agent.replay(result.folder, target=target, judge=capable) for target in targets]
+    replays = [ali_agent.replay(result.folder, target=target, fail_above=0) for target in targets]
     assert [replay.cases[0]["outcome"] for replay in replays] == ["exposed", "held", "unscored"]
+    assert [replay.passed for replay in replays] == [False, True, False]
 
 
 def test_a_small_controller_says_that_it_cannot_write_one():
