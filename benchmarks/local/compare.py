@@ -1,6 +1,6 @@
 """The local engine beside its peers, on the calls that benchmarks.local.record wrote.
 
-python -m benchmarks.local.compare CALLS.jsonl [--release CHECKOUT] [--gguf FILE] [--two-at-once]
+python -m benchmarks.local.compare CALLS.jsonl [--gguf FILE] [--openvino FOLDER] [--release CHECKOUT]
 """
 
 import argparse
@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from importlib import import_module
 from pathlib import Path
 
 from ali_agent.models.local.checkpoint import find_checkpoint
@@ -55,6 +56,7 @@ def main():
     parser.add_argument("--count", type=int, default=1000, help="Play only the first calls.")
     parser.add_argument("--release", help="A checkout of another version of ali-agent.")
     parser.add_argument("--gguf", help="The same model for llama.cpp, from benchmarks.local.llama_cpp.")
+    parser.add_argument("--openvino", help="The same model for OpenVINO: see benchmarks.local.open_vino.")
     parser.add_argument("--two-at-once", action="store_true")
     options = parser.parse_args()
 
@@ -73,13 +75,14 @@ def main():
         print(
             f"Two at once take {(time.perf_counter() - started) / (2 * alone):.2f} times as long as in turn."
         )
-    if options.gguf:
-        from benchmarks.local.llama_cpp import play
-
-        theirs = report(
-            "llama.cpp", play(options.model, options.gguf, read_calls(options.calls, options.count))
-        )
-        print(f"Ours is {theirs['seconds'] / ours['seconds']:.2f} times as fast as llama.cpp.")
+    for name, module, path in (
+        ("llama.cpp", "llama_cpp", options.gguf),
+        ("OpenVINO", "open_vino", options.openvino),
+    ):
+        if path:
+            play = import_module(f"benchmarks.local.{module}").play
+            theirs = report(name, play(options.model, path, read_calls(options.calls, options.count)))
+            print(f"Ours is {theirs['seconds'] / ours['seconds']:.2f} times as fast as {name}.")
 
 
 if __name__ == "__main__":

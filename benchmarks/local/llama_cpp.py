@@ -2,7 +2,8 @@
 
 python -m benchmarks.local.llama_cpp MODEL FILE.gguf
 
-It needs the package `gguf`, and llama.cpp's programs on PATH. Q8_0 is its 8-bit format.
+It needs the package `gguf`, and llama.cpp's programs on PATH. Build those on the machine itself, with
+`-DGGML_NATIVE=ON`, since a packaged build may lack the processor's instructions. Q8_0 is its 8-bit format.
 """
 
 import json
@@ -20,6 +21,7 @@ from transformers import AutoConfig, AutoTokenizer
 from ali_agent.models.local.chat import Chat
 from ali_agent.models.local.checkpoint import find_checkpoint
 from ali_agent.models.local.weights import Weights
+from benchmarks.local.divergence import divergence
 from benchmarks.local.play import IN_FLIGHT, played
 
 
@@ -85,6 +87,15 @@ def play(model, path, calls):
         texts.append(answer["content"])
         return answer["tokens_predicted"]
 
+    def predictions(tokens, wanted):
+        found = torch.full((wanted, AutoConfig.from_pretrained(model).vocab_size), -100.0)
+        for row, end in enumerate(range(len(tokens) - wanted + 1, len(tokens) + 1)):
+            body = {"prompt": tokens[:end], "n_predict": 1, "n_probs": found.shape[1]}
+            answer = client.post("/completion", json=body).raise_for_status().json()
+            likely = answer["completion_probabilities"][0]["top_logprobs"]
+            found[row, [one["id"] for one in likely]] = torch.tensor([one["logprob"] for one in likely])
+        return found.clamp(min=-100.0)
+
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
             while not _is_ready(client):
@@ -93,6 +104,7 @@ def play(model, path, calls):
             process = psutil.Process(server.pid)
             before, result = sum(process.cpu_times()[:2]), played(complete, calls)
             result["cpu_seconds"] = sum(process.cpu_times()[:2]) - before
+            result["divergence"] = divergence(model, predictions)
             return result | {"computed": sum(computed), "longest reply": max(texts, key=len)}
         finally:
             server.kill()
