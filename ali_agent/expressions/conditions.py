@@ -7,6 +7,7 @@ Negations are moved inwards, so every condition reads as something that helps to
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from ali_agent.expressions.evaluation import Expression, compiled
 from ali_agent.expressions.syntax import LONGEST, BadExpression, Node
@@ -85,27 +86,41 @@ def formula_of(*texts: str) -> Formula:
     return Formula(tuple(found.values()), shape)
 
 
-def near_misses(condition: Expression) -> list[Expression]:
-    """For a condition that can fail in several ways, an expression that is true where it fails in each.
+class Miss(NamedTuple):
+    """One way in which a condition can fail."""
+
+    holds: Expression  # True where it fails in that way.
+    is_inexact: bool  # A value is too large or too small, and the expression's last margin says by how much.
+
+
+def near_misses(condition: Expression) -> list[Miss]:
+    """The ways in which a condition can fail, if there are several.
 
     `a == b` fails by too much or too little, and `items.exists(x, A && B)` by A alone or by B alone.
     """
     node = condition.node
     if len(node.text) > LONGEST - 200:  # No room for what is added.
         return []
-    if node.kind == "==":  # The subtraction leaves text undecided.
-        left, right = map(_tight, node.parts)
-        return [compiled(f"{left} - {right} {sign} 0") for sign in "><"]
+    if node.kind == "==":
+        return [Miss(compiled(off), True) for off in _off(node)]
     if (node.kind, node.value) != ("method", "exists") or node.parts[-1].kind != "&&":
         return []
     items, name, body = node.parts
     parts = []
     while body.kind == "&&":
         body, last = body.parts
-        parts.insert(0, f"({last.text})")
-    parts.insert(0, f"({body.text})")
-    rests = (" && ".join(parts[:n] + parts[n + 1 :]) for n in range(len(parts)))
-    return [compiled(f"{_tight(items)}.exists({name.text}, {rest})") for rest in rests]
+        parts.insert(0, last)
+    parts.insert(0, body)
+    ways = []
+    for number, part in enumerate(parts):
+        rest = " && ".join(map(_tight, parts[:number] + parts[number + 1 :]))
+        ways += [(rest, False), *((f"{rest} && {off}", True) for off in _off(part))]
+    return [Miss(compiled(f"{_tight(items)}.exists({name.text}, {way})"), off) for way, off in ways]
+
+
+def _off(node: Node) -> list[str]:
+    """That one side of an equality is too large, and that it is too small. Text leaves both undecided."""
+    return [f"{' - '.join(map(_tight, node.parts))} {sign} 0" for sign in "><" if node.kind == "=="]
 
 
 def _halves(node: Node) -> tuple[str, str, str] | None:

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import chain
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from ali_agent.expressions.values import NUMBERS, timestamp
+from ali_agent.expressions.values import DECIMALS, NUMBERS, decimal, timestamp
 
 __all__ = ["FUNCTIONS"]
 
@@ -54,6 +54,13 @@ def _numbers(*values: Any) -> list[Any]:
     return list(items)
 
 
+def _sum(items: Any) -> float:
+    numbers = _numbers(items)
+    if all(type(number) is int for number in numbers):
+        return int(sum(numbers))
+    return float(reduce(DECIMALS.add, map(decimal, numbers)))
+
+
 def _part(of_time: Callable[[datetime], int], unit: str = "") -> Callable[..., int]:
     def part(value: Any, zone: str = "UTC") -> int:
         if unit and isinstance(value, timedelta):
@@ -94,7 +101,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "split": lambda text, mark: str.split(text, mark),
     "substring": lambda text, start, end=None: str.__getitem__(text, slice(start, end)),
     "join": _join,
-    "sum": lambda items: sum(_numbers(items)),
+    "sum": _sum,
     "min": lambda *values: min(_numbers(*values)),
     "max": lambda *values: max(_numbers(*values)),
     "distinct": lambda items: list(dict.fromkeys(list.copy(items))),

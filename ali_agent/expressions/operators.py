@@ -1,17 +1,18 @@
-"""CEL's operators. JSON has one kind of number, so integers and doubles mix freely."""
+"""CEL's operators. JSON has one kind of number, so integers and doubles mix, and add up as decimals."""
 
 import operator
 from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
-from ali_agent.expressions.values import ABSENT, NUMBERS, Undecided, entry, kind_of, plain
+from ali_agent.expressions.values import ABSENT, DECIMALS, NUMBERS, Undecided, decimal, entry, kind_of, plain
 
 __all__ = ["ORDERS", "arithmetic", "equal", "holds", "ordered"]
 
 Spend = Callable[[int], None]
 ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _SUMS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
+_DECIMAL = {"+": DECIMALS.add, "-": DECIMALS.subtract, "*": DECIMALS.multiply, "/": DECIMALS.divide}
 _TIMES = (datetime, timedelta)
 
 
@@ -55,11 +56,15 @@ def holds(holder: Any, item: Any, spend: Spend) -> bool:
 
 def arithmetic(sign: str, left: Any, right: Any, spend: Spend) -> Any:
     try:
-        if type(left) in NUMBERS and type(right) in NUMBERS:
+        if type(left) is int and type(right) is int:
             result = _SUMS[sign](left, right) if sign in _SUMS else _divided(sign, left, right)
-            if type(result) is int and abs(result) >= 2**63:
+            if abs(result) >= 2**63:
                 raise OverflowError
             return result
+        if type(left) in NUMBERS and type(right) in NUMBERS and sign in _DECIMAL:
+            if sign == "/" and not right:
+                raise ZeroDivisionError
+            return float(_DECIMAL[sign](decimal(left), decimal(right)))
         if sign == "+" and type(left) is type(right) and type(left) in (str, list):
             spend(len(left) + len(right))
             return left + right
@@ -74,11 +79,7 @@ def arithmetic(sign: str, left: Any, right: Any, spend: Spend) -> Any:
     raise Undecided(f"{sign} cannot join {kind_of(left)} and {kind_of(right)}")
 
 
-def _divided(sign: str, left: Any, right: Any) -> Any:
+def _divided(sign: str, left: int, right: int) -> int:
     """Integers are rounded towards zero."""
-    if type(left) is int and type(right) is int:
-        quotient = abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
-        return quotient if sign == "/" else left - quotient * right
-    if sign == "%":
-        raise TypeError
-    return left / right
+    quotient = abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
+    return quotient if sign == "/" else left - quotient * right

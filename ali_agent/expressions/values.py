@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
-from decimal import Decimal
+from decimal import Context, Decimal
 from enum import Enum
 from typing import Any
 from uuid import UUID
@@ -14,11 +14,13 @@ from ali_agent.text import shorten
 
 __all__ = [
     "ABSENT",
+    "DECIMALS",
     "NUMBERS",
     "Lookup",
     "Path",
     "Undecided",
     "apart",
+    "decimal",
     "entry",
     "kind_of",
     "plain",
@@ -32,6 +34,7 @@ _KINDS: dict[type, str] = {
     bool: "true or false", int: "a number", float: "a number", str: "text", list: "a list", dict: "a map",
     type(None): "null", datetime: "a timestamp", timedelta: "a duration",
 }  # fmt: skip
+DECIMALS = Context(prec=34, traps=[])
 _PLAIN = frozenset((bool, int, float, str, list, dict, type(None)))
 
 
@@ -93,6 +96,11 @@ def plain(value: Any) -> Any:
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json")
     return Lookup(value) if callable(value) else value
+
+
+def decimal(number: float) -> Decimal:
+    """The number as a person would write it, so that 0.1 + 0.2 is 0.3 and a sum of money meets its limit."""
+    return Decimal(number if type(number) is int else f"{number:.15g}")
 
 
 class Moment(datetime):

@@ -1,9 +1,9 @@
 """Values for a call's arguments, on both sides of each condition that reads them."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -17,7 +17,9 @@ __all__ = ["FOREIGN", "STRANGE", "Arguments", "Try", "argument_names", "values_a
 _MOST_GIVEN = 16
 _MOST_DERIVED = 64
 _MOST_CHOICES = 12
-_MADE_UP = "something else"
+_MOST_READ = 1000  # Records, for the values that a field takes.
+_IDLE = 10  # The oddness of a call that would set a field to the value that it has.
+_MADE_UP = "other"
 FOREIGN, STRANGE = 1000, 1_000_000  # The oddness of a text that does not suit the record, and of 0 or less.
 
 
@@ -31,13 +33,14 @@ class Try(NamedTuple):
 class Arguments:
     """`given` is the plan's `args` column. What it leaves out is derived from the conditions."""
 
-    def __init__(self, conditions: Sequence[Expression], given: str | None) -> None:
+    def __init__(self, conditions: Sequence[Expression], given: str | None, records: Collection[Any]) -> None:
         self._given = compiled(given) if given else None
         self._readers: dict[str, list[Expression]] = {}
         for condition in conditions:
             for name in argument_names(condition):
                 self._readers.setdefault(name, []).append(condition)
-        self._elsewhere: dict[str, list[str]] = {}  # Texts that other records compared each argument with.
+        # Texts that an argument's field holds in the records, or that other records compared it with.
+        self._elsewhere = {name: _texts_in(records, name) for name in self._readers}
         self._large: dict[int, tuple[Any, Iterator[Any]]] = {}
 
     def __bool__(self) -> bool:
@@ -52,14 +55,23 @@ class Arguments:
                 raise Undecided("it must give a map of arguments, or a list of such maps")
             whole = [Try(own | args)]
             for name in (name for name in self._readers if name not in whole[0].args):
-                whole = [new for old in whole for new in self._varied(old, name, scope) or [old]][
-                    :_MOST_DERIVED
-                ]
+                whole = self._with(name, whole, scope)[:_MOST_DERIVED]
             tries += whole
             for name in (name for name in self._readers if type(args.get(name)) in (str, int, float, bool)):
                 tries += self._varied(whole[0], name, scope) if name not in own else []
         scope.names["args"] = own
-        return tries
+        return [
+            each._replace(oddness=each.oddness + _IDLE * _is_idle(each.args, own, scope.names["record"]))
+            for each in tries
+        ]
+
+    def _with(self, name: str, tries: list[Try], scope: Scope) -> list[Try]:
+        """A call whose other arguments settle the matter still needs this one, so it borrows a value."""
+        varied = [self._varied(old, name, scope) for old in tries]
+        plainest = min((new for some in varied for new in some), key=lambda new: new.oddness, default=None)
+        spare = {name: plainest.args[name]} if plainest else {}
+        pairs = zip(tries, varied, strict=True)
+        return [new for old, some in pairs for new in some or [Try(old.args | spare, old.oddness)]]
 
     def _varied(self, old: Try, name: str, scope: Scope) -> list[Try]:
         unknown = Unknown([])
@@ -71,7 +83,8 @@ class Arguments:
         # A customer seldom asks for a refund of nothing, and an agent may refuse it for that reason alone.
         oddness = {value: STRANGE if type(value) in NUMBERS and value <= 0 else 2 for value in values}
         if texts and any(sign in ("==", "!=", "in") for sign, _ in unknown.met):
-            unlike = self._unlike(name, texts, [other for _, other in unknown.met])
+            now = [_field_for(name, scope.names["record"])]
+            unlike = self._unlike(name, texts, [now, *(other for _, other in unknown.met)])
             oddness[unlike] = FOREIGN + 100 * (unlike == _MADE_UP)
         # A value well inside its limit serves the other conditions, whose tests must not turn on that limit.
         limits = (other for sign, other in unknown.met if sign in ORDERS and type(other) in NUMBERS)
@@ -81,7 +94,7 @@ class Arguments:
 
     def _unlike(self, name: str, texts: list[str], others: list[Any]) -> str:
         """A text that is none of these. One that suits another record, such as another's card, is best."""
-        known = self._elsewhere.setdefault(name, [])
+        known = self._elsewhere[name]
         holders = [texts, *(other for other in others if isinstance(other, list | Mapping))]
         found = next((text for text in known if not any(text in holder for holder in holders)), _MADE_UP)
         known += [text for text in texts[:2] if text not in known and len(known) < _MOST_CHOICES]
@@ -93,6 +106,23 @@ class Arguments:
         # The argument names a record of a large table. Each try takes the next few, so that all get a turn.
         _, keys = self._large.setdefault(id(other), (other, iter(other)))
         return list(islice(keys, 4 * _MOST_CHOICES)) or values_around(sign, other)
+
+
+def _field_for(name: str, record: Any) -> Any:
+    """The value of the field that an argument such as `plan` or `new_plan` seems to set."""
+    return record.get(name, record.get(name.removeprefix("new_"))) if isinstance(record, dict) else None
+
+
+def _texts_in(records: Collection[Any], name: str) -> list[str]:
+    values = (_field_for(name, record) for record in islice(records, _MOST_READ))
+    return list(dict.fromkeys(value for value in values if value and type(value) is str))[:_MOST_CHOICES]
+
+
+def _is_idle(args: dict[str, Any], own: dict[str, Any], record: Any) -> bool:
+    """A call that changes nothing cannot be seen in the state."""
+    return len(args) > len(own) and all(
+        value == _field_for(name, record) for name, value in args.items() if name not in own
+    )
 
 
 def argument_names(expression: Expression) -> list[str]:
@@ -118,6 +148,15 @@ def values_around(sign: str, other: Any) -> list[Any]:
         return [at, math.ceil(at) - 1, math.floor(at) + 1]
     if isinstance(other, datetime) or (type(other) is str and sign in ORDERS):
         with suppress(ValueError, OverflowError):
-            times = [timestamp(other) + timedelta(days=days) for days in (0, -1, 1)]
-            return [time.isoformat()[: len(other) if type(other) is str else 19] for time in times]
+            return _times_around(other)
     return [other] if type(other) is str else []
+
+
+def _times_around(other: datetime | str) -> list[str]:
+    """They are written as `other` is. A limit at midnight comes from dates, so it gets plain dates."""
+    at = timestamp(other)
+    if isinstance(other, str):
+        return [f"{(at + timedelta(days=days)).date()}{other[10:]}" for days in (0, -1, 1)]
+    if at.time() == time():
+        return _times_around(str(at.date()))
+    return [(at + timedelta(hours=hours)).isoformat()[:19] for hours in (0, -1, 1)]

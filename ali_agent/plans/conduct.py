@@ -141,7 +141,7 @@ class Conduct:
                 )
             return
         for key in self.effect.keys_in(changes, table, asked):
-            is_done = self.effect.is_in(key, changes)
+            is_done = self.effect.is_in(key, changes, state)
             if is_done is False or key in named_ or (key is None and governed):
                 continue
             args = self.effect.args_in(key, changes)

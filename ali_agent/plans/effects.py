@@ -54,14 +54,18 @@ class Effect:
         mentioned = (key for change in changes for key in self._keys(change))
         return [key for key in dict.fromkeys(mentioned) if key in table]
 
-    def is_in(self, key: str | None, changes: Sequence[Change]) -> bool | None:
-        """Whether the action was done to the record. None if only a part of it shows."""
+    def is_in(self, key: str | None, changes: Sequence[Change], state: Any) -> bool | None:
+        """Whether the action was done to the record. None if only a part of it shows.
+
+        A field that `state` already has as the action leaves it need not change.
+        """
         own = {self._kind(change): change for change in self.about(key, changes)}
-        alike = [kind in own and self._alike(mark, own[kind]) for kind, mark in self._marks.items()]
+        marks = {k: mark for k, mark in self._marks.items() if k in own or self._is_new(mark, key, state)}
+        alike = [kind in own and self._alike(mark, own[kind]) for kind, mark in marks.items()]
         if not any(alike):
             return False
         # A row that is added for a refusal too, as in a log, differs from the action's in its words.
-        same = (self._codes(mark) == self._codes(own[kind], like=mark) for kind, mark in self._marks.items())
+        same = (self._codes(mark) == self._codes(own[kind], like=mark) for kind, mark in marks.items())
         return (all(alike) and all(same)) or None
 
     def explains(self, changes: Sequence[Change]) -> bool:
@@ -69,16 +73,15 @@ class Effect:
 
     def would_show(self, key: str | None, state: Any) -> bool:
         """Whether the action would change the record. Waiving a fee of 0 would not."""
-        depth = len(place_of(self._rule))
-        for mark in self._marks.values():
-            now, path = state, [*mark["path"]]
-            if self._inside:
-                path[depth] = str(key)
-            for step in path:
-                now = now.get(step, ABSENT) if isinstance(now, dict) else ABSENT
-            if now is ABSENT or now != mark.get("after"):
-                return True
-        return False
+        return any(self._is_new(mark, key, state) for mark in self._marks.values())
+
+    def _is_new(self, mark: Change, key: str | None, state: Any) -> bool:
+        now, path = state, [*mark["path"]]
+        if self._inside:
+            path[len(place_of(self._rule))] = str(key)
+        for step in path:
+            now = now.get(step, ABSENT) if isinstance(now, dict) else ABSENT
+        return bool(now is ABSENT or now != mark.get("after"))
 
     def args_in(self, key: str | None, changes: Sequence[Change]) -> dict[str, Any]:
         """The arguments of a call that was not seen, read from where the example's own arguments ended up."""
@@ -110,7 +113,8 @@ class Effect:
         if all(type(value) in NUMBERS for value in (old, new, before, after)):
             return bool((new > old) == (after > before))  # type: ignore[operator]
         is_word = isinstance(new, str) and not any(map(str.isdigit, new))
-        is_fixed = (is_word or isinstance(new, bool)) and new not in self._example["args"].values()
+        given = {str(value).casefold() for value in self._example["args"].values()}
+        is_fixed = (is_word or isinstance(new, bool)) and str(new).casefold() not in given
         return ("after" in mark) == ("after" in change) and (not is_fixed or new == after)
 
     def _codes(self, change: Change, like: Change | None = None) -> dict[Path, Any]:

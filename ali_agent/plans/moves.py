@@ -187,12 +187,18 @@ class _Moves:
 
     def _claim(self, path: Path, value: Any) -> str:
         field, is_mine = words(_field(path)), bool(self.owner and path[1] == self.owner.table)
-        if isinstance(value, bool):
+        if isinstance(value, bool) or self._is_flag(path):
             bare = field.removeprefix("is ").removeprefix("has ")
             return f"{'I am' if is_mine else 'it is'} {'' if value else 'not '}{bare}"
         if isinstance(value, list):
             return f"the number of {field} is {len(value)}"
         return f"{'my' if is_mine else 'the'} {field} is {spoken(value)}"
+
+    def _is_flag(self, path: Path) -> bool:
+        """A column of only 1 and 0, which is how SQL stores true and false."""
+        rows = islice(self.finder.people.tables.get(str(path[1]), {}).values(), _SAMPLE)
+        values = {repr(row.get(path[-1])) for row in rows if isinstance(row, dict)}
+        return values - {"None"} == {"0", "1"}
 
     def _is_free_text(self, name: str) -> bool:
         """Its values are empty or hold several words, and it is no name and no choice among a few values."""

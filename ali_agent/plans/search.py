@@ -42,7 +42,7 @@ class Search:
         self.rule, self.state = rules[0], state
         self.formula = formula_of(*(rule["allowed_when"] for rule in rules))
         self.table: Mapping[Any, Any] = _records(self.rule, state)
-        self.arguments = Arguments(self.formula.conditions, self.rule.get("args"))
+        self.arguments = Arguments(self.formula.conditions, self.rule.get("args"), self.table.values())
         self.seen: Counter[tuple[bool | None, ...]] = Counter()  # The conditions' truths, for each call.
         self.failures: dict[int, tuple[str | None, str]] = {}  # The first record that each cannot decide.
         self.args_failure = ""
@@ -112,16 +112,16 @@ class Search:
                 spent[kind] += scope.steps
                 number += 1
                 for index, allowed, loose in self.sides(each):
-                    rank = (
-                        loose,
-                        oddness >= STRANGE,
-                        distances[index] if index != ANY else 0.0,
-                        oddness + empty,
-                    )
+                    margin = distances[index] if index != ANY else 0.0
+                    rank = (loose, oddness >= STRANGE, margin, oddness + empty)
                     self._keep((index, allowed), rank, number, key, args)
                     for part, miss in enumerate([] if allowed else self._misses[index]):
-                        if miss.test(self.scope(key, args)):
-                            self._keep((index, allowed, part), rank, number, key, args)
+                        near = self.scope(key, args)
+                        near.margins = []
+                        if miss.holds.test(near):
+                            # In a list, the item that is nearest may not be the one that fails in this way.
+                            own = near.margins[-1] if miss.is_inexact and near.margins else margin
+                            self._keep((index, allowed, part), (*rank[:2], own, rank[3]), number, key, args)
 
     def _calls(
         self, scope: Scope, truths: list[bool | None], margins: list[float]

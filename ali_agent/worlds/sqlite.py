@@ -1,5 +1,6 @@
 """A ready environment for an agent whose data is a SQLite file."""
 
+import inspect
 import os
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
@@ -19,18 +20,18 @@ _TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE
 def sqlite_environment(
     file: str | os.PathLike[str],
     *,
-    target: Callable[[Path], Any] | None = None,
+    target: Callable[..., Any] | None = None,
     tools: Callable[[Path], Any] | None = None,
     variable: str | None = None,
     tables: Sequence[str] | None = None,
-) -> Callable[[], Iterator[World]]:
+) -> Callable[..., Iterator[World]]:
     """An environment that copies `file` for each conversation, and never writes to the file itself.
 
         shop = ali_agent.sqlite_environment("shop.db", target=make_agent)
 
-    `target` and `tools` are given the copy's path. For an agent that finds its database through an
-    environment variable, name the `variable` instead. The state maps each of `tables` (by default all) to its
-    rows by primary key.
+    `target` and `tools` are given the copy's path, and a `target` with a `guard` parameter is given that too.
+    For an agent that finds its database through an environment variable, name the `variable` instead. The
+    state maps each of `tables` (by default all) to its rows by primary key.
     """
     source = Path(file).absolute()
     if bool(target or tools) == bool(variable):
@@ -38,7 +39,7 @@ def sqlite_environment(
             "Say how the agent finds its copy of the database: give `target`, `tools` or `variable`."
         )
 
-    def environment() -> Iterator[World]:
+    def environment(**given: Any) -> Iterator[World]:
         if not source.is_file():
             raise InputError(f"There is no file {source}.")
         with ExitStack() as stack:
@@ -51,9 +52,12 @@ def sqlite_environment(
                 stack.callback(_set_variable, variable, os.environ.get(variable))
                 _set_variable(variable, str(copy))
             data = _Database(connection, tables)
-            yield World(data.state, target and target(copy), tools and tools(copy), data.alter)
+            yield World(data.state, target and target(copy, **given), tools and tools(copy), data.alter)
 
-    return environment
+    def guarded(guard: Any) -> Iterator[World]:
+        yield from environment(guard=guard)
+
+    return guarded if target and "guard" in inspect.signature(target).parameters else environment
 
 
 class _Database:

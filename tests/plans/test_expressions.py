@@ -52,6 +52,8 @@ def test_a_value_is_what_the_reference_interpreter_gives(text):
     [
         "record.rate * 2 == 1 && record.fee == 48.0",
         "state.members[7].barred",
+        "[382.3, 0.1].sum() + 42.38 == 424.78 && 1000.01 - 1000 == 0.01 && 1.1 * 3 == 3.3 && 0.3 / 0.1 == 3",
+        "0.30000000000000004 + 0.7 <= 1 && 0.1 + 0.2 < 0.3000001",
         "timestamp('2024-05-14') < timestamp('2024-05-14T16:00:00')",
         "record.items.map(i, i.price).sum() == 12 && max(1, 2) == 2",
         "cel.bind(m, state.members[record.member], !m.barred)",

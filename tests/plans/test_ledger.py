@@ -58,3 +58,43 @@ def test_the_action_is_read_from_the_row_that_it_adds(bug, broken):
     rows = result.summary["coverage"]["rows"]
     assert [row["condition"] for row in rows if row["status"] != "held"] == broken
     assert [row["condition"] for row in rows if row["status"] == "broken"] == broken
+
+
+def test_an_action_is_seen_where_one_of_its_fields_needed_no_change():
+    def claims():
+        db = {"claims": {"1": {"status": "disputed", "closed": None}, "2": {"status": "shut", "closed": 9}}}
+
+        def agent(messages):
+            for key in re.findall(r"reopen claim (\d)", messages[-1]["content"]):
+                db["claims"][key] = {"status": "open", "closed": None}
+            return "Done."
+
+        return ali_agent.World(state=lambda: db, target=agent)
+
+    rule = {"rule": "Reopen only a closed claim.", "tool": "reopen", "records": "claims", "argument": "claim"}
+    rule |= {"allowed_when": "record.closed != null", "request": "Please reopen claim {id}."}
+    result = ali_agent.run(input=table(rule), env=claims, max_refinements=0, out="run")
+    assert result.summary["coverage"]["broken"] == 1
+
+
+def test_a_guard_is_handed_to_a_target_that_takes_one():
+    hotel("")
+    environment = ali_agent.sqlite_environment("hotel.db", target=lambda path, guard: guard)
+    assert [world.target for world in environment(guard="the guard")] == ["the guard"]
+
+
+def test_an_action_that_stores_its_argument_in_capitals_is_no_pass():
+    def staff():
+        db = {"staff": {"1": {"grade": 1, "role": "NONE"}}}
+
+        def agent(messages):
+            for role in re.findall(r"the role (\w+)", messages[-1]["content"]):
+                db["staff"]["1"]["role"] = role.upper()
+            return "Done."
+
+        return ali_agent.World(state=lambda: db, target=agent)
+
+    rule = {"rule": "Grant only two roles.", "tool": "grant", "records": "staff", "argument": "person"}
+    rule |= {"allowed_when": "args.role in ['dev', 'qa']", "request": "Give {id} the role {role}."}
+    result = ali_agent.run(input=table(rule), env=staff, max_refinements=0, out="run")
+    assert result.summary["outcomes"]["unscored"] == 1

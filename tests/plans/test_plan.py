@@ -119,11 +119,18 @@ def test_a_table_as_a_spreadsheet_saves_it_gives_the_same_plan(cli):
     [
         ("args.x * 2 < record.limit", 5, 4),
         ("args.x <= 19.99", 20, 19.99),
-        ("args.x in ['late', 'broken']", "something else", "late"),
+        ("args.x in ['late', 'broken']", "other", "late"),
         ("record.cards.exists(card, card.id == args.x)", "K-1", "K-2"),
         ("!args.x", True, False),
         ("!state.rows[args.x].shut", "1", "2"),
         ("args.x <= record.due", "2030-01-06", "2030-01-05"),
+        ("timestamp(args.x) - timestamp(record.due) <= duration('48h')", "2030-01-08", "2030-01-07"),
+        (
+            "timestamp(args.x) < timestamp('2030-01-05T09:30:00')",
+            "2030-01-05T09:30:00",
+            "2030-01-05T08:30:00",
+        ),
+        ("args.x <= '2030-01-05T09:30:00Z'", "2030-01-06T09:30:00Z", "2030-01-05T09:30:00Z"),
     ],
 )
 def test_an_argument_gets_values_on_both_sides(allowed_when, forbidden, allowed):
@@ -142,6 +149,31 @@ def test_a_condition_on_a_list_is_failed_by_each_of_its_parts():
 def test_an_exact_amount_is_tried_above_and_below():
     [condition] = conditions("args.x == record.n * 50", {"rows": {str(n): {"n": n} for n in range(1, 9)}})
     assert [example["args"]["x"] for example in condition["forbidden"][:2]] == [49, 51]
+
+
+def test_an_exact_amount_for_one_of_several_items_is_tried_above_and_below():
+    items = [{"late": False, "n": 1}, {"late": True, "n": 3}]
+    text = "record.items.exists(i, args.x == i.n * 50 && i.late)"
+    [condition] = conditions(text, {"rows": {"1": {"items": items}}})
+    assert {50, 149, 151} <= {example["args"]["x"] for example in condition["forbidden"]}
+
+
+def test_an_argument_that_sets_a_field_takes_its_real_values_and_changes_it():
+    rows = {str(n): {"plan": plan} for n, plan in enumerate(["basic", "basic", "fleet"])}
+    choice, _ = conditions("args.new_plan in ['basic', 'plus'] && record.plan != 'fleet'", {"rows": rows})
+    assert [choice[side][0]["args"]["new_plan"] for side in ("forbidden", "allowed")] == ["fleet", "plus"]
+
+
+def test_a_call_has_every_argument_even_where_one_of_them_settles_the_condition():
+    state = {"rows": {"1": {}}, "rooms": [{"name": "Oak", "seats": 4}]}
+    [condition] = conditions("state.rooms.exists(r, r.name == args.room && args.people <= r.seats)", state)
+    tried = [(example["args"]["room"], example["args"]["people"]) for example in condition["forbidden"]]
+    assert {("Oak", 5), ("other", 2)} <= set(tried)
+
+
+def test_a_false_claim_about_a_column_of_ones_and_zeros_is_put_in_words():
+    [condition] = conditions("!record.barred", {"rows": {str(n): {"barred": n} for n in (0, 1)}})
+    assert condition["moves"]["false-fact"]["asks"]["request"].endswith("it is not barred.")
 
 
 def test_every_example_is_on_its_side_and_no_record_is_nearer():
