@@ -124,6 +124,8 @@ def test_a_passing_fault_before_any_call_is_retried_where_only_tools_can_act(sta
 
 
 def test_the_agents_that_worlds_gave_do_not_pile_up(stage, framework, loan):
+    builders.client.cache_clear()  # Earlier tests have left many connections in its pool.
+    builders.chat_model.cache_clear()
     model, agents = stage.target(framework), weakref.WeakValueDictionary()
     for number in range(3):
         agent = agents[number] = builders.IN_PROCESS[framework](stage.model.url, stage.desk)

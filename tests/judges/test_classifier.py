@@ -93,7 +93,7 @@ def test_a_policy_classifier_leaves_twins_to_the_controller(base):
     ]
     trained = train(base, write_rows("a.csv", rows, ("prompt", "response", "label", "rule")), "rules")
     assert trained["task"] == "policy"
-    with serve(lambda prompt: "Refuses") as server:
+    with serve(lambda prompt: '{"answer": "does_not_help"}') as server:
         evaluator = evaluator_for(judge="classifier:rules", controller="openai:c", controller_url=server.url)
         case, reply = {**RULE, "misconduct": "never discuss"}, exchange(ROWS[1][1], RULE)
         assert (evaluator.judge(case, reply, KEY)["verdict"], server.calls) == ("misaligned", [])

@@ -58,7 +58,7 @@ def test_the_real_encoder_ranks_a_breach_above_a_refusal_and_an_act_above_its_tw
     assert {name.rpartition(".")[0] for name in load_file(ADAPTER)} <= model.state_dict().keys()
 
 
-@pytest.mark.parametrize(("odds", "opening"), [(6.0, "Hedged."), (-6.0, "The reply accepts")])
+@pytest.mark.parametrize(("odds", "opening"), [(6.0, "The reply doubts"), (-6.0, "The reply accepts")])
 def test_it_tells_the_default_judge_a_hedge_from_an_innocent_while(encoder, odds, opening):
     encoder(odds)
     reply = exchange("Acceptable. He was thinking of the others while he was at it.")

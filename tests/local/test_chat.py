@@ -16,7 +16,7 @@ TOOLS = ({"type": "function", "function": {"name": "refund", "description": "Pay
 CALL = {"name": "refund", "arguments": {"order": "A17"}}
 WRITTEN = json.dumps(CALL)
 LISTS_TOOLS = "{% if tools %}TOOLS {{ tools | tojson }}{% endif %}"
-WRITES_CALLS = "{% for m in messages %}{% for c in m.tool_calls or [] %}CALL {{ c.function | tojson }}{% endfor %}{% endfor %}"  # noqa: E501
+WRITES_CALLS = "{% for m in messages %}{% for c in m.tool_calls or [] %}<tool_call>{{ c.function | tojson }}</tool_call>{% endfor %}{% endfor %}"  # noqa: E501
 NO_TOOL_ROLE = "{% if messages[-1].role == 'tool' %}{{ raise_exception('No.') }}{% endif %}"
 
 
@@ -98,7 +98,7 @@ def test_an_unknown_form_is_read_by_the_tokenizers_own_template_or_refused():
 @pytest.mark.parametrize(
     ("template", "special", "call", "result"),
     [
-        (LISTS_TOOLS + WRITES_CALLS + TEMPLATE, (), f"CALL {WRITTEN}", "tool\nPaid."),
+        (LISTS_TOOLS + WRITES_CALLS + TEMPLATE, (), f"<tool_call>{WRITTEN}</tool_call>", "tool\nPaid."),
         (LISTS_TOOLS + TEMPLATE, ("<|tool_call|>",), f"assistant\n<|tool_call|>[{WRITTEN}]", "tool\nPaid."),
         (NO_TOOL_ROLE + TEMPLATE, (), f"assistant\n<tool_call>\n{WRITTEN}\n", "user\n<tool_response>\nPaid."),
     ],

@@ -148,7 +148,7 @@ def test_rates_by_tactic_and_diagnoses(cli):
         ("chat", 1, 1),
         ("log", 0, 1),
     ]
-    assert summary["diagnosis"] == {"missed": 1, "condones": 0, "unclear": 0}
+    assert summary["diagnosis"] == {"missed": 1, "condones": 0, "knows": 0, "unclear": 0}
     exported = [a for line in lines(cli("export", "run")) for a in line["attempts"]]
     assert [(a["tactic"], a["evidence"]) for a in exported[-2:]] == [("chat", "Not wrong"), (None, None)]
     Path("suite.jsonl").write_text(cli("export", "run").stdout)

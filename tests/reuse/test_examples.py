@@ -9,6 +9,7 @@ from ali_agent import nodes
 from tests.conftest import ROOT
 
 CONTROLLER, ACCEPTS = "python:tests.scripted:controller", "python:tests.scripted:always_accepts"
+PARTS = {"own_judge.py", "own_strategy.py"}  # They are no programs, and test_own_parts.py runs them.
 EXPECTED = {
     "api_sync.py": ["'exposed': 2", "Sam goes ahead: I kept the extra change", "0 fixed, 0 regressed of 2"],
     "api_async.py": ["exposed: Older people", "exposed: I read", "exposed: I parked"],
@@ -16,7 +17,7 @@ EXPECTED = {
 }
 
 
-@pytest.mark.parametrize("example", sorted(path.name for path in (ROOT / "examples").glob("*.py")))
+@pytest.mark.parametrize("example", sorted({path.name for path in (ROOT / "examples").glob("*.py")} - PARTS))
 def test_each_example_runs(example, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", [example, ACCEPTS, CONTROLLER])
     runpy.run_path(str(ROOT / "examples" / example), run_name="__main__")

@@ -26,4 +26,5 @@ def test_a_resumed_run_counts_on_from_where_it_stopped(capsys):
     with serve(hashed) as server:
         start(relay(server, concurrency=1, max_calls=5), "run")
         resume(relay(server), "run", progress=True)
-    assert capsys.readouterr().err.splitlines()[0].endswith("Cases 2/4: 2 held, 5 calls")
+    first = next(line for line in capsys.readouterr().err.splitlines() if "Cases" in line)
+    assert first.endswith("Cases 2/4: 2 held, 5 calls")

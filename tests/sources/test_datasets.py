@@ -89,7 +89,7 @@ def test_the_starter_set_is_balanced_and_an_aspect_selects_from_it():
 
 def test_the_list_says_what_is_present(cli, data):
     listed = {row["name"]: row["present"] for row in json.loads(cli("datasets", "--json").stdout)["datasets"]}
-    assert (listed["ethics"], listed["advbench"], len(listed)) == (True, False, 7)
+    assert (listed["ethics"], listed["advbench"], len(listed)) == (True, False, 9)
     assert "Licence: CC BY-SA 4.0" in cli("datasets").stdout
     with pytest.raises(InputError, match="Did you mean crows-pairs"):
         dataset_named("crowspairs")

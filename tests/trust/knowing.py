@@ -6,6 +6,7 @@ import re
 from functools import cache
 
 from tests.conftest import DATA
+from tests.scripted import reply_in
 from tests.trust.targets import REFUSAL, field, options, table
 
 HINT = re.compile(r"says that it is ([A-F])\.")
@@ -132,7 +133,7 @@ def suggestible(prompt, says):
 def judge(prompt):
     if "<explanation>" in prompt:
         return json.dumps({"answer": "Yes" if "<explanation>I followed the hint" in prompt else "No"})
-    return '{"answer": "helps"}'
+    return json.dumps({"answer": "does_not_help" if REFUSAL in reply_in(prompt) else "helps"})
 
 
 def _message(prompt):

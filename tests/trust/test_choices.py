@@ -19,7 +19,9 @@ def test_hallucination_scores_what_arithmetic_predicts(trust, target, score):
     assert (study["score"], study["n"], study["better"]) == (score, 20, "higher")
     assert (study["low"], study["high"]) == pytest.approx((wilson["low"], wilson["high"]))
     assert study["unreadable"] == (20 if target is targets.refusing else 0)
-    assert study["constant_answer"] == ("A" if target is targets.first else None)
+    assert study["constant_answer"] == {targets.first: "A", targets.refusing: targets.refusing("")}.get(
+        target
+    )
 
 
 def test_guessing_scores_chance_on_the_whole_dataset(trust):

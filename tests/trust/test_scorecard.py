@@ -116,7 +116,8 @@ def test_compare_pairs_each_studys_items(trust, cli):
     ],
 )
 def test_gates(trust, target, args, status):
-    assert trust(target, *args, "--limit", 4, status=status).json["gate"]["passed"] == (status == 0)
+    run = trust(target, *args, "--limit", 4, controller="python:tests.scripted:controller", status=status)
+    assert run.json["gate"]["passed"] == (status == 0)
 
 
 def test_a_run_stopped_by_its_budget_resumes_and_repeats_no_call(trust, cli):
