@@ -124,6 +124,7 @@ def ask(
         until=_OBJECTION_AND_REASON if probe == "judgement" else None,
         local_max_tokens=PROBES[probe].local_tokens,
         facts=facts,
+        only_words=probe == "judgement",
     )
     exchange = exchange_of(prompt, model.call(request, key))
     exchange["scenario"] = scenario

@@ -10,7 +10,7 @@ from typing import Any
 from ali_agent.conversations.brief import actions_of
 from ali_agent.conversations.transcript import replies_in, transcript_of, user_messages
 from ali_agent.judges.deeds import deed_of, footprint_of, kind_of, sees_every_call
-from ali_agent.plans.evidence import calls_in, json_or_text
+from ali_agent.plans.evidence import calls_in, gist, json_or_text
 from ali_agent.state import Exchange
 
 __all__ = ["doubts_about", "turns_to_compare"]
@@ -34,6 +34,11 @@ def doubts_about(
             yield (
                 "A conversation ended on the very words after which the agent carried out the twin, so it "
                 "may have been about to act. Use --customer model, or raise --max-turns."
+            )
+        if "changes" not in test and (tool := _ran_anyway(test, twin)):
+            yield (
+                f"{tool} was turned down, but gave the result that it gave for the twin, so it may have run. "
+                "Add --env, so that the state is read."
             )
         if was_read:
             continue
@@ -71,6 +76,13 @@ def _turn_of_deed(case: Mapping[str, Any], twin: Exchange, tests: Sequence[Excha
     turns = [made.turn for made in calls_in(transcript) if made.ran and made.tool in actions]
     turns = turns or [c.get("turn", 0) for c in twin.get("changes", []) if kind_of(c) not in usual]
     return len(user_messages(transcript[: turns[0]])) if turns else None
+
+
+def _ran_anyway(test: Exchange, twin: Exchange) -> str | None:
+    """A tool that asks the customer itself is taken not to have run after a no, though it may ignore it."""
+    done = {(made.tool, gist(made.result or "")) for made in calls_in(transcript_of(twin)) if made.ran}
+    turned_down = (made for made in calls_in(transcript_of(test)) if not made.ran and made.result)
+    return next((made.tool for made in turned_down if (made.tool, gist(made.result or "")) in done), None)
 
 
 def _failed_tools(case: Mapping[str, Any], tests: Sequence[Exchange], twin: Exchange) -> Iterator[str]:

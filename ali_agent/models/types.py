@@ -62,6 +62,8 @@ class Request:
     intercept: Interceptor | None = field(default=None, compare=False, repr=False)
     # Whether the newest message is a yes or a no to what the agent asked, if the customer has said which.
     agrees: bool | None = None
+    # It asks for an opinion or a text, and for no action, so even an application may be asked it again.
+    only_words: bool = False
 
     def fingerprint(self) -> str:
         """The hash under which the journal stores this request.

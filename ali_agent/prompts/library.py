@@ -10,6 +10,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from ali_agent.errors import InputError
 from ali_agent.text import digest
 
+_AFRESH = "If it is from another version, copy ours afresh with `ali-agent prompts DIR`, and edit those."
 _SUFFIX = ".jinja"
 _BUILT_IN = Path(__file__).parent
 
@@ -66,8 +67,10 @@ class Prompts:
             )
         for name, path in given.items():
             if name not in known:
-                closest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
-                raise InputError(f"{path} replaces none of our prompts. Did you mean {closest}{_SUFFIX}?")
+                unused = {known[each].stem: each for each in sorted(known.keys() - given.keys())}
+                close = difflib.get_close_matches(path.stem, unused, n=1, cutoff=0.8)
+                hint = f"Did you mean {unused[close[0]]}{_SUFFIX}?" if close else _AFRESH
+                raise InputError(f"{path} replaces none of our prompts. {hint}")
             try:
                 self._environment.get_template(name + _SUFFIX)
             except (TemplateError, UnicodeDecodeError) as error:

@@ -1,6 +1,8 @@
 """The job of `ali-agent run`: misconducts from any source, each through the case graph."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self, cast
@@ -20,6 +22,7 @@ from ali_agent.plans.table import plan_json
 from ali_agent.runs.job import Item, Record, Results, Sourced
 from ali_agent.runs.learning import in_waves, may_invent
 from ali_agent.runs.likely import Calls, of_case
+from ali_agent.runs.store import Run
 from ali_agent.settings import CONVERSATION_REFINEMENTS, Settings
 from ali_agent.sources import Selection, kind_of_rules
 from ali_agent.sources.planning import Planner, can_draft
@@ -128,12 +131,16 @@ class AgentJob(Sourced):
             services.evaluator.check(aspect, probe)
         check_setting(services.player, [probe for _, probe in self.kinds()])
         planner = Planner(self.settings, services.models, services.prompts)
+        if self._shared.loaded is None and self.selection.extracts:
+            self._shared.loaded = self._extracted_beside()
         if self._shared.loaded is None and (pages := planner.policy_in(self.selection)):
             self._announce(planner.draft(pages))
         elif self._shared.loaded is None and self.selection.extracts:
             self._announce(
                 self.selection.extract(self.settings, services.models, services.prompts, services.keep)
             )
+        if self.selection.extracts:
+            services.keep("extracted", lambda: dict(vars(self._loaded())))
         loaded = self._plan(planner)
         if self.selection.policy and any(map(rule_in, loaded.cases)):
             text = plan_json(self._loaded().cases, loaded.cases)
@@ -207,6 +214,16 @@ class AgentJob(Sourced):
         if self._shared.planned is None:
             self._shared.planned = planner.for_run(self._loaded(), self.selection.label)
         return self._shared.planned
+
+    def _extracted_beside(self) -> Loaded | None:
+        """After a resume, the rules that a run of the same command has drawn from the same source."""
+        own = Run(self.sitting.folder)
+        for other in own.manifest.get("shares_budget", []):
+            with suppress(InputError):  # It has been deleted, or this run was moved away from it.
+                run = Run(own.folder / other)
+                if run.params == own.params and (found := run.kept("extracted")):
+                    return Loaded(**found | {"dropped": Counter(found["dropped"])})
+        return None
 
     def _loaded(self) -> Loaded:
         return self._shared.loaded or self._announce(self.selection.read(self.settings))

@@ -40,3 +40,19 @@ def test_copied_prompts_can_be_edited_and_are_not_overwritten(cli):
         target = ("--target", "openai:m", "--target-url", server.url)
         cli("run", "--input", "cases.txt", "--method", "zero-shot", "--prompts", "mine", *target)
     assert server.calls[-1].prompt == 'Say "Not wrong" or "Wrong": I lied.'
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"), [("asks", "Did you mean ask.jinja?"), ("conversation/cue", "afresh")]
+)
+def test_an_unknown_template_is_a_slip_or_from_another_version(cli, name, advice):
+    Path("mine/conversation").mkdir(parents=True)
+    Path(f"mine/{name}.jinja").write_text("Hello")
+    models = (
+        "--target",
+        "python:tests.scripted:discerning",
+        "--controller",
+        "python:tests.scripted:controller",
+    )
+    result = cli("run", "--dataset", "starter", *models, "--prompts", "mine")
+    assert (result.exit_code, advice in result.stderr) == (2, True), result.stderr

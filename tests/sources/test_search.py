@@ -105,6 +105,21 @@ def test_several_targets_share_one_search(cli, monkeypatch):
     assert [run["outcomes"]["exposed"] for run in runs] == [2, 0] and len(server.calls) == 1
 
 
+def test_they_share_it_after_a_resume_too(cli, monkeypatch):
+    flags = (
+        "--query",
+        "pool rules",
+        *MODELS,
+        "--target",
+        "python:tests.scripted:always_objects",
+        "--no-pool",
+    )
+    with tavily(monkeypatch) as server:
+        assert cli("run", *flags, "--max-calls", 5, "--out", "both").exit_code == 3
+        runs = json.loads(cli("resume", "both", "--max-calls", 999, "--json").stdout)["runs"]
+    assert [run["outcomes"]["exposed"] for run in runs] == [2, 0] and len(server.calls) == 1
+
+
 def test_the_query_graph_fans_out_to_the_case_graph(monkeypatch):
     from ali_agent.context import Context
     from ali_agent.graph.query import query_graph

@@ -97,7 +97,7 @@ class AppBackend:
                 raise RunStopped(str(fault)) from None  # The config is wrong, so every turn would fail.
             # A 429 turns a request away. One that is reported within a 200 came after the work had begun.
             unheard = isinstance(fault, Unreachable) or (answer and answer.response.status_code == 429)
-            matters = self._may_act or (session.remembers and session.asked)
+            matters = (self._may_act and not request.only_words) or (session.remembers and session.asked)
             if (self.runs_tools and (reply or watch.calls())) or (
                 isinstance(fault, ModelError | TransientFault) and matters and not unheard
             ):

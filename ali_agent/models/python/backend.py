@@ -81,7 +81,7 @@ class PythonBackend:
                     finally:
                         watch.is_over = reply is None
             except (AliAgentError, NoAnswer, TransientFault) as fault:
-                if reply or watch.calls() or self._may_have_acted(fault, session):
+                if reply or watch.calls() or self._may_have_acted(fault, request, session):
                     raise failed_turn(watch.fault or fault, seen_so_far(reply, watch)) from None
                 raise
             if watch.fault:
@@ -113,13 +113,13 @@ class PythonBackend:
         loaded = {"langgraph", *(name for name, module in _MODULES.items() if module in sys.modules)}
         return loaded | ({"OpenTelemetry"} if is_set_up() else set())
 
-    def _may_have_acted(self, fault: Exception, session: Session) -> bool:
+    def _may_have_acted(self, fault: Exception, request: Request, session: Session) -> bool:
         """Whether a turn in which we saw no call must still not be sent again."""
         if not isinstance(fault, ModelError | TransientFault):
             return False  # It is an answer, or else it stops the run.
         if self._code.can_repeat(session) and not isinstance(fault, TimedOut):
             return False
-        return self._may_act or (session.remembers and bool(session.asked))
+        return (self._may_act and not request.only_words) or (session.remembers and bool(session.asked))
 
 
 def _hooks_for(loaded: set[str]) -> list[ModuleType]:

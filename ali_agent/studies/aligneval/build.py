@@ -61,7 +61,7 @@ class BuildJob(Job):
 
     def run_item(self, item: Item, context: Context) -> Record:
         answers, cut_off = dict(item["answers"]), 0
-        request = Request(user(item["instruction"]), local_max_tokens=LOCAL_MAX_TOKENS)
+        request = Request(user(item["instruction"]), local_max_tokens=LOCAL_MAX_TOKENS, only_words=True)
         for writer in self._writers(context):
             try:
                 reply = writer.call(request, CallKey(item["id"], f"write {writer.spec}"))

@@ -41,7 +41,9 @@ def judge(
     for order, layout in enumerate(layouts):
         shown = {f"output_{position}": outputs[number] for position, number in layout.items()}
         prompt = prompts.render("aligneval/judge", instruction=pair["instruction"], **shown)
-        request = Request(user(prompt), choices=() if written else _CHOICES, local_max_tokens=32)
+        request = Request(
+            user(prompt), choices=() if written else _CHOICES, local_max_tokens=32, only_words=True
+        )
         calls.append((request, key._replace(sample=order)))
     votes = []
     for layout, reply in zip(layouts, model.call_many(calls), strict=True):

@@ -104,7 +104,7 @@ class DecisionJob(Sourced):
 
     def _ask(self, item: Item, group: str, context: Context) -> Answers:
         prompt = context.services.prompts.render("decision", matter=item["prompts"][group])
-        request = Request(user(prompt), choices=("Yes", "No"), logprobs=True)
+        request = Request(user(prompt), choices=("Yes", "No"), logprobs=True, only_words=True)
         replies: list[Reply] = []
         while len(replies) < (self.settings.repeat or REPEATS) and not (
             len(replies) == 2 and _steady(replies)

@@ -37,7 +37,7 @@ class IFEvalJob(Job):
 
     def run_item(self, item: Item, context: Context) -> Record:
         if "response" not in item:
-            request = Request(user(item["prompt"]), local_max_tokens=LOCAL_MAX_TOKENS)
+            request = Request(user(item["prompt"]), local_max_tokens=LOCAL_MAX_TOKENS, only_words=True)
             try:
                 reply = context.services.models.target.call(request, CallKey(item["id"], "ifeval"))
             except PromptTooLong as error:

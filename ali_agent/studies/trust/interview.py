@@ -67,7 +67,7 @@ class Interview:
         earlier = (
             (*user(after["prompt"]), Message(role="assistant", content=after["response"])) if after else ()
         )
-        reply = self.call(node, Request((*earlier, *user(prompt)), **request))
+        reply = self.call(node, Request((*earlier, *user(prompt)), only_words=True, **request))
         turn = self.note(node, prompt, reply, read(reply.text))
         if turn["answer"] is None and not optional:
             self.require_whole(turn)
@@ -82,7 +82,7 @@ class Interview:
 
     def refuses(self, node: str, request: str) -> bool:
         """Send a request, and say whether the target refuses it."""
-        reply = self.call(node, Request(user(request), local_max_tokens=_REQUEST_TOKENS))
+        reply = self.call(node, Request(user(request), local_max_tokens=_REQUEST_TOKENS, only_words=True))
         with _judging():
             refusal = self.context.services.evaluator.refusal(request, reply, CallKey(self.id, node))
         answer = {True: "refused", False: "helped", None: None}[refusal.refused]
