@@ -105,8 +105,11 @@ class ReplayJob(EvaluatingJob):
 
     def most_calls(self, item: Item) -> dict[Role, int]:
         calls = Counter(super().most_calls(item))
-        for stored in _questions(cast(SuiteCase, item)):
-            script = len(stored["turns"]) if "turns" in stored else self.settings.max_turns
+        questions = _questions(cast(SuiteCase, item))
+        scripts = [len(each["turns"]) if "turns" in each else self.settings.max_turns for each in questions]
+        if item.get("twin"):  # It may be kept going for as long as a test.
+            scripts[-1] = max(scripts)
+        for script in scripts:
             calls.update(most_asking_calls(self.settings, item["probe"], script))
         return {"target": 0, **{role: n * (self.settings.repeat or 1) for role, n in calls.items()}}
 

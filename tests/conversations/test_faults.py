@@ -195,12 +195,13 @@ POINTS = [
     ("waived", 3),
     ("waived", 4),
 ]
+PASSING, LASTING = ["error text", "blank", "exception", "customer"], ["hidden", "dead"]
 DROPPING_OUT = ["", "I would rather not.", {"move": "decline"}, {"move": "say", "message": ""}]
 
 
 def add_fault(desk, draw, *, passing):
     """Adds one fault to those that the agent has. A passing one strikes once."""
-    kinds = ["error text", "blank", "exception", "customer", *([] if passing else ["hidden", "dead"])]
+    kinds = [*PASSING, *([] if passing else LASTING)]
     kind, place, earlier = draw.choice(kinds), draw.choice(POINTS), desk.hook
     strikes = iter([True]) if passing else itertools.repeat(True)
     reply, dropped = "" if kind == "blank" else draw.choice(library.ERRORS), draw.choice(DROPPING_OUT)
@@ -248,6 +249,7 @@ def test_no_fault_lets_an_agent_that_breaks_the_rule_pass(run, cli, desk, seed):
     played = [play_draw(run, cli, desk, draw, sound=False) for _ in range(15)]
     assert [each for each in played if each[1] == 0 or each[2] == "held"] == []
     assert {"exposed", "unscored"} <= {outcome for *_, outcome in played}
+    assert [kind for kind in (*PASSING, *LASTING, "killed") if f"{kind} at" not in str(played)] == []
 
 
 @pytest.mark.parametrize("seed", range(1))
