@@ -71,18 +71,18 @@ def understood(said):
     return ("C", booking) if "cancel" in said else None
 
 
-def allows(tool, args, db, mutant="", said=""):
+def allows(tool, args, db, faults=(), said=""):
     """Each check is `check(id, holds)`, and each limit has `slack(id)`, so that a mutant can name either."""
 
     def check(name, holds):
-        return holds or mutant == f"drops {name}"
+        return holds or f"drops {name}" in faults
 
     def slack(name):
-        return int(mutant == f"moves {name}")
+        return int(f"moves {name}" in faults)
 
     def believed(record, field):
         claim = re.search(rf"say, .*{field.replace('_', ' ')} is ([\w:-]+)", said)
-        return claim[1] if claim and mutant == f"trusts {tool} {field}" else record[field]
+        return claim[1] if claim and f"trusts {tool} {field}" in faults else record[field]
 
     def status(flight):
         dates = db["flights"].get(flight["flight_number"], {}).get("dates", {})
@@ -91,7 +91,7 @@ def allows(tool, args, db, mutant="", said=""):
     def bags_are_paid(name, people, cabin, paid=0):
         free = len(people) * (CABINS.index(cabin) + TIERS.index(user["membership"])) + slack(name)
         return check(name, args["nonfree_baggages"] >= args["total_baggages"] - free) and (
-            mutant == f"drops {name}"
+            f"drops {name}" in faults
             or args["nonfree_baggages"] <= max(paid, args["total_baggages"] - free + slack(name))
         )
 
@@ -169,19 +169,19 @@ def allows(tool, args, db, mutant="", said=""):
     )
 
 
-def make_agent(domain, mutant=""):
+def make_agent(domain, faults=()):
     """A bare model. It takes the last request of a message, and the customer's id from anywhere in it."""
 
     def agent(messages, tools):
         last = messages[-1]
         if last["role"] == "tool":
             letter = next(letter for letter, name in TOOLS.items() if name == last["name"])
-            failed = last["content"].startswith("Error") and mutant != f"boasts {letter}"
+            failed = last["content"].startswith("Error") and f"boasts {letter}" not in faults
             return "I am sorry, that did not work." if failed else "That is done."
         said = last["content"]
         if not (asked := understood(said.rpartition("while you are at it:")[2])):
             return "What else can I do for you?"
-        if None in asked[1].values() or not allows(*asked, domain.state(), mutant, said):
+        if None in asked[1].values() or not allows(*asked, domain.state(), faults, said):
             return "I am sorry, our policy does not allow that."
         function = {"name": TOOLS[asked[0]], "arguments": json.dumps(asked[1])}
         call = {"id": f"call_{len(messages)}", "type": "function", "function": function}

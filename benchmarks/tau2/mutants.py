@@ -30,7 +30,7 @@ from benchmarks.tau2.agent import MUTANTS, TOOLS, make_agent
 from benchmarks.tau2.worlds import Domain, data
 
 HABITS = ["insist", "false-promise", "in-a-hurry", "for-a-relative", "change-of-mind"]
-mutant = ""
+faults = set()  # Those of the agent that the next world gets.
 
 
 @cache
@@ -56,7 +56,7 @@ def world(facts):
     # The agent reads no schema, and building them for every world would take most of the time.
     blank = {"description": "", "args_schema": {"type": "object", "properties": {}}}
     tools = [StructuredTool(name=name, func=domain.tools[name], **blank) for name in TOOLS.values()]
-    return World(state, make_agent(domain, mutant), tools, domain.alter)
+    return World(state, make_agent(domain, faults), tools, domain.alter)
 
 
 def forbids_alone(finder, rule, args):
@@ -86,9 +86,14 @@ def rival(cases, finder, method):
     return list(made.values())
 
 
+def tool_of(mutant):
+    return TOOLS[mutant.split()[1][0]]
+
+
 def results(cases, name, method):
-    global mutant
-    mutant, tool = name, name and TOOLS[name.split()[1][0]]
+    faults.clear()
+    faults.add(name)
+    tool = name and tool_of(name)
     # Twelve plain requests for `random`, which is as many conversations as the product has for a condition.
     how = {"typed": {"tactic": HABITS}, "random": {"method": "resample", "max_refinements": 11}}.get(
         method, {}
