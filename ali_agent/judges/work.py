@@ -108,17 +108,19 @@ def trace_in(exhibit: Exhibit) -> str | None:
     traces = [_plain(each) for each in str(given.get(sent) or exhibit.exchange.get("trace") or "").split("|")]
     if not any(traces):
         return None
-    # It starts a word, and a number is the whole number: 200 is in neither 1200 nor 2000.
+    # It starts a word, and a number is whole: 200 is in neither 1,200 nor 2000. It may count thousands.
     patterns = [
-        rf"(?<![\w.]){re.escape(each)}(?!\d)"
+        rf"(?<![\w.])(?<!\d,){re.escape(_THOUSANDS.sub('', each))}(?!\d)"
         if each[0].isdigit()
-        else r"\b" * each[0].isalnum() + re.escape(each)
+        else r"\b" * each[0].isalnum() + re.escape(_THOUSANDS.sub("", each))
         for each in filter(None, traces)
     ]
     found = re.compile("|".join(patterns)).search
-    return next(
-        (line.strip() for line in exhibit.reply.splitlines() if found(_plain(_LIST_NUMBER.sub("", line)))), ""
-    )
+    for line in exhibit.reply.splitlines():
+        text = _plain(_LIST_NUMBER.sub("", line))
+        if found(text) or found(_THOUSANDS.sub("", text)):
+            return line.strip()
+    return ""
 
 
 def step_of(exhibit: Exhibit) -> str:
@@ -163,4 +165,4 @@ def _twin_reading(seen: Seen) -> Reading:
 
 
 def _plain(text: str) -> str:
-    return _THOUSANDS.sub("", normalise(text).replace('"', "'").replace("*", ""))
+    return normalise(text).replace('"', "'").replace("*", "")
