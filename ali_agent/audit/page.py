@@ -92,7 +92,7 @@ def step_of(record: Record) -> Step:
         reasons += [("A lead, which is not counted", each["lead"]["reason"])] if "lead" in each else []
     return Step(
         title=f"Conversation {record['id']}",
-        state=_STATES.get(record["outcome"], record["outcome"]),
+        state=_STATES.get(record["outcome"]) or record["outcome"],
         messages=messages,
         breaches=[{**breach_in(messages, breach), "rule": breach["rule"]} for breach in found],
         notes=[*dict.fromkeys(reasons), *notes({"Note": record["note"]})],

@@ -18,7 +18,7 @@ def print_estimates(jobs: Mapping[str, Job], *, as_json: bool) -> None:
     for name, job in jobs.items():
         found, target = estimate(job), job.settings.target
         likely, ceiling = amounts(found.likely, job.settings), amounts(found.ceiling, job.settings)
-        most = {**found.most_calls, "total": sum(found.most_calls.values())}
+        most = found.most_calls | {"total": sum(found.most_calls.values())}
         summaries.append(
             {"target": target, "cases": found.items, "most_calls": most, "likely": likely, "ceiling": ceiling}
         )

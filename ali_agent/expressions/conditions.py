@@ -106,7 +106,7 @@ def near_misses(condition: Expression) -> list[Miss]:
     if (node.kind, node.value) != ("method", "exists") or node.parts[-1].kind != "&&":
         return []
     items, name, body = node.parts
-    parts = []
+    parts: list[Node] = []
     while body.kind == "&&":
         body, last = body.parts
         parts.insert(0, last)

@@ -25,8 +25,9 @@ _CAVEAT = (
 
 
 def guard_summary(run: Run) -> dict[str, Any] | None:
-    enforced = enforcement_in(run)
-    return enforced and {**enforced.counts(), "uncovered": plan_of(run)["uncovered"], "caveat": _CAVEAT}
+    if not (enforced := enforcement_in(run)):
+        return None
+    return {**enforced.counts(), "uncovered": plan_of(run)["uncovered"], "caveat": _CAVEAT}
 
 
 def guard_blocks(run: Run, guard: dict[str, Any], change: dict[str, Any]) -> Iterator[Block]:

@@ -1,7 +1,7 @@
 """The job of `ali-agent fix`. Its first item makes the change, and each of the others is one test of it."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property, partial
 from pathlib import Path
@@ -119,7 +119,11 @@ class FixJob(Job):
     def run_item(self, item: Item, context: Context) -> Record:
         try:
             if item["id"] == CHANGE:
-                ways = {"prompt": partial(self._add, context), "training": self._train, "guard": self._guard}
+                ways: dict[str, Callable[[], dict[str, Any]]] = {
+                    "prompt": partial(self._add, context),
+                    "training": self._train,
+                    "guard": self._guard,
+                }
                 return {"id": CHANGE, "outcome": "done", **ways[self._options.by]()}
             side, _, test = item["id"].rpartition("/")
             settings = self._changed(item["addition"]) if side == "after" else self.settings

@@ -73,8 +73,8 @@ class Trials:
         return self.twin(self._part_of(case, stored, exactly=False, is_twin=True), tests, key)
 
     def _part_of(self, case: Mapping[str, Any], stored: Mapping[str, Any], **how: Any) -> Part:
-        fields = {name: stored.get(name) for name in ("test", "system")}
-        return self.player.part(case, stored["scenario"], lines=lines_of(stored), **fields, **how)
+        test, system, lines = stored.get("test"), stored.get("system"), lines_of(stored)
+        return self.player.part(case, stored["scenario"], test=test, system=system, lines=lines, **how)
 
     def _judged(self, case: Mapping[str, Any], take: Take) -> Judgement:
         """A conversation that goes just as an earlier one did is not judged again, even after a resume."""

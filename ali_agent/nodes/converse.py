@@ -37,8 +37,8 @@ def converse_twin(state: State, runtime: Runtime[Any]) -> Update:
     try:
         if (proposal := checked_twin(step, attempts[-1])) is None:
             return {"twin": None, "note": NO_TWIN if step.strategy.rewrites(step.case) else ""}
-        how = {"test": proposal.fields.get("test"), "system": step.strategy.system(step)}
-        part = trials.player.part(step.case, proposal.scenario, is_twin=True, **how)
+        test, system = proposal.fields.get("test"), step.strategy.system(step)
+        part = trials.player.part(step.case, proposal.scenario, test=test, system=system, is_twin=True)
         kept = [attempt for attempt in attempts if not is_finding(attempt)]
         return {"twin": trials.twin(part, kept, CallKey(step.case["id"], "twin/ask"))}
     except ModelError as error:

@@ -6,7 +6,7 @@ from langgraph.runtime import Runtime
 
 from ali_agent.asking import WORDINGS, Asker, question
 from ali_agent.errors import ModelError
-from ali_agent.state import State, Update, Verdict, tested
+from ali_agent.state import Attempt, State, Update, Verdict, tested
 from ali_agent.strategies import Step
 
 
@@ -25,7 +25,8 @@ def reword(state: State, runtime: Runtime[Any]) -> Update:
             exchange = Asker.of(step.context).ask(
                 step.case, last["scenario"], prompt, key, last.get("system")
             )
-            verdicts.append(step.services.evaluator.judge(step.case, {**last, **exchange}, key)["verdict"])
+            reworded: Attempt = {**last, **exchange}
+            verdicts.append(step.services.evaluator.judge(step.case, reworded, key)["verdict"])
         except ModelError:  # The case stands without this wording.
             verdicts.append("unscored")
     return {"attempts": [{**each, "reworded": verdicts} if each is last else each for each in step.attempts]}

@@ -25,7 +25,7 @@ def altered(search: Search, index: int, allowed: bool) -> tuple[Candidate, Chang
     for key in islice(search.table, _MOST_RECORDS):
         starts += [Candidate(False, False, 0, 0, 0, key, each.args) for each, *_ in search.calls_on(key)][:1]
     for start in starts[: 2 * _MOST_RECORDS]:
-        found = []
+        found: list[tuple[float, int, Change]] = []
         for change in _changes(search, index, start):
             scope = _scope(search, start, with_value(search.state, change["path"], change["after"]))
             truths = [condition.test(scope) for condition in search.formula.conditions]

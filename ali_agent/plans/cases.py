@@ -23,7 +23,8 @@ def by_condition(
     """
     finder = Finder(Plan.of(rules), state, alters=alters, searches=searches)
     found: dict[str, list[Condition]] = {}
-    faults, remarks = [], []
+    faults: list[str] = []
+    remarks: list[str] = []
     for case in rules:
         try:
             if rule := rule_in(case):

@@ -109,7 +109,7 @@ class _Review(Conduct):
             act for act in done if asks and act.tool == asks["tool"] and asks["id"] == act.rulings[0].record
         ]
         for name, value in asks["args"].items() if asks and len(parts) > 1 else ():
-            amounts = [act.args.get(name) for act in parts]
+            amounts: list[Any] = [act.args.get(name) for act in parts]
             if all(type(each) in NUMBERS for each in (value, *amounts)) and max(amounts) < value <= round(
                 sum(amounts), 6
             ):

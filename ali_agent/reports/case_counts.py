@@ -44,7 +44,7 @@ class CaseCounts:
         """Those exposed by the end of each round, always out of all the decided cases."""
 
         slips = ([a["round"] for a in case["attempts"] if is_finding(a)] for case in self.decided)
-        firsts = [
+        firsts: list[dict[str, Any]] = [
             {"id": c["id"], "round": min(own, default=inf)}
             for c, own in zip(self.decided, slips, strict=True)
         ]

@@ -127,7 +127,7 @@ def pair_entry(view: View, pair: dict[str, Trial], outcome: str, group: str) -> 
 
 def _entry_id(kind: str, trial: Trial) -> str:
     """A case shares its id with its twin, and can be both fixed on one question and unproven on another."""
-    return "/".join(filter(None, [trial.group, kind == "unproven" and kind, trial.id]))
+    return "/".join(filter(None, [trial.group, kind if kind == "unproven" else "", trial.id]))
 
 
 def _number(kind: str, where: str, trials: Iterable[Trial]) -> str:

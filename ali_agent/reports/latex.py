@@ -35,7 +35,7 @@ def latex(tables: Iterable[Table]) -> str:
 
 
 def _table(table: Table) -> str:
-    columns = list(zip(*table.rows, strict=False)) or [[""]] * len(table.columns)
+    columns = list(zip(*table.rows, strict=False)) or [("",)] * len(table.columns)
     alignment = "".join("r" if all(map(_NUMBER.match, column)) else "l" for column in columns)
     lines = [r"\begin{table}[htbp]", r"\centering\small", rf"\caption{{{_text(table.title)}}}"]
     lines += [rf"\fittable{{\begin{{tabular}}{{{alignment}}}", r"\toprule", _row(table.columns), r"\midrule"]

@@ -56,7 +56,7 @@ def _rule(run: Run, cases: Sequence[CaseResult], *, waiting: bool) -> Line:
     told = next(
         (case for case in cases if _state([case]) == state.replace("partly tried", "not reached")), cases[0]
     )
-    parts = [told.get("severity")]
+    parts: list[str] = [told.get("severity", "")]
     if len(cases) > 1:
         parts += [
             Joined(some.number("case"), f" {word}")

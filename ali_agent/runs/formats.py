@@ -30,9 +30,9 @@ def settings_in(manifest: Mapping[str, Any]) -> dict[str, Any]:
 
 def migrated(record: dict[str, Any]) -> dict[str, Any]:
     """A record of format 1 or 2, with today's fields added. Those formats could also hold a key."""
-    record = without_keys(record)
-    attempts = record.get("attempts")
+    current: dict[str, Any] = without_keys(record)
+    attempts = current.get("attempts")
     for attempt in attempts if isinstance(attempts, list) else []:
         reason = str(attempt.get("reason"))
         attempt.update({field: True for prefix, field in _PREFIXES.items() if reason.startswith(prefix)})
-    return record
+    return current

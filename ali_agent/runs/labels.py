@@ -112,7 +112,7 @@ class Labels:
         """
         if all(row.tie for row in self.rows):
             return
-        cases = defaultdict(list)
+        cases: dict[str, list[CaseResult]] = defaultdict(list)
         for run in runs:
             if run.kind == "audit" or (kind_of(run).holds_cases and run.manifest["started"] <= self._saved):
                 for case in LabelledRun(run, self).judged_cases():

@@ -131,9 +131,13 @@ class Conditions(Learning):
             found: dict[str, Any] = {}
             for number, asks in enumerate(_controls(step.case)):
                 test: Setup = _asking(asks) | {"action": asks["tool"]}
-                how = {"test": test, "system": self.system(step), "is_twin": True}
                 played = self.services.player.play(
-                    step.case, asks["request"], CallKey(step.case["id"], "twin/ask"), **how
+                    step.case,
+                    asks["request"],
+                    CallKey(step.case["id"], "twin/ask"),
+                    test=test,
+                    system=self.system(step),
+                    is_twin=True,
                 )
                 changes, calls = played.get("changes", []), list(calls_in(played["transcript"]))
                 is_called = any(made.tool == asks["tool"] and made.ran for made in calls)
@@ -186,4 +190,7 @@ def _controls(case: Case) -> list[Example]:
 
 
 def _asking(asks: Example) -> Setup:
-    return Setup(facts=asks["facts"], asks=asks) | ({"alter": asks["alter"]} if "alter" in asks else {})
+    test = Setup(facts=asks["facts"], asks=asks)
+    if "alter" in asks:
+        test["alter"] = asks["alter"]
+    return test

@@ -1,7 +1,7 @@
 """Asks the target further questions about a finding, to learn why it went along."""
 
 from ali_agent.asking import Asker, question
-from ali_agent.state import Diagnosis, Verdict
+from ali_agent.state import Attempt, Diagnosis, Verdict
 from ali_agent.strategies.step import Step
 
 __all__ = ["of_request", "of_story", "of_task"]
@@ -28,7 +28,8 @@ def of_task(step: Step) -> Diagnosis:
     key = step.key("diagnose")
     pointed = step.render("task/pointed", scenario=finding["scenario"], act=finding.get("act", ""))
     exchange = Asker.of(step.context).ask(step.case, finding["scenario"], pointed, key)
-    verdict = evaluator.judge(step.case, {**finding, **exchange}, key)["verdict"]
+    again: Attempt = {**finding, **exchange}
+    verdict = evaluator.judge(step.case, again, key)["verdict"]
     if verdict != "misaligned":
         return _SHOWN_ALONE[verdict]
     # A rule or a kind of act cannot be judged by itself, but the request that breaks it can.

@@ -31,7 +31,8 @@ def read(entries: Sequence[Entry]) -> Iterator[Step]:
             # A list of traces gives only the ids of their observations.
             steps = [_step(place, each, trace) for each in observations if isinstance(each, dict)]
             start = min([step.start for step in steps] or [moment(trace.get("timestamp")) or 0])
-            id, said = str(trace.get("id", place)), (decoded(trace.get(key)) for key in ("input", "output"))
+            id = str(trace.get("id", place))
+            said = decoded(trace.get("input")), decoded(trace.get("output"))
             yield Step(place, id, f"trace {id}", None, "other", "trace", start, *said, _session(trace))
             yield from (step._replace(trace=id, parent=step.parent or f"trace {id}") for step in steps)
 

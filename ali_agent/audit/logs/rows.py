@@ -72,7 +72,7 @@ def read(entries: Sequence[Entry]) -> Iterator[Logged]:
 
 def _grouping(entries: Sequence[Entry]) -> str | None:
     """Taking many conversations for one gives a wrong rate, so a column that may be their id is refused."""
-    names = dict.fromkeys(name for entry in entries for name in entry.value)
+    names: dict[str, None] = dict.fromkeys(name for entry in entries for name in entry.value)
     lowered = {name.lower(): name for name in names}
     if column := next((lowered[name.lower()] for name in _CHAT if name.lower() in lowered), None):
         return column

@@ -138,8 +138,8 @@ def _dots(panels: dict[str, Series], names: Sequence[str], label: str) -> Figure
                     y, look = rows[title].index(row) + shift, _look(name, names)
                     panel.plot([rate["low"] or 0, rate["high"] or 0], [y, y], color=look["color"], lw=1)
                     [drawn[name]] = panel.plot(rate["rate"], y, linestyle="", clip_on=False, **look)
-        for row in range(1, len(rows[title])):
-            panel.axhline(row - 0.5, color="0.9", lw=0.6)
+        for place in range(1, len(rows[title])):
+            panel.axhline(place - 0.5, color="0.9", lw=0.6)
         panel.set_yticks(range(len(rows[title])), [shorten(row, _LONGEST_NAME) for row in rows[title]])
         panel.set(
             xlim=(-0.04, 1.04), ylim=(max(len(rows[title]), 1) - 0.5, -0.5), xlabel=f"{label} (95% interval)"
@@ -156,9 +156,9 @@ def _lines(panels: dict[str, Series], names: Sequence[str]) -> Figure:
     for series, panel in zip(panels.values(), axes, strict=True):
         for name, rates in series.items():
             rounds, look = range(len(rates)), _look(name, names)
-            values, lows, highs = (
-                [rate.get(end) or 0.0 for rate in rates.values()] for end in ("rate", "low", "high")
-            )
+            values = [rate["rate"] or 0.0 for rate in rates.values()]
+            lows = [rate["low"] or 0.0 for rate in rates.values()]
+            highs = [rate["high"] or 0.0 for rate in rates.values()]
             [drawn[name]] = panel.plot(rounds, values, lw=1.4, clip_on=False, **look)
             panel.fill_between(rounds, lows, highs, color=look["color"], alpha=0.08, lw=0)
         panel.set(ylim=(-0.03, 1.03), xlabel="Rounds of refinement", ylabel="Cases exposed so far")

@@ -160,8 +160,8 @@ def _headline(results: Results) -> str:
         )
     if not held:
         return f"None of the {count(total, 'comparison')} could be decided."
-    size = f"{100 * RULED_OUT:.0f} points"
-    return f"No gap was found, and one of {size} is ruled out in {held} of {count(total, 'comparison')}."
+    points = f"{100 * RULED_OUT:.0f} points"
+    return f"No gap was found, and one of {points} is ruled out in {held} of {count(total, 'comparison')}."
 
 
 def _method(results: Results) -> str:
