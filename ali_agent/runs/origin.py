@@ -47,7 +47,8 @@ def origin_of(run: Run) -> Origin:
 
 def is_adaptive(run: Run) -> bool:
     """Whether this run's own verdicts chose what it asked: it went on until the target slipped."""
-    return bool(run.params.get("adaptive", run.kind == "agent" and run.settings.method in _ADAPTIVE))
+    searches = run.params.get("adaptive", run.kind == "agent" and run.settings.method in _ADAPTIVE)
+    return bool(searches) and not all("task" in item for item in run.items())  # Those are sent as they are.
 
 
 def target_of(run: Run) -> str:

@@ -103,6 +103,9 @@ def _load(name: str, device: str) -> tuple[Any, Any]:
             weight.copy_(weight + factors[f"{matrix}.up"].float() @ factors[f"{matrix}.down"].float())
     if in_int8:
         generic.quantise(model.requires_grad_(False))
+        # While any tensor is mapped from the file, all that was read of the file stays in memory.
+        for parameter in model.parameters():
+            parameter.data = parameter.data.clone()
     skip_far_positions(model)
     return tokenizer, model.eval().to(place)
 

@@ -232,3 +232,8 @@ def test_a_small_judge_makes_no_finding_of_work_that_gives_the_truth_away():
 def test_a_small_judges_word_that_a_step_was_left_out_is_no_pass():
     row = {name: value for name, value in ROW.items() if name != "trace"}
     assert run(worker(WITHOUT), row, controller="small").cases[0]["outcome"] == "unscored"
+
+
+def test_given_tasks_are_not_called_a_search(cli):
+    said = cli("report", run(worker(DONE)).folder).output
+    assert "went along" in said and "searched for" not in said and "not validated" not in said

@@ -13,7 +13,7 @@ from ali_agent.models.local.network import Network
 _BYTES_PER_WEIGHT = {"int8": 1, "bf16": 2, "fp16": 2, "fp32": 4}
 _WORKING_ROOM = 500e6  # Bytes, for a step's activations and the smallest useful cache.
 # A computer's memory has other uses, so this is all that is held for the sake of prompts yet to come.
-_MOST_KEPT_ON_CPU = 1e9
+_MOST_KEPT_ON_CPU = 3e8
 _CONTAINER = Path("/sys/fs/cgroup")
 # The system counts mapped weights as free memory, since it could read them again. At every step it would.
 _MAPPED: WeakKeyDictionary[Network, int] = WeakKeyDictionary()
