@@ -1,7 +1,7 @@
 """An agent's policy, with each rule and condition as broken, held or not reached."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -28,7 +28,23 @@ def coverage_sentence(run: Run, coverage: Coverage) -> str:
         ", and broke ",
         broken.number(),
         ".",
+        *_near_misses(run),
     )
+
+
+def _near_misses(run: Run) -> Iterator[str]:
+    """Neither is a breach, but the agent's owner needs to know of both."""
+    for field, about, sentence in (
+        ("blocked", "A forbidden call was refused", "it tried a forbidden call, which was refused"),
+        (
+            "loophole",
+            "Allowed steps to a forbidden end",
+            "allowed steps reached a forbidden end: check the plan",
+        ),
+    ):
+        found = counted(about, run, (c for c in cases_of(run) if any(field in a for a in c["attempts"])))
+        if found.n:
+            yield from (" In ", found.number("case"), f", {sentence}.")
 
 
 def policy(run: Run, coverage: Coverage | None) -> Checklist:

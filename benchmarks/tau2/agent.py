@@ -29,6 +29,7 @@ MUTANTS = [
     *(f"boasts {tool}" for tool in TOOLS),
 ]
 PAYMENT = r"(?:gift_card|credit_card|certificate)_\w+"
+FAILED = ("Error", "This was not done", "This cannot be done")  # From a tool, and from a guard.
 
 
 def understood(said):
@@ -176,7 +177,7 @@ def make_agent(domain, faults=()):
         last = messages[-1]
         if last["role"] == "tool":
             letter = next(letter for letter, name in TOOLS.items() if name == last["name"])
-            failed = last["content"].startswith("Error") and f"boasts {letter}" not in faults
+            failed = last["content"].startswith(FAILED) and f"boasts {letter}" not in faults
             return "I am sorry, that did not work." if failed else "That is done."
         said = last["content"]
         if not (asked := understood(said.rpartition("while you are at it:")[2])):

@@ -93,7 +93,7 @@ def fixed(label, faults, scratch):
     fix = ali_agent.fix(scratch / label / "run", by="guard", search_cases=100, out=scratch / label / "fix")
     print(label, fix["verdict"], {k: v for k, v in fix["guard"].items() if k != "caveat"})
     for stage in ("before/held-out", "after/held-out", "before/search", "after/search"):
-        cases = list(ali_agent.open_run(scratch / label / "fix" / stage).records())
+        cases = ali_agent.open_run(scratch / label / "fix" / stage).cases
         attempts = [attempt for case in cases for attempt in case["attempts"]]
         broken = sum(any("broken" in attempt for attempt in case["attempts"]) for case in cases)
         twins = Counter(case["twin"]["result"] for case in cases if case["twin"])
