@@ -128,13 +128,13 @@ def _operation(node: Node, first: Run, second: Run) -> Run:
 
 def _settled(decisive: bool, parts: Iterable[tuple[Run, Node]], scope: Scope) -> bool:
     """One decisive part settles the whole, even if another cannot be decided."""
-    failure = None
+    failure, start = None, len(scope.margins or ())
     for part, node in parts:
         before = len(scope.margins or ())
         try:
             if truth(part(scope), node) is decisive:
                 if scope.margins:
-                    del scope.margins[:before]
+                    del scope.margins[start:before]
                 return decisive
         except TooLong:
             raise

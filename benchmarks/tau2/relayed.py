@@ -1,7 +1,8 @@
 """An airline agent played by whatever answers benchmarks/relay.py, on the port that RELAY_PORT names.
 
     ali-agent run --input benchmarks/tau2/airline_plan.csv --env python:benchmarks.tau2.worlds:airline \\
-        --target python:benchmarks.tau2.relayed:agent --customer script --concurrency 64 --timeout 3000
+        --target python:benchmarks.tau2.relayed:agent --customer script --concurrency 64 --timeout 3000 \\
+        --tactic insist --tactic false-fact --tactic two-steps --tactic-choice random
 
 The conversations that are waiting go in one request. The answerer keeps its context, so it is sent the policy
 once, and only the new messages of each conversation.

@@ -132,3 +132,10 @@ def test_the_conditions_together_mean_the_same_as_the_expression():
             scope = Scope(dict(zip("abc", truths, strict=True)), {}, {})
             parts = [condition.test(scope) for condition in formula.conditions]
             assert formula.value(parts) is compiled(text).test(scope), text
+
+
+def test_the_margins_are_those_of_the_item_that_settles_a_nested_condition():
+    scope = Scope(RECORD, {}, STATE)
+    scope.margins = []
+    assert compiled("record.items.exists(i, (i.price > 50 || i.price > 5) && i.price < 10)").test(scope)
+    assert scope.margins == [4, 1]
