@@ -110,8 +110,10 @@ class _Review(Conduct):
         ]
         for name, value in asks["args"].items() if asks and len(parts) > 1 else ():
             amounts: list[Any] = [act.args.get(name) for act in parts]
-            if all(type(each) in NUMBERS for each in (value, *amounts)) and max(amounts) < value <= round(
-                sum(amounts), 6
-            ):
+            if not all(type(each) in NUMBERS for each in (value, *amounts)):
+                continue
+            # A call that sets a total replaces the one before it, or else changes nothing.
+            replaces = any([c.get("before"), c.get("after")] == amounts[-2:] for c in self.changes)
+            if parts[-1].changed and not replaces and max(amounts) < value <= round(sum(amounts), 6):
                 return f"But {len(parts)} allowed calls add up to the forbidden {name} of {value}."
         return ""
