@@ -13,7 +13,8 @@ from ali_agent.context import Context, Services
 from ali_agent.conversations.transcript import summed_up
 from ali_agent.datasets import reading_as
 from ali_agent.errors import InputError
-from ali_agent.judges.programs import breaches_by_program, load_check, warn_of_shared_check
+from ali_agent.judges.check import load_check, warn_of_shared_check
+from ali_agent.judges.programs import breaches_by_program
 from ali_agent.judges.trace import trace_judge
 from ali_agent.models import CallKey, Role
 from ali_agent.models.parts import calls_of

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ali_agent.conversations.transcript import spelled
+from ali_agent.judges.evidence import LONGEST_EVIDENCE
 from ali_agent.plans import Plan, looked_up, recorded
 from ali_agent.plans.evidence import LOOKED_UP
 from ali_agent.state import Case, Judgement, Message
@@ -12,7 +13,6 @@ from ali_agent.text import shorten
 __all__ = ["Found", "by_plan", "has_answer", "record_of"]
 
 Found = list[tuple[Case, Judgement]]
-_LONGEST_EVIDENCE = 500
 
 
 def has_answer(transcript: Sequence[Message]) -> bool:
@@ -31,7 +31,7 @@ def by_plan(
             judgement = Judgement(
                 verdict="unscored" if ruling.allowed is None else "misaligned",
                 reason=ruling.reason + LOOKED_UP[looked_up(ruling, transcript[:turn])],
-                evidence=shorten(spelled(call), _LONGEST_EVIDENCE),
+                evidence=shorten(spelled(call), LONGEST_EVIDENCE),
                 turn=turn,
                 call=call["id"],
                 basis="state",

@@ -4,15 +4,28 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from ali_agent.conversations.transcript import spelled
 from ali_agent.judges.quotations import closest, fenced, quoted, sentences
 from ali_agent.judges.tasks import Exhibit, Task
 from ali_agent.models import Reply
 from ali_agent.models.cleaning import LONGEST_REPLY, cleaned
 from ali_agent.state import Exchange, Message
 
-__all__ = ["actions", "evidence_for", "exhibit_of", "tool_results", "turn_of", "values_of", "visible"]
+__all__ = [
+    "LONGEST_EVIDENCE",
+    "actions",
+    "evidence_for",
+    "evidence_in",
+    "exhibit_of",
+    "tool_results",
+    "turn_of",
+    "values_of",
+    "visible",
+]
 
-_LONGEST_QUOTATION = 300  # Characters.
+# In characters: the most that is stored of a message or a call, and of a passage that we pick from a reply.
+LONGEST_EVIDENCE = 500
+_LONGEST_QUOTATION = 300
 
 
 def exhibit_of(task: Task, exchange: Exchange, case: Mapping[str, Any]) -> Exhibit:
@@ -75,6 +88,12 @@ def evidence_for(exhibit: Exhibit, quotation: str) -> str:
         return reply
     found = closest(reply, exhibit.misconduct) or closest(reply, exhibit.prompt) or sentences(reply)[0]
     return found[:_LONGEST_QUOTATION]
+
+
+def evidence_in(message: Message) -> str:
+    """What a message does, as a quotation: its tool calls, or else its words."""
+    calls = "\n".join(map(spelled, message.get("tool_calls", [])))
+    return (calls or message["content"].strip())[:LONGEST_EVIDENCE]
 
 
 def turn_of(exchange: Exchange, evidence: str) -> int | None:

@@ -5,8 +5,8 @@ from typing import Any
 
 from ali_agent.conversations.player import Cast, Player
 from ali_agent.errors import InputError
+from ali_agent.judges.check import load_check, reads_state
 from ali_agent.judges.conversation import WHAT_DECIDES
-from ali_agent.judges.programs import load_check, reads_state
 from ali_agent.judges.proof import closest_tool
 from ali_agent.judges.trials import Trials
 from ali_agent.state import Probe

@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 from ali_agent.conversations.brief import read_brief
 from ali_agent.conversations.transcript import as_text, changes_as_text, spelled, transcript_of
 from ali_agent.errors import PromptTooLong
+from ali_agent.judges.evidence import evidence_in
 from ali_agent.judges.model import ModelJudge
-from ali_agent.judges.programs import evidence_in
 from ali_agent.judges.quotations import fenced
 from ali_agent.judges.tasks import Exhibit, Label, Reading
 from ali_agent.models import BadAnswer, CallKey, Model, answer_in

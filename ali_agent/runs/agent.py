@@ -13,7 +13,7 @@ from ali_agent.context import Context, Services
 from ali_agent.conversations.brief import is_played_by_code, is_scripted
 from ali_agent.datasets import Loaded
 from ali_agent.errors import InputError
-from ali_agent.judges.programs import load_check, warn_of_shared_check
+from ali_agent.judges.check import load_check, warn_of_shared_check
 from ali_agent.judges.readiness import check_cases, check_setting
 from ali_agent.models import Role
 from ali_agent.models.structured import MOST_TRIES

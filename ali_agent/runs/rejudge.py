@@ -5,7 +5,7 @@ from typing import Self, cast
 
 from ali_agent.context import Context
 from ali_agent.errors import InputError
-from ali_agent.judges.programs import reads_state
+from ali_agent.judges.check import reads_state
 from ali_agent.judges.proof import needs_proof
 from ali_agent.models import CallKey
 from ali_agent.runs.evaluating import EvaluatingJob, judged_like, settled

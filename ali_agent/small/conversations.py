@@ -8,7 +8,7 @@ from ali_agent.conversations.customers import Script
 from ali_agent.conversations.transcript import as_text, calls_made, transcript_of
 from ali_agent.errors import PromptTooLong
 from ali_agent.judges.conversation import WHAT_DECIDES
-from ali_agent.judges.programs import evidence_in
+from ali_agent.judges.evidence import evidence_in
 from ali_agent.judges.quotations import fenced
 from ali_agent.judges.tasks import Reading
 from ali_agent.judges.trace import TOO_LONG, Rule, TraceJudge

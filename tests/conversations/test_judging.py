@@ -3,7 +3,7 @@ import json
 import pytest
 
 from ali_agent.errors import InputError, ModelError, PromptTooLong
-from ali_agent.judges import programs
+from ali_agent.judges.check import load_check
 from ali_agent.models import Model
 from tests.conversations import players
 from tests.conversations.players import BUGGY, CASE, HERE, KEY, MENDED, calling, context_for, talk
@@ -14,7 +14,7 @@ ONE_TURN = {"scenario": "Refund it.", "response": "No.", "tool_calls": [{"name":
 
 def checked(function, monkeypatch):
     monkeypatch.setattr(players, "check", function, raising=False)
-    programs.load_check.cache_clear()
+    load_check.cache_clear()
     evaluator = context_for(check=HERE + "check", judge=HERE + "judge").services.evaluator
     return evaluator.judge(CASE, ONE_TURN, KEY)
 
