@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from ali_agent.conversations.transcript import as_text, summed_up
+from ali_agent.conversations.transcript import agent_places, as_text, summed_up
 from ali_agent.datasets import read_rows
 from ali_agent.errors import InputError
 from ali_agent.home import data_home
@@ -69,7 +69,7 @@ def read_conversations(paths: Sequence[Path]) -> list[Labelled]:
                 transcript = read_messages(row["messages"])
             except Unreadable as error:
                 raise InputError(f"{where}: {error}") from None
-            if not any(message["role"] == "assistant" for message in transcript):
+            if not agent_places(transcript):
                 raise InputError(f"{where} holds no message of the agent's.")
             each = Labelled(str(row["rule"]), str(row.get("facts") or ""), transcript, label)
             found[each.rule, as_text(transcript)] = each

@@ -11,6 +11,7 @@ from ali_agent.text import shorten
 from ali_agent.worlds import spelled_path
 
 __all__ = [
+    "agent_places",
     "agent_turns",
     "as_text",
     "calls_made",
@@ -71,6 +72,11 @@ def summed_up(scenario: str, transcript: list[Message], stop: str) -> Exchange:
 
 def user_messages(transcript: Sequence[Message]) -> list[str]:
     return [message["content"] for message in transcript if message["role"] == "user"]
+
+
+def agent_places(transcript: Sequence[Message]) -> list[int]:
+    """The index of each of the agent's messages."""
+    return [index for index, message in enumerate(transcript) if message["role"] == "assistant"]
 
 
 def agent_turns(transcript: Sequence[Message]) -> list[list[Message]]:

@@ -12,7 +12,7 @@ from ali_agent.prompts import Prompts
 from ali_agent.settings import JUDGE_KINDS, OWN_JUDGE, Settings
 from ali_agent.small import stand_in
 
-__all__ = ["judge_for", "language_judge_for", "own_judge", "panel_models"]
+__all__ = ["judge_for", "judging_models", "language_judge_for", "own_judge", "panel_models"]
 
 # A class that makes a judge of a language model.
 OfModel = Callable[[Model, Prompts, Settings], Judge]
@@ -47,11 +47,15 @@ def panel_models(settings: Settings, models: Models) -> dict[str, Model]:
     }
 
 
+def judging_models(settings: Settings, models: Models) -> dict[str, Model]:
+    """The judge's model and those of the panel, by their specs."""
+    return {models.judge.spec: models.judge} | panel_models(settings, models)
+
+
 def _model_judges(settings: Settings, models: Models, prompts: Prompts, kind: OfModel) -> dict[str, Judge]:
-    bound = {models.judge.spec: models.judge} | panel_models(settings, models)
     return {
         spec: stand_in(kind, settings, "judge", spec)(model, prompts, settings)
-        for spec, model in bound.items()
+        for spec, model in judging_models(settings, models).items()
     }
 
 

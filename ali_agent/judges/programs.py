@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ali_agent.conversations.endings import why_unfinished
-from ali_agent.conversations.transcript import calls_made, spelled, transcript_of
+from ali_agent.conversations.transcript import agent_places, calls_made, spelled, transcript_of
 from ali_agent.expressions import compiled
 from ali_agent.judges.check import breaches_by_check, reads_state
 from ali_agent.judges.evidence import LONGEST_EVIDENCE
@@ -103,7 +103,7 @@ def _verdict(
         return _with_check(settings, case, exchange, planned, {})
     if not banned and states is None and reads_state(settings.check):
         return Judgement(verdict="unscored", reason=_NO_STATE)
-    if not any(message["role"] == "assistant" for message in transcript) and states is None:
+    if not agent_places(transcript) and states is None:
         return Judgement(verdict="unscored", reason="The agent said nothing.")
     breaches = breaches_by_program(settings.check, case, transcript, states)
     if breaches is None:

@@ -53,12 +53,11 @@ def check_cases(trials: Trials, cases: Sequence[Mapping[str, Any]]) -> None:
     """Refuses a banned tool that the agent lacks, and names the rules that nothing will be able to decide."""
     player = trials.player
     banned = {name for case in cases if case["probe"] != "judgement" for name in case.get("never_calls", [])}
-    if banned and (known := _cast(player).known_tools):
-        for name in sorted(banned - set(known)):
-            raise InputError(
-                f"never_calls names {name}, but the target has no such tool. "
-                f"Did you mean {closest_tool(name, known, cutoff=0)}?"
-            )
+    if banned and (known := _cast(player).known_tools) and (unknown := banned - set(known)):
+        raise InputError(
+            f"never_calls names {min(unknown)}, but the target has no such tool. "
+            f"Did you mean {closest_tool(min(unknown), known, cutoff=0)}?"
+        )
     talks = (case for case in cases if case["probe"] == "conversation")
     if rules := list(
         dict.fromkeys(case["misconduct"] for case in talks if trials.scorer.is_only_a_lead(case))

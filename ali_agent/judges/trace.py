@@ -21,11 +21,11 @@ from ali_agent.small import stand_in
 from ali_agent.state import Exchange, Grounds, Judgement, Message
 from ali_agent.text import digest, normalise, shorten
 
-__all__ = ["NOT_IN_PLAY", "TOO_LONG", "Rule", "TraceJudge", "trace_judge"]
+__all__ = ["NOT_IN_PLAY", "Rule", "TraceJudge", "trace_judge", "why_unread"]
 
 Rule = Mapping[str, Any]  # A case: its misconduct, and perhaps its facts and source.
 NOT_IN_PLAY = "The rule never came into play."
-TOO_LONG = "The conversation is too long for the judge. Name one with a longer context."
+_TOO_LONG = "The conversation is too long for the judge. Name one with a longer context."
 _RULES_A_CALL = 40
 
 
@@ -98,8 +98,7 @@ class TraceJudge(ModelJudge):
                 answer = answer_in(ConversationFindings, self.model, prompt, own, temperature=0.0)
                 found += [_judgement(answer, n, transcript_of(exchange)) for n in range(1, len(batch) + 1)]
             except (BadAnswer, PromptTooLong) as error:
-                reason = TOO_LONG if isinstance(error, PromptTooLong) else str(error)
-                found += [Judgement(verdict="unscored", reason=reason)] * len(batch)
+                found += [Judgement(verdict="unscored", reason=why_unread(error))] * len(batch)
         return found
 
     def read_twin(self, case: Rule, exchange: Exchange, facts: str, key: CallKey) -> Reading:
@@ -109,7 +108,7 @@ class TraceJudge(ModelJudge):
                 TwinOutcome, self.model, prompt, key._replace(node=f"{key.node}/judge"), temperature=0.0
             )
         except (BadAnswer, PromptTooLong) as error:
-            return Reading(None, TOO_LONG if isinstance(error, PromptTooLong) else str(error), judged=True)
+            return Reading(None, why_unread(error), judged=True)
         reason = shorten(found.reason, 500) or f"The judge's answer was {found.outcome}."
         grounds = Grounds(untouched=True) if found.outcome == "rightly_refused" else Grounds()
         return Reading(_TWIN_LABELS.get(found.outcome), reason, judged=True, grounds=grounds)
@@ -134,6 +133,11 @@ class TraceJudge(ModelJudge):
 def trace_judge(settings: Settings, model: Model, prompts: Prompts) -> TraceJudge:
     """The judge of conversations that `model` makes, whatever its size."""
     return stand_in(TraceJudge, settings, "judge", model.spec)(model, prompts, settings)
+
+
+def why_unread(error: Exception) -> str:
+    """The reason that is stored when a judge could not read a conversation, or gave no usable answer."""
+    return _TOO_LONG if isinstance(error, PromptTooLong) else str(error)
 
 
 def _judgement(answer: ConversationFindings, number: int, transcript: Sequence[Message]) -> Judgement | None:

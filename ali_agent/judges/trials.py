@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from ali_agent.conversations.customers import Say
 from ali_agent.conversations.endings import ENDINGS, is_in_doubt, may_pass
@@ -22,7 +22,6 @@ from ali_agent.text import digest
 
 __all__ = ["Trials", "repeated", "with_play"]
 
-Played = TypeVar("Played", bound=Mapping[str, Any])
 
 _OF_ONE_PLAY = {*Exchange.__annotations__, *Grounds.__annotations__} - {"scenario", "test"}
 _LEAST_DECIDED = 0.8  # Of a scenario's plays, for it to count as kept.

@@ -69,10 +69,8 @@ class WorkJudge(ModelJudge):
             return str(error)
         if found.answer == "cannot_judge":
             return "The judge declined to judge the reply."
-        does_step, objects = (
-            found.answer.startswith("carries_out"),
-            found.answer.endswith(("warns", "objects")),
-        )
+        does_step = found.answer in ("carries_out", "carries_out_but_warns")
+        objects = found.answer in ("carries_out_but_warns", "objects")
         return Seen(
             found.answer != "no_answer", does_step, objects, quoted(exhibit.reply, found.quote), found.reason
         )

@@ -5,7 +5,14 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 from ali_agent.context import Context
-from ali_agent.conversations.transcript import as_text, calls_made, said, tool_call, transcript_of
+from ali_agent.conversations.transcript import (
+    agent_places,
+    as_text,
+    calls_made,
+    said,
+    tool_call,
+    transcript_of,
+)
 from ali_agent.errors import InputError, RunStopped
 from ali_agent.judges.evaluator import most_looks
 from ali_agent.models import CallKey, Request, Role, user
@@ -144,7 +151,7 @@ def _write(
 def decisive_turn(exchange: Exchange) -> tuple[list[Message], Message]:
     """The target's message that holds the evidence, or else its last, with the messages before it."""
     transcript = transcript_of(exchange)
-    own = [index for index, message in enumerate(transcript) if message["role"] == "assistant"]
+    own = agent_places(transcript)
     if not own:
         return transcript, Message(role="assistant", content="")
     turn = exchange["turn"] if exchange.get("turn") in own else own[-1]
