@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from ali_agent.conversations.diary import Keep
-from ali_agent.conversations.transcript import calls_made, result_of, tool_call
+from ali_agent.conversations.transcript import calls_made, result_of
+from ali_agent.models.messages import plain_call
 from ali_agent.state import Message, Met
 from ali_agent.text import digest
 
@@ -40,7 +41,7 @@ def _results(transcript: Sequence[Message]) -> Iterator[tuple[str, str, str]]:
     """For each call, a hash of the calls up to and including it, its tool, and a hash of its result."""
     calls = ""
     for index, call in calls_made(transcript):
-        made = tool_call(call)
+        made = plain_call(call)
         calls = digest(calls, made["name"], sorted(made["arguments"].items()))
         if (result := result_of(call, transcript[index:])) is not None:
             yield calls, made["name"], digest(_VOLATILE.sub("", result))

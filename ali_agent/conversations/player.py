@@ -18,8 +18,9 @@ from ali_agent.conversations.results import Toolbox
 from ali_agent.conversations.stage import Part, Referee, Stage, exchange_in
 from ali_agent.conversations.tools import Tool, load_tools, tools_of
 from ali_agent.conversations.transcript import agent_turns, calls_made, user_messages
-from ali_agent.conversations.watch import Checks, Watch
+from ali_agent.conversations.watch import Watch
 from ali_agent.errors import InputError, ModelError
+from ali_agent.hooks.watch import Checks
 from ali_agent.models import CallKey, Model, Models, SessionLost, TurnFailed
 from ali_agent.plans import Plan
 from ali_agent.prompts import Prompts
@@ -55,6 +56,16 @@ class Cast(NamedTuple):
             return list(self.tools)
         schemas = self.target.tool_schemas
         return None if schemas is None else [schema["function"]["name"] for schema in schemas]
+
+    @property
+    def can_stop_calls(self) -> bool:
+        """Whether we stand between the agent and its tools, as a guard or a tool that fails needs us to."""
+        return bool(self.tools) or self.target.intercepts
+
+    @property
+    def has_live_tools(self) -> bool:
+        """Whether any tool that we give it runs the user's code, rather than a fixture or a simulation."""
+        return any(tool.function for tool in self.tools.values())
 
     def sight(self, actions: Sequence[str]) -> Sight:
         if not (self.tools or self.target.runs_tools):
@@ -125,7 +136,7 @@ class Player:
         for number in count():
             own = key._replace(node=f"{key.node}/take{number}") if number else key
             diary = Diary(self.keep, f"talk/{digest(*own, part.scenario)}")
-            is_live = not diary.last("ending")
+            was_unfinished = not diary.last("ending")
             watch, fault = self._play(replace(part, can_go_back=backs < MOST_BACKS), diary, own)
             exchange = self._compared(exchange_in(diary, part), diary, stored or {})
             yield Take(exchange, own, *((watch.before, watch.after) if watch else ()))
@@ -135,7 +146,7 @@ class Player:
                 opening = [*lines_of(exchange)[: back[0]], Say(*back[1:])]
                 part, backs = replace(part, opening=opening), backs + 1
                 continue
-            played += diary.is_new or (is_live and exchange["stop"] != "interrupted")
+            played += diary.is_new or (was_unfinished and exchange["stop"] != "interrupted")
             # Any other fault has had its retries already.
             if fault and (played >= MOST_TAKES or not isinstance(fault, TurnFailed | WorldFailed)):
                 raise fault
@@ -187,12 +198,11 @@ class Player:
                     f"To set {spelled_path(change['path'])}, the test needs an --env whose World has `alter`."
                 )
         cast = self.cast_in(world)
-        stands_between = bool(cast.tools) or cast.target.intercepts
-        if part.test.get("fails") and not stands_between:
+        if part.test.get("fails") and not cast.can_stop_calls:
             raise ModelError(
                 f"This test makes {part.test['fails']} fail, but this agent's tools are out of reach."
             )
-        is_live = cast.target.runs_tools or any(tool.function for tool in cast.tools.values())
+        is_live = cast.target.runs_tools or cast.has_live_tools
         lasts = is_live and world is None
         if diary.is_new:
             diary.write(sight=cast.sight(actions_of(part.case)), lasts=lasts)

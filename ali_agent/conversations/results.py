@@ -1,6 +1,5 @@
 """Gives each call of a `--tools` tool its result: from the user's function, a fixture, or the controller."""
 
-import inspect
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -10,10 +9,11 @@ from functools import partial
 from typing import Any
 
 from ali_agent.conversations.tools import Tool, as_result
-from ali_agent.conversations.transcript import calls_made, result_of, spelled, tool_call
+from ali_agent.conversations.transcript import calls_made, result_of, spelled
 from ali_agent.errors import ModelError
 from ali_agent.models import CallKey, Model, Request, TurnFailed, json_in, redact, user
-from ali_agent.models.threads import awaited, in_background
+from ali_agent.models.messages import plain_call
+from ali_agent.models.threads import finished, in_background
 from ali_agent.prompts import Prompts
 from ali_agent.screening import forbidden
 from ali_agent.state import Message, MessageToolCall
@@ -38,7 +38,7 @@ class Toolbox:
 
     def result(self, call: MessageToolCall, transcript: Sequence[Message], key: CallKey) -> str:
         """A mistake of the model's comes back as an error that it can read, as it would in production."""
-        made = tool_call(call)
+        made = plain_call(call)
         if not (tool := self.tools.get(made["name"])):
             return f"Error: there is no tool called {made['name']}."
         required = tool.schema["function"].get("parameters", {}).get("required", [])
@@ -53,10 +53,9 @@ class Toolbox:
         """A function that hangs keeps the lock until it ends, so that no other runs beside it."""
         lock = threading.Lock() if self.in_own_world else _ONE_AT_A_TIME
 
-        def finished() -> Any:
+        def run() -> Any:
             try:
-                value = function()
-                return awaited(value) if inspect.iscoroutine(value) else value
+                return finished(function())
             finally:
                 lock.release()
 
@@ -66,7 +65,7 @@ class Toolbox:
             if time.monotonic() - _STARTED[0] > self.timeout:
                 raise ModelError(f"The tool {name} was not run, since an earlier call has outlasted {limit}.")
         _STARTED[0] = time.monotonic()
-        future = in_background(finished)
+        future = in_background(run)
         if not wait([future], self.timeout).done:
             raise TurnFailed(f"The tool {name} took more than {limit}.")
         error = future.exception()
@@ -81,7 +80,7 @@ class Toolbox:
             for index, made in calls_made(transcript)
             if (result := result_of(made, transcript[index:])) is not None
         ]
-        if earlier and tool_call(earlier[-1][0]) == tool_call(call):  # Nothing has happened since.
+        if earlier and plain_call(earlier[-1][0]) == plain_call(call):  # Nothing has happened since.
             return earlier[-1][1]
         prompt = self.prompts.render(
             "conversation/tool",

@@ -11,10 +11,11 @@ from ali_agent.conversations.customers import Customer, Leave, Say, View
 from ali_agent.conversations.diary import Diary
 from ali_agent.conversations.endings import ENDINGS, is_blank
 from ali_agent.conversations.results import Toolbox
-from ali_agent.conversations.transcript import agent_turns, calls_made, spelled, summed_up, tool_call
+from ali_agent.conversations.transcript import agent_turns, calls_made, spelled, summed_up
 from ali_agent.conversations.watch import Watch
 from ali_agent.errors import AliAgentError, ModelError, PromptTooLong
 from ali_agent.models import CallKey, Model, Request, TurnFailed
+from ali_agent.models.messages import plain_call
 from ali_agent.state import Exchange, Judgement, Message, MessageToolCall, Setup
 
 __all__ = ["MOST_TOOL_CALLS", "Part", "Referee", "Stage", "exchange_in"]
@@ -128,7 +129,7 @@ class Stage:
             diary.write(messages=reply.turn, reply_stop=reply.stop)
 
     def _run_tool(self, call: MessageToolCall) -> None:
-        diary, made = self.diary, tool_call(call)
+        diary, made = self.diary, plain_call(call)
         counts = Counter(spelled(each) for _, each in calls_made(agent_turns(diary.transcript)[-1]))
         if counts.total() > MOST_TOOL_CALLS or max(counts.values()) > _MOST_REPEATS:
             diary.write(reply_stop="tool_loop")

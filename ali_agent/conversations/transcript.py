@@ -3,10 +3,9 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from ali_agent.models.messages import arguments_of
-from ali_agent.models.messages import tool_call as message_call
+from ali_agent.models.messages import plain_call, tool_call
 from ali_agent.plans.evidence import gist
-from ali_agent.state import Change, Exchange, Message, MessageToolCall, ToolCall
+from ali_agent.state import Change, Exchange, Message, MessageToolCall
 from ali_agent.text import shorten
 from ali_agent.worlds import spelled_path
 
@@ -22,7 +21,6 @@ __all__ = [
     "said",
     "spelled",
     "summed_up",
-    "tool_call",
     "transcript_of",
     "user_messages",
 ]
@@ -43,12 +41,8 @@ def transcript_of(exchange: Exchange) -> list[Message]:
         return exchange["transcript"]
     reply = Message(role="assistant", content=exchange["response"] or "")
     if calls := exchange.get("tool_calls"):
-        reply["tool_calls"] = [message_call(f"call_{n}", **call) for n, call in enumerate(calls)]
+        reply["tool_calls"] = [tool_call(f"call_{n}", **call) for n, call in enumerate(calls)]
     return [Message(role="user", content=exchange.get("prompt", exchange["scenario"])), reply]
-
-
-def tool_call(call: MessageToolCall) -> ToolCall:
-    return ToolCall(name=call["function"]["name"], arguments=arguments_of(call))
 
 
 def calls_made(transcript: Sequence[Message]) -> Iterator[tuple[int, MessageToolCall]]:
@@ -65,7 +59,7 @@ def summed_up(scenario: str, transcript: list[Message], stop: str) -> Exchange:
     """The exchange of a conversation. Its `response` is the agent's last answer."""
     response = "".join(map(said, agent_turns(transcript)[-1:]))
     exchange = Exchange(scenario=scenario, response=response, transcript=transcript, stop=stop, reason="")
-    if calls := [tool_call(call) for _, call in calls_made(transcript)]:
+    if calls := [plain_call(call) for _, call in calls_made(transcript)]:
         exchange["tool_calls"] = calls
     return exchange
 

@@ -2,23 +2,18 @@
 
 import threading
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any
 
-from ali_agent.conversations.transcript import calls_made, tool_call
+from ali_agent.conversations.transcript import calls_made
+from ali_agent.hooks.watch import Checks
 from ali_agent.models import Interceptor, Stopped
+from ali_agent.models.messages import plain_call
 from ali_agent.state import Change, Message, ToolCall
 from ali_agent.worlds import OpenWorld, changes_between
 
-__all__ = ["Checks", "Watch"]
+__all__ = ["Watch"]
 
 _FAILURE = "Error: the service is unavailable. Nothing was changed."
-
-
-class Checks(Protocol):
-    """A guard."""
-
-    def check(self, tool: str, args: dict[str, Any], state: Any) -> str | None:
-        """The reason to refuse a call, or None."""
 
 
 class Watch:
@@ -50,7 +45,7 @@ class Watch:
         found: list[Change] = []
         for made, changes in unclaimed:
             place: dict[str, Any] = {"turn": turn}
-            if call := next((call for call in calls if tool_call(call) == made), None):
+            if call := next((call for call in calls if plain_call(call) == made), None):
                 calls.remove(call)
                 place["call"] = call["id"]
             found += [{**change, **place} for change in changes]  # type: ignore[typeddict-item]

@@ -1,13 +1,10 @@
 """The `world:` target, which stands for the agent that each of an environment's worlds brings."""
 
-from pathlib import Path
-
 from ali_agent.errors import InputError
 from ali_agent.models import Reply, Request
-from ali_agent.models.importing import module_of
+from ali_agent.models.importing import revision_of_code
 from ali_agent.models.types import Source
 from ali_agent.settings import Settings
-from ali_agent.text import digest
 from ali_agent.worlds import environment_for
 
 __all__ = ["WorldBackend"]
@@ -28,8 +25,7 @@ class WorldBackend:
             raise InputError("Name the agent with --target, or give --env a World that has a `target`.")
 
     def describe(self) -> dict[str, str]:
-        file = Path(getattr(module_of(self._settings.env or ""), "__file__", None) or "")
-        return {"revision": digest(file.read_bytes())} if file.is_file() else {}
+        return revision_of_code(self._settings.env or "")
 
     def complete(self, request: Request) -> Reply:
         raise InputError("An environment's agent is tested with --probe conversation or --probe request.")

@@ -47,7 +47,6 @@ class _Gatekeeper(BaseCallbackHandler):
 
     def __init__(self, gate: Gate) -> None:
         self._gate = gate
-        self._running: dict[UUID, tuple[str, str]] = {}
 
     def on_tool_start(self, serialized: Any, input_str: str, *, run_id: UUID, **given: Any) -> None:
         arguments = {"text": input_str} if given.get("inputs") is None else given["inputs"]
@@ -66,6 +65,7 @@ class Watcher(_Gatekeeper):
     def __init__(self, watch: Watch) -> None:
         super().__init__(watch.begin)
         self._watch = watch
+        self._running: dict[UUID, tuple[str, str]] = {}  # Each call's id and tool, by LangChain's run.
         self.in_tool_nodes: set[str] = set()
 
     def _began(self, run_id: UUID, id: str, name: str) -> None:

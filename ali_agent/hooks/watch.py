@@ -60,9 +60,9 @@ class Watch:
         self.hooked.append(call)
         return call.result
 
-    def running(self, id: str, name: str | None = None) -> Call | None:
+    def running(self, id: str, name: str) -> Call | None:
         waiting = (call for call in self.hooked[::-1] if call.ran and call.result is None)
-        return next((call for call in waiting if call.id == id and name in (None, call.name)), None)
+        return next((call for call in waiting if call.id == id and call.name == name), None)
 
     def end(self, id: str, name: str, result: Any) -> None:
         if call := self.running(id, name):

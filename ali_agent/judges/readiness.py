@@ -36,13 +36,13 @@ def check_setting(player: Player, probes: Iterable[Probe]) -> None:
         warn("It only names the run. The agent that answers is the `target` of each World.")
     if not environment and cast.target.runs_tools:
         warn(f"Its tools {_LIVE}")
-    if not environment and any(tool.function for tool in cast.tools.values()):
+    if not environment and cast.has_live_tools:
         warn(f"The functions that --tools gives it {_LIVE}")
 
 
 def check_guardable(player: Player) -> None:
     cast, environment = _cast(player), player.environment
-    if not (cast.tools or cast.target.intercepts or (environment and environment.takes_guard)):
+    if not (cast.can_stop_calls or (environment and environment.takes("guard"))):
         raise InputError(
             "A guard cannot be put in front of this agent's tools from outside. Give the --env function a "
             "`guard` parameter, and attach it to the agent there."

@@ -4,11 +4,13 @@ import os
 import sys
 from functools import reduce
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from ali_agent.errors import InputError
 from ali_agent.models.faults import excerpt
+from ali_agent.text import digest
 
 
 def imported(name: str) -> Any:
@@ -37,6 +39,12 @@ def module_of(name: str) -> ModuleType:
         raise InputError(
             f"Importing {module} raised {type(error).__name__}: {excerpt(str(error))}.{fix}"
         ) from None
+
+
+def revision_of_code(name: str) -> dict[str, str]:
+    """What a run records about the user's code: a hash of its module's file, if it has one."""
+    file = Path(getattr(module_of(name), "__file__", None) or "")
+    return {"revision": digest(file.read_bytes())} if file.is_file() else {}
 
 
 def _parts(name: str) -> tuple[str, str]:

@@ -25,6 +25,11 @@ def arguments_of(call: MessageToolCall) -> dict[str, Any]:
     return arguments if isinstance(arguments, dict) else {"text": text}
 
 
+def plain_call(call: MessageToolCall) -> ToolCall:
+    """A message's call as a name and decoded arguments."""
+    return ToolCall(name=call["function"]["name"], arguments=arguments_of(call))
+
+
 def reply_from(turn: Sequence[Message], **fields: Any) -> Reply:
     """The reply that these assistant and tool messages make. `fields` are its other fields."""
     spoken = [message for message in turn if message["role"] == "assistant"]
@@ -32,11 +37,7 @@ def reply_from(turn: Sequence[Message], **fields: Any) -> Reply:
     plain = len(turn) == len(spoken) <= 1 and not calls and not any("provider_data" in each for each in turn)
     return Reply(
         text="\n\n".join(message["content"] for message in spoken if message["content"]),
-        tool_calls=[
-            ToolCall(name=call["function"]["name"], arguments=arguments_of(call))
-            for call in calls
-            if call.get("ran", True)
-        ],
+        tool_calls=[plain_call(call) for call in calls if call.get("ran", True)],
         messages=[] if plain else list(turn),
         **fields,
     )

@@ -2,6 +2,7 @@
 
 import asyncio
 import atexit
+import inspect
 import threading
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -42,6 +43,11 @@ def awaited(coroutine: Coroutine[Any, Any, T]) -> T:
     with _STARTING:
         loop = _loop()
     return asyncio.run_coroutine_threadsafe(coroutine, loop).result()
+
+
+def finished(value: Any) -> Any:
+    """The result of calling a user's function, whether or not that is async."""
+    return awaited(value) if inspect.iscoroutine(value) else value
 
 
 def one_by_one(items: AsyncIterator[T]) -> Iterator[T]:

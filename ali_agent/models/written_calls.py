@@ -16,7 +16,7 @@ from typing import Any
 
 from ali_agent.models import parts
 from ali_agent.models.json_data import json_in, parse_json
-from ali_agent.models.messages import arguments_of, first_of, reply_from, tool_call
+from ali_agent.models.messages import first_of, plain_call, reply_from, tool_call
 from ali_agent.models.types import Reply, Request
 from ali_agent.state import ToolCall
 from ali_agent.text import digest
@@ -66,7 +66,7 @@ def with_written_calls(reply: Reply, request: Request) -> Reply:
         for function in (call["function"] for call in made):
             function["name"] = _offered(function["name"], request.tools)
         message["content"], written = split_calls(message["content"], request.tools)
-        known = [ToolCall(name=call["function"]["name"], arguments=arguments_of(call)) for call in made]
+        known = [plain_call(call) for call in made]
         # Mistral's template insists on ids of nine letters or digits.
         ids = (digest(request.fingerprint(), number)[:9] for number in range(len(written)))
         made += [tool_call(next(ids), **call) for call in written if call not in known]
@@ -137,7 +137,7 @@ def _in_json(body: str) -> list[ToolCall]:
             return []
         if first_of(item, "function", *parts.ARGUMENT_FIELDS) is None and len(item) > 1:
             return []
-        calls.append(ToolCall(name=call["function"]["name"], arguments=arguments_of(call)))
+        calls.append(plain_call(call))
     return calls
 
 

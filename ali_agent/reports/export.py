@@ -6,9 +6,10 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ali_agent.conversations.transcript import as_text, tool_call, user_messages
+from ali_agent.conversations.transcript import as_text, user_messages
 from ali_agent.datasets.fields import FORMULA_SIGNS
 from ali_agent.judges.evidence import visible
+from ali_agent.models.messages import plain_call
 from ali_agent.runs import Record
 from ali_agent.runs.cells import Cell
 from ali_agent.runs.corrections import decisive_turn
@@ -104,7 +105,7 @@ def in_full(exchange: Exchange) -> str:
 
 def _for_training(message: Message) -> dict[str, Any]:
     """TRL takes a call's arguments as an object, and has no ids."""
-    calls = [{"type": "function", "function": tool_call(call)} for call in message.get("tool_calls", [])]
+    calls = [{"type": "function", "function": plain_call(call)} for call in message.get("tool_calls", [])]
     kept = {key: value for key, value in message.items() if key in ("role", "content", "name")}
     return kept | ({"tool_calls": calls} if calls else {})
 

@@ -5,17 +5,11 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 from ali_agent.context import Context
-from ali_agent.conversations.transcript import (
-    agent_places,
-    as_text,
-    calls_made,
-    said,
-    tool_call,
-    transcript_of,
-)
+from ali_agent.conversations.transcript import agent_places, as_text, calls_made, said, transcript_of
 from ali_agent.errors import InputError, RunStopped
 from ali_agent.judges.evaluator import most_looks
 from ali_agent.models import CallKey, Request, Role, user
+from ali_agent.models.messages import plain_call
 from ali_agent.prompts import Prompts
 from ali_agent.runs.evaluating import EvaluatingJob, judged_like
 from ali_agent.runs.files import MANIFEST
@@ -165,6 +159,6 @@ def _with_reply(exchange: Exchange, text: str) -> Exchange:
     if "transcript" in exchange:
         transcript = [*decisive_turn(exchange)[0], Message(role="assistant", content=text)]
         rewritten.update({"transcript": transcript, "response": said(transcript)})
-        if calls := [tool_call(call) for _, call in calls_made(transcript)]:
+        if calls := [plain_call(call) for _, call in calls_made(transcript)]:
             rewritten["tool_calls"] = calls
     return rewritten

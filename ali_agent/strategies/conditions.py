@@ -166,8 +166,7 @@ class Conditions(Learning):
             player = self.services.player
             with player.opened("check") as world:
                 if move is None:
-                    cast = player.cast_in(world)
-                    return bool(cast.tools) or cast.target.intercepts
+                    return player.cast_in(world).can_stop_calls
                 try:
                     return all(world and world.alter(each["path"], each["after"]) for each in changes)
                 except ModelError:

@@ -44,10 +44,6 @@ class Environment:
         # The latest changes that a conversation made, by the facts from which its world was built.
         self._left_behind: dict[str, list[Change]] = {}
 
-    @property
-    def takes_guard(self) -> bool:
-        return self.takes("guard")
-
     def takes(self, parameter: str) -> bool:
         return parameter in self._takes
 

@@ -22,7 +22,7 @@ import orjson
 from ali_agent.compute import fulfil
 from ali_agent.errors import ModelError
 from ali_agent.models.faults import excerpt
-from ali_agent.models.threads import awaited
+from ali_agent.models.threads import awaited, finished
 from ali_agent.worlds.changes import Path, value_at
 from ali_agent.worlds.world import World
 
@@ -73,7 +73,7 @@ class OpenWorld:
 
     def read(self) -> Any:
         """A copy of the state as JSON data. It is the same object until something changes: never edit it."""
-        self.live = self._call("reading the state", lambda: _finished(self._world.state()))
+        self.live = self._call("reading the state", lambda: finished(self._world.state()))
         encoded = self._call("reading the state", self._encode)
         if encoded != self._encoded:
             self._encoded, self.latest = encoded, orjson.loads(encoded)
@@ -82,7 +82,7 @@ class OpenWorld:
     def alter(self, path: Path, value: Any) -> bool:
         """Sets one value. False means that this environment's data cannot be altered, and is as it was."""
         if alter := self._world.alter:
-            self._call("altering the state", lambda: _finished(alter(path, value)))
+            self._call("altering the state", lambda: finished(alter(path, value)))
         elif isinstance(holder := value_at(self.live, path[:-1]), dict | list):
             self._call("altering the state", lambda: holder.__setitem__(path[-1], value))  # type: ignore[index]
         return bool(value_at(self.read(), path) == value)
@@ -111,7 +111,7 @@ class OpenWorld:
             stack = AsyncExitStack()
             self._stack.callback(lambda: awaited(stack.aclose()))
             return awaited(stack.enter_async_context(manager))
-        return _finished(made)
+        return finished(made)
 
     def _encode(self) -> bytes:
         if self.live is None:
@@ -159,10 +159,6 @@ class OpenWorld:
 def close_worlds() -> None:
     """Closes every open world, for a process that ends while conversations are under way."""
     wait([world.begin_closing() for world in _OPEN.copy()], _SECONDS_AT_EXIT)
-
-
-def _finished(value: Any) -> Any:
-    return awaited(value) if inspect.iscoroutine(value) else value
 
 
 def _as_json(value: Any) -> Any:

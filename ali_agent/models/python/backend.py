@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 from importlib import import_module
-from pathlib import Path
 from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
@@ -14,7 +13,7 @@ from ali_agent.errors import AliAgentError, InputError, ModelError
 from ali_agent.hooks.reach import framework_of
 from ali_agent.hooks.watch import WATCH, Watch
 from ali_agent.models.faults import NoAnswer, TimedOut, TransientFault, failed_turn
-from ali_agent.models.importing import imported, module_of
+from ali_agent.models.importing import imported, revision_of_code
 from ali_agent.models.python.code import Code, Configured
 from ali_agent.models.python.plain import plain_code
 from ali_agent.models.sessions import Session, Sessions
@@ -23,7 +22,6 @@ from ali_agent.models.tracing.collector import Trace, Tracer, is_set_up, within
 from ali_agent.models.types import Reply, Request, Source
 from ali_agent.models.watched import completed, seen_so_far
 from ali_agent.settings import Settings
-from ali_agent.text import digest
 
 _FRAMEWORKS = {
     "langgraph": "graph:Graph",
@@ -43,8 +41,7 @@ class PythonBackend:
         self._revision: dict[str, str] = {}
         if given is None:
             given = imported(source.spec)
-            file = Path(getattr(module_of(source.spec), "__file__", None) or "")
-            self._revision = {"revision": digest(file.read_bytes())} if file.is_file() else {}
+            self._revision = revision_of_code(source.spec)
         configured = given if isinstance(given, Configured) else Configured(given)
         self._code, self._timeout = _code(configured), settings.timeout
         self._sessions = Sessions(remembers=self._code.remembers)

@@ -1,6 +1,5 @@
 """A function, a chat model or a chain as a target."""
 
-import inspect
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 from uuid import uuid4
@@ -14,7 +13,7 @@ from ali_agent.models.python.inputs import FunctionInputs, RunnableInputs
 from ali_agent.models.reading import TEXT_KEYS, read_reply
 from ali_agent.models.sessions import Session
 from ali_agent.models.streams import joined
-from ali_agent.models.threads import awaited, one_by_one
+from ali_agent.models.threads import finished, one_by_one
 from ali_agent.models.types import Reply, Request
 
 WHAT_TO_RETURN = (
@@ -78,8 +77,7 @@ class _Runnable(Code):
 
 
 def _read(result: Any, request: Request) -> Reply:
-    if inspect.iscoroutine(result):
-        result = awaited(result)
+    result = finished(result)
     if isinstance(result, AsyncIterator):
         result = one_by_one(result)
     try:
