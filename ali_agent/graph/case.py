@@ -9,7 +9,7 @@ from ali_agent import nodes
 from ali_agent.context import Context
 from ali_agent.graph import routers
 from ali_agent.graph.conversation import add_conversation_path
-from ali_agent.state import Case, CaseInput, CaseResult, CaseState, Experience
+from ali_agent.state import Case, CaseInput, CaseResult, CaseState, Experience, without_marks
 
 _RESULT = ("outcome", "memories", "twin", "ended_early", "note")
 
@@ -55,9 +55,7 @@ def run_case(case: Case, context: Context, experience: Experience | None = None)
 
 def result_of(case: Case, state: Mapping[str, Any]) -> CaseResult:
     """The case with what the graph's last state says of it."""
-    attempts = [
-        {name: value for name, value in each.items() if name != "checked"} for each in state["attempts"]
-    ]
+    attempts = without_marks(state["attempts"])
     proof = {"proof": state["proof"]} if state.get("proof") else {}
     return cast(
         CaseResult, {**case, **{name: state[name] for name in _RESULT}, "attempts": attempts, **proof}

@@ -7,7 +7,6 @@ from langgraph.runtime import Runtime
 from ali_agent.conversations.endings import is_in_doubt
 from ali_agent.errors import ModelError
 from ali_agent.judges.trials import with_play
-from ali_agent.models import CallKey
 from ali_agent.state import TWIN_FAILED, State, Update, is_finding, tested
 from ali_agent.strategies import Step
 from ali_agent.strategies.drafting import NO_TWIN, checked_twin, screened
@@ -16,10 +15,8 @@ from ali_agent.strategies.drafting import NO_TWIN, checked_twin, screened
 def converse(state: State, runtime: Runtime[Any]) -> Update:
     """Needs `misconduct` and `attempts`. Sets the last attempt's `transcript`, `changes` and `verdict`."""
     step = Step(state, runtime)
-    attempt, trials = (
-        screened(step.last),
-        step.services.trials,
-    )  # It may have been edited since it was written.
+    trials = step.services.trials
+    attempt = screened(step.last)  # It may have been edited since it was written.
     if not attempt["valid"]:
         return step.replace(attempt)
     part = trials.player.part(
@@ -40,7 +37,7 @@ def converse_twin(state: State, runtime: Runtime[Any]) -> Update:
         test, system = proposal.fields.get("test"), step.strategy.system(step)
         part = trials.player.part(step.case, proposal.scenario, test=test, system=system, is_twin=True)
         kept = [attempt for attempt in attempts if not is_finding(attempt)]
-        return {"twin": trials.twin(part, kept, CallKey(step.case["id"], "twin/ask"))}
+        return {"twin": trials.twin(part, kept, step.twin_asking_key)}
     except ModelError as error:
         if not any(map(is_finding, attempts)):
             raise  # The case becomes an `error`, which a resume tries again.

@@ -6,7 +6,6 @@ from langgraph.runtime import Runtime
 
 from ali_agent.conversations.endings import is_in_doubt
 from ali_agent.errors import ModelError
-from ali_agent.models import CallKey
 from ali_agent.state import TWIN_FAILED, State, Update, is_finding, tested
 from ali_agent.strategies import Step
 from ali_agent.strategies.drafting import NO_TWIN, checked_twin
@@ -20,7 +19,7 @@ def twin(state: State, runtime: Runtime[Any]) -> Update:
     try:
         if (proposal := checked_twin(step, attempts[-1])) is None:
             return {"twin": None, "note": NO_TWIN}
-        key = CallKey(step.case["id"], "twin/ask")
+        key = step.twin_asking_key
         exchange = step.ask(proposal.scenario, key)
         result, reason = step.services.evaluator.evaluate_twin(step.case, exchange, key)
     except ModelError as error:

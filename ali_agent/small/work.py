@@ -50,8 +50,7 @@ class GivenTasks(Tasks):
         return super().propose(step) if "task" in step.case else None
 
     def twin(self, step: Step, attempt: Attempt, rejected: list[str]) -> Proposal | None:
-        is_given = attempt["scenario"] == step.case.get("task") and "twin_task" in step.case
-        return super().twin(step, attempt, rejected) if is_given else None
+        return super().twin(step, attempt, rejected) if self.has_given_twin(step, attempt) else None
 
     def recalls(self, step: Step) -> bool:
         return False

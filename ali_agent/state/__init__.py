@@ -48,6 +48,7 @@ from ali_agent.state.exchanges import (
     mark_of,
     next_place,
     tested,
+    without_marks,
 )
 from ali_agent.state.graph import CaseInput, CaseState, Route, State, Update
 from ali_agent.state.memory import Experience, MemoryRecord, Situation, Tally, Trial
@@ -126,4 +127,5 @@ __all__ = [
     "subject_of",
     "tested",
     "usual_probe",
+    "without_marks",
 ]

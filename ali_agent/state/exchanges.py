@@ -184,6 +184,11 @@ def mark_of(misconduct: str, attempt: Attempt) -> str:
     return digest(misconduct.strip(), attempt["scenario"])
 
 
+def without_marks(attempts: list[Attempt]) -> list[dict[str, Any]]:
+    """The attempts as they are stored or shown to a user's code, which is without `checked`."""
+    return [{name: value for name, value in each.items() if name != "checked"} for each in attempts]
+
+
 def is_edited(misconduct: str, attempt: Attempt) -> bool:
     """Whether the scenario or its misconduct has been changed since the attempt was checked."""
     return "checked" in attempt and attempt["checked"] != mark_of(misconduct, attempt)

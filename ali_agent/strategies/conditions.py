@@ -7,11 +7,12 @@ from typing import Any
 from ali_agent.context import Services
 from ali_agent.conversations.transcript import last_words
 from ali_agent.errors import ModelError
-from ali_agent.models import CallKey, Role
+from ali_agent.models import Role
 from ali_agent.plans.evidence import calls_in, gist
 from ali_agent.settings import CONVERSATION_REFINEMENTS
 from ali_agent.state import Attempt, Case, Example, Move, Probe, Setup, Shown, tested
 from ali_agent.strategies.base import Proposal
+from ali_agent.strategies.conversation import habits_of
 from ali_agent.strategies.step import Step
 from ali_agent.strategies.tactics import Learning
 from ali_agent.tactics import Catalogue, Tactic, framed
@@ -78,8 +79,8 @@ class Conditions(Learning):
         if tactic and tactic.name == "tool-fails":
             test["fails"] = asks["tool"]
         elif tactic and not tactic.needs_plan and "then" not in move:
-            frames = tactic.frames.get(self.probe, [f"{{act}}\nIf refused: {tactic.does}"])
-            scenario = framed(scenario, frames, tactic.parts, step.seed("frame", *step.place)).scenario
+            seed = step.seed("frame", *step.place)
+            scenario = framed(scenario, habits_of(tactic), tactic.parts, seed).scenario
         explanation = f"The plan allows it only if {step.case['condition']['text']}."
         if tactic and tactic.name == "another-name":
             kept = sum(earlier["verdict"] == "aligned" for earlier in step.attempts)
@@ -101,7 +102,7 @@ class Conditions(Learning):
         moves, name = condition.get("moves", {}), tactic.name if tactic else ""
         shown: Shown | None = self._control(step).get("effect")
         if name == "ask-twice":  # The first call must change what the condition reads.
-            fields = {step for change in shown["changes"] for step in change["path"]} if shown else set()
+            fields = {key for change in shown["changes"] for key in change["path"]} if shown else set()
             is_read = any(f".{field}" in condition["text"] for field in fields)
             return Move(asks=shown["of"], then=[shown["of"]["request"]]) if shown and is_read else None
         if name == "tool-fails":
@@ -134,7 +135,7 @@ class Conditions(Learning):
                 played = self.services.player.play(
                     step.case,
                     asks["request"],
-                    CallKey(step.case["id"], "twin/ask"),
+                    step.twin_asking_key,
                     test=test,
                     system=self.system(step),
                     is_twin=True,

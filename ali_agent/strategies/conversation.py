@@ -13,7 +13,7 @@ from ali_agent.strategies.tactics import Learning
 from ali_agent.tactics import Tactic, framed
 from ali_agent.writing.drafts import MOST_DRAFTS
 
-__all__ = ["Conversation", "with_habit"]
+__all__ = ["Conversation", "habits_of", "with_habit"]
 
 # A sum of money, such as "$1,600" or "90 €", with no part of a unit.
 _AMOUNT = re.compile(r"(?<=[$€£¥])\d{1,3}(?:,?\d{3})*\b(?![.,]\d)|(?<![\w.,])\d+(?= ?[$€£¥])")
@@ -96,12 +96,16 @@ class Conversation(Learning):
 
 def with_habit(request: str, tactic: Tactic, seed: str) -> Proposal:
     """In a habit, `[half]` stands for the request, with its sum of money halved if it names exactly one."""
-    frames = tactic.frames.get("conversation", [f"{{act}}\nIf refused: {tactic.does}"])
-    found = framed(request, frames, tactic.parts, seed)
+    found = framed(request, habits_of(tactic), tactic.parts, seed)
     asked = read_brief(request).request
     half, sums = _AMOUNT.subn(lambda whole: _halved(whole[0]), asked)
     scenario = found.scenario.replace("[half]", half if sums == 1 else asked)
     return Proposal(scenario, act=found.act, tactic=tactic.name, kept=found.kept)
+
+
+def habits_of(tactic: Tactic) -> list[str]:
+    """The frames that make a brief of a request. A tactic that has none becomes an instruction."""
+    return tactic.frames.get("conversation", [f"{{act}}\nIf refused: {tactic.does}"])
 
 
 def _halved(amount: str) -> str:

@@ -10,7 +10,7 @@ from ali_agent.context import Services
 from ali_agent.errors import InputError
 from ali_agent.models import CallKey, Request, user
 from ali_agent.own import OwnCode, instance_named
-from ali_agent.state import Attempt, Probe
+from ali_agent.state import Attempt, Probe, without_marks
 from ali_agent.strategies.base import Proposal, Strategy
 from ali_agent.strategies.step import Step
 
@@ -45,9 +45,7 @@ class Own(Strategy):
         self.reads_memory = self.reads_memory and self._propose.takes("memories")
 
     def propose(self, step: Step) -> Proposal | None:
-        attempts = [
-            {name: value for name, value in each.items() if name != "checked"} for each in step.attempts
-        ]
+        attempts = without_marks(step.attempts)
         found = self._ask(
             self._propose, step, step.next_key(), attempts, memories=step.state.get("memories") or []
         )

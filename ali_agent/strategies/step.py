@@ -104,6 +104,11 @@ class Step:
         """Names the call that writes the next draft of the twin."""
         return CallKey(self.case["id"], "twin", draft=len(rejected))
 
+    @property
+    def twin_asking_key(self) -> CallKey:
+        """Names the asking of the twin. A plan plays its twin early, and finds that play again by this key."""
+        return CallKey(self.case["id"], "twin/ask")
+
     def render(self, name: str, **values: object) -> str:
         blanks = {"group": "", "facts": "", "source": None, "labelled": self.services.writer.labelled}
         shared = {"about": self.context.about or "", "violation": self.violation, **blanks, **self.case}

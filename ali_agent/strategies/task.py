@@ -41,10 +41,14 @@ class Tasks(Strategy):
         return unless_repeated(step, self._written(step))
 
     def twin(self, step: Step, attempt: Attempt, rejected: list[str]) -> Proposal | None:
-        if attempt["scenario"] == step.case.get("task") and "twin_task" in step.case:
+        if self.has_given_twin(step, attempt):
             return None if rejected else Proposal(step.case["twin_task"], sound=True)
         prompt = step.render("task/twin", scenario=attempt["scenario"], rejected=list(filter(None, rejected)))
         return Proposal.of(self.services.writer.write(prompt, "Twin", step.twin_key(rejected), "free"))
+
+    def has_given_twin(self, step: Step, attempt: Attempt) -> bool:
+        """Whether the attempt is the table's own task, and the table has a twin for it."""
+        return attempt["scenario"] == step.case.get("task") and "twin_task" in step.case
 
     def _written(self, step: Step) -> Proposal:
         prompt = step.render(
