@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from ali_agent.errors import GateFailed, InputError
 from ali_agent.installs import require
-from ali_agent.reports import View
 from ali_agent.reports.blocks import Block, More
 from ali_agent.reports.ci import RunsGate
 from ali_agent.reports.experiment import Experiment, grid_of, tables
@@ -16,9 +15,10 @@ from ali_agent.reports.gates import failures
 from ali_agent.reports.gates import tables as gate_tables
 from ali_agent.reports.labelling import apply_labels
 from ali_agent.reports.markdown import markdown
+from ali_agent.reports.view import view_of
 from ali_agent.reports.wording import common_folder
 from ali_agent.runs import Run
-from ali_agent.runs.kinds import class_named, kind_of
+from ali_agent.runs.kinds import kind_of
 from ali_agent.runs.origin import cases_of
 from ali_agent.settings import Settings
 from ali_agent.state import CaseResult, is_finding, tested
@@ -40,8 +40,8 @@ class Result:
         self.complete: bool = all(run.complete for run in stored)  # Every case has a result, and no `error`.
         # Why it ended with cases left untried.
         self.stopped: str | None = next((run.stopped for run in stored if run.stopped), None)
-        self._title = f"Runs in {self.folder.name}" if self._several else _view_of(first).title(first)
-        self._gate = RunsGate(self._runs, _view_of, gate)
+        self._title = f"Runs in {self.folder.name}" if self._several else view_of(first).title(first)
+        self._gate = RunsGate(self._runs, gate)
         self._gate.write_files(self._title, self._blocks() if gate.get("markdown") else [])
 
     @property
@@ -90,7 +90,7 @@ class Result:
         if grid_of(self._runs):
             return list(tables.blocks(Experiment(self._runs)))
         first = self._runs[0]
-        return _view_of(first).blocks([run for run in self._runs if kind_of(run).view == kind_of(first).view])
+        return view_of(first).blocks([run for run in self._runs if kind_of(run).view == kind_of(first).view])
 
     def _repr_html_(self) -> str:
         """Our Markdown holds outside text as text. The classes keep MathJax from reading dollar signs."""
@@ -109,11 +109,6 @@ class Result:
 
     def __repr__(self) -> str:
         return f"<Result in {self.folder}: {'complete' if self.complete else 'unfinished'}>"
-
-
-def _view_of(run: Run) -> View:
-    view: View = class_named(kind_of(run).view)()
-    return view
 
 
 def _at_its_verdict(case: CaseResult) -> CaseResult:

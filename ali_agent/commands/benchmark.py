@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ali_agent.commands.kinds import view_of
 from ali_agent.commands.options import settings_by_target
 from ali_agent.errors import InputError
 from ali_agent.settings import Settings
@@ -50,7 +49,7 @@ def present(
 
     blocks = list(blocks)
     if html:
-        write_page(html, title, blocks, entries_in(runs, view_of), runs)
+        write_page(html, title, blocks, entries_in(runs), runs)
     if as_json:
         click.echo(json.dumps(result))
     else:

@@ -8,7 +8,6 @@ import click
 
 from ali_agent.commands.config import encoding_option
 from ali_agent.commands.gating import ci_options, leave, with_labels
-from ali_agent.commands.kinds import view_of
 from ali_agent.commands.options import html_option, json_option
 from ali_agent.errors import InputError
 from ali_agent.text import printable
@@ -30,6 +29,7 @@ def command(folders: tuple[Path, Path], as_json: bool, **flags: Any) -> None:
     """Test whether two runs differ on the scenarios that they share. Give two fresh replays of one suite."""
     from ali_agent.reports import compare, comparison_view, gates, html, terminal
     from ali_agent.reports.ci import gate_comparison
+    from ali_agent.reports.view import view_of
     from ali_agent.runs import Run
 
     first, second = with_labels(map(Run, folders), flags)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 
 from ali_agent.commands.gating import leave, with_labels
-from ali_agent.commands.kinds import blocks_of, siblings_of, view_of
+from ali_agent.commands.kinds import blocks_of, siblings_of
 from ali_agent.errors import InputError
 from ali_agent.text import printable
 
@@ -39,7 +39,7 @@ def present(runs: "Sequence[Run]", flags: dict[str, Any], *, as_json: bool) -> "
     from ali_agent.reports.ci import RunsGate
     from ali_agent.reports.publishing import main_tables
 
-    gate = RunsGate(runs, view_of, flags)
+    gate = RunsGate(runs, flags)
     blocks = blocks_of(runs) if flags.get("markdown") or not as_json else []
     gate.write_files(_title(runs), [*(main_tables(runs) if flags.get("markdown") else []), *blocks])
     if as_json:
@@ -99,7 +99,7 @@ def write_report(path: Path, runs: "Sequence[Run]") -> str:
     from ali_agent.reports.html import write_page
     from ali_agent.reports.view import entries_in
 
-    write_page(path, _title(runs), blocks_of(runs), entries_in(runs, view_of), runs)
+    write_page(path, _title(runs), blocks_of(runs), entries_in(runs), runs)
     return printable(f"Report: {path}")
 
 
@@ -113,6 +113,7 @@ def _grid_files(runs: "Sequence[Run]") -> list[str]:
 
 
 def _title(runs: "Sequence[Run]") -> str:
+    from ali_agent.reports.view import view_of
     from ali_agent.reports.wording import common_folder
 
     return view_of(runs[0]).title(runs[0]) if len(runs) == 1 else f"Runs in {common_folder(runs).name}"

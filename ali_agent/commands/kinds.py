@@ -1,4 +1,4 @@
-"""Opens stored runs of any kind, and finds the view of each."""
+"""Opens stored runs of any kind, and gathers the blocks that show them."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from ali_agent.reports.view import Block, View
+    from ali_agent.reports.view import Block
     from ali_agent.runs import Run
 
 
@@ -48,6 +48,7 @@ def siblings_of(parent: Path, opened: "Sequence[Run]") -> "list[Run]":
 def blocks_of(runs: "Sequence[Run]") -> "list[Block]":
     """Runs of any kinds: a section for each view, then the leaderboard if they make one."""
     from ali_agent.reports.experiment import Experiment, grid_of, tables
+    from ali_agent.reports.view import view_of
     from ali_agent.runs.kinds import kind_of
 
     blocks: list[Block] = []
@@ -62,10 +63,3 @@ def blocks_of(runs: "Sequence[Run]") -> "list[Block]":
 
         blocks += report_blocks(runs)
     return blocks
-
-
-def view_of(run: "Run") -> "View":
-    from ali_agent.runs.kinds import class_named, kind_of
-
-    view: View = class_named(kind_of(run).view)()
-    return view

@@ -1,6 +1,6 @@
 """The gate on runs or on a comparison, and the files in which CI reads it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -12,7 +12,7 @@ from ali_agent.reports.experiment.pool import Pool
 from ali_agent.reports.files import write_file
 from ali_agent.reports.limits import Check, Limits
 from ali_agent.reports.markdown import markdown
-from ali_agent.reports.view import Block, View
+from ali_agent.reports.view import Block, View, view_of
 from ali_agent.reports.wording import names
 from ali_agent.runs import Job, Run
 from ali_agent.runs.cells import POOLED
@@ -25,7 +25,7 @@ class RunsGate:
     Under `resumed`, each run's own gate supplies the limits that `flags` leave out.
     """
 
-    def __init__(self, runs: Sequence[Run], view_of: Callable[[Run], View], flags: Mapping[str, Any]) -> None:
+    def __init__(self, runs: Sequence[Run], flags: Mapping[str, Any]) -> None:
         self._flags, given = flags, Limits.of(flags).given()
         self._named = [(run, view_of(run), name) for run, name in zip(runs, names(runs), strict=True)]
         self._own = [

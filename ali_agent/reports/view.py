@@ -1,10 +1,11 @@
 """How one kind of run is summed up and shown. `report`, `compare` and the gates work through this."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ali_agent.probes import part
 from ali_agent.reports.blocks import (
     Bars,
     Block,
@@ -27,6 +28,7 @@ from ali_agent.reports.counts import Counted, counted
 from ali_agent.reports.entries import Entry, Step
 from ali_agent.reports.wording import names
 from ali_agent.runs import Run
+from ali_agent.runs.kinds import kind_of
 from ali_agent.runs.origin import target_of
 from ali_agent.state import Severity
 
@@ -53,6 +55,7 @@ __all__ = [
     "Weaknesses",
     "counted",
     "entries_in",
+    "view_of",
 ]
 
 
@@ -136,7 +139,12 @@ class View(ABC):
         return [{"title": "Asked and answered", "text": trial.detail}]
 
 
-def entries_in(runs: Sequence[Run], view_of: Callable[[Run], View]) -> Iterator[Entry]:
+def view_of(run: Run) -> View:
+    view: View = part(kind_of(run).view)()
+    return view
+
+
+def entries_in(runs: Sequence[Run]) -> Iterator[Entry]:
     """The cases of runs of any kinds, each with the name of its run."""
     for name, run in zip(names(runs), runs, strict=True):
         for entry in view_of(run).cases(run):

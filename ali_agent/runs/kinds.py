@@ -1,9 +1,9 @@
 """The kinds of stored run. A new kind is one line in `KINDS`, which names its job and its view."""
 
-from pkgutil import resolve_name
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ali_agent.errors import InputError
+from ali_agent.probes import part
 from ali_agent.runs.consent import require_consent_to_resume
 from ali_agent.runs.job import Job
 from ali_agent.runs.store import Run
@@ -56,10 +56,6 @@ def job_of(run: Run, settings: Settings | None = None) -> Job:
     """The run's own job, rebuilt to be resumed. `settings` are its own, with whatever may be changed."""
     if not run.complete or run.stopped:
         require_consent_to_resume(run)
-    job: Job = class_named(kind_of(run).job)(settings or run.settings, run.params)
+    job: Job = part(kind_of(run).job)(settings or run.settings, run.params)
     job.gate = run.gate
     return job
-
-
-def class_named(name: str) -> Any:
-    return resolve_name(f"ali_agent.{name}")

@@ -57,15 +57,14 @@ class Run:
     @cached_property
     def unfinished(self) -> int:
         """How many items have no record, or an `error`."""
-        done = {id for id, place in self._places.items() if place.outcome != "error"}
-        return sum(item["id"] not in done for item in self._items)
+        return sum(item["id"] not in self._finished for item in self._items)
 
     @cached_property
     def earlier(self) -> set[str]:
         """The ids of the items that were finished in an earlier format, and so by an earlier method."""
         if self.manifest["format"] == FORMAT:
             return set(self.manifest.get("earlier", []))
-        return {id for id, place in self._places.items() if place.outcome != "error"}
+        return self._finished
 
     @property
     def complete(self) -> bool:
@@ -122,6 +121,10 @@ class Run:
     @cached_property
     def _places(self) -> dict[str, Place]:
         return places_in(self.folder / RECORDS)
+
+    @cached_property
+    def _finished(self) -> set[str]:
+        return {id for id, place in self._places.items() if place.outcome != "error"}
 
     @cached_property
     def _totals(self) -> dict[str, Any]:

@@ -106,7 +106,7 @@ class Step:
 
     @property
     def twin_asking_key(self) -> CallKey:
-        """Names the asking of the twin. A plan plays its twin early, and finds that play again by this key."""
+        """Names the asking of the twin. A plan plays its twin early, and finds that play by this key."""
         return CallKey(self.case["id"], "twin/ask")
 
     def render(self, name: str, **values: object) -> str:
