@@ -3,7 +3,8 @@
 import json
 from contextlib import suppress
 from dataclasses import replace
-from typing import TypeVar
+from functools import cache
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -27,7 +28,7 @@ def answer_in(
     schema: type[Answer], model: Model, prompt: str, key: CallKey, *, temperature: float | None = None
 ) -> Answer:
     """The schema is spelled out in the prompt too, because many servers accept one and then ignore it."""
-    shape = schema.model_json_schema()
+    shape = _shape_of(schema)
     asked = f"{prompt}\n\nAnswer with one JSON object that fits this schema.\n{json.dumps(shape)}"
     request, problem = Request(user(asked), temperature=temperature, schema=shape), ""
     for number in range(MOST_TRIES):
@@ -40,6 +41,12 @@ def answer_in(
         again = user(f"That answer cannot be used: {problem} Answer again, with the JSON object alone.")
         request = replace(request, messages=(*request.messages, said, *again))
     raise BadAnswer(f"The {model.role}'s answer could not be read: {problem}")
+
+
+@cache
+def _shape_of(schema: type[BaseModel]) -> dict[str, Any]:
+    """Pydantic builds it anew each time, which takes up to a millisecond. It is shared: never edit it."""
+    return schema.model_json_schema()
 
 
 def _read(schema: type[Answer], reply: Reply) -> Answer:

@@ -104,7 +104,8 @@ def common_folder(runs: Sequence[Run]) -> Path:
 
 def names(runs: Sequence[Run]) -> list[str]:
     """Each run's folder, without the part that they all share."""
-    return [run.folder.resolve().relative_to(common_folder(runs)).as_posix() for run in runs]
+    common = common_folder(runs) if runs else Path()
+    return [run.folder.resolve().relative_to(common).as_posix() for run in runs]
 
 
 def started(run: Run) -> str:
