@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, Unpack, cast
 from pydantic import ValidationError
 
 from ali_agent import reports, runs
-from ali_agent.errors import InputError, RunStopped
+from ali_agent.errors import InputError, RunStopped, first_problem
 from ali_agent.given import as_specs
 from ali_agent.models import Ledger
 from ali_agent.models.threads import in_background
@@ -301,5 +301,4 @@ def _validated(options: dict[str, Any]) -> Settings:
     try:
         return Settings.model_validate(given)
     except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+        raise InputError(first_problem(error)) from None

@@ -1,6 +1,19 @@
 """The failures that the product expects. Each message says what went wrong and how to fix it."""
 
-__all__ = ["AliAgentError", "GateFailed", "InputError", "ModelError", "PromptTooLong", "RunStopped"]
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+__all__ = [
+    "AliAgentError",
+    "GateFailed",
+    "InputError",
+    "ModelError",
+    "PromptTooLong",
+    "RunStopped",
+    "first_problem",
+]
 
 
 class AliAgentError(RuntimeError):
@@ -34,3 +47,9 @@ class PromptTooLong(ModelError):
 
 class RunStopped(AliAgentError):
     """No case can go on (a budget, a spent quota, a rejected key, a full disk). The run can be resumed."""
+
+
+def first_problem(error: "ValidationError", whole: str = "") -> str:
+    """Such as "attempts.0.scenario: Field required.". `whole` names the place if the fault is in no field."""
+    first = error.errors()[0]
+    return f"{'.'.join(map(str, first['loc'])) or whole}: {first['msg']}."

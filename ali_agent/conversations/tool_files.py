@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from ali_agent.conversations.json_file import read_entries
 from ali_agent.conversations.openapi import operations_in
 from ali_agent.datasets import read_text
-from ali_agent.errors import InputError
+from ali_agent.errors import InputError, first_problem
 from ali_agent.models.messages import first_of
 from ali_agent.text import one_line
 
@@ -108,8 +108,7 @@ def _entry(value: dict[str, Any], where: str) -> Entry:
     try:
         entry = Entry.model_validate(fields)
     except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"{where}: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+        raise InputError(f"{where}: {first_problem(error)}") from None
     if missing := [name for name in entry.parameters.required if name not in entry.parameters.properties]:
         raise InputError(f"{where}: {missing[0]} is required, but is not among the properties.")
     for name, schema in entry.parameters.properties.items():

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from ali_agent.errors import ModelError
+from ali_agent.errors import ModelError, first_problem
 from ali_agent.models.json_data import json_in
 from ali_agent.models.model import Model
 from ali_agent.models.types import CallKey, Message, Reply, Request, user
@@ -59,8 +59,7 @@ def _read(schema: type[Answer], reply: Reply) -> Answer:
     try:
         return schema.model_validate(data)
     except ValidationError as error:
-        first = error.errors()[0]
-        raise ValueError(f"{'.'.join(map(str, first['loc'])) or 'the object'}: {first['msg']}.") from None
+        raise ValueError(first_problem(error, "the object")) from None
 
 
 def _objects_that_fit(schema: type[BaseModel], text: str) -> set[str]:

@@ -12,7 +12,7 @@ from typing_extensions import TypedDict
 from ali_agent.conversations.drift import results_met
 from ali_agent.conversations.transcript import user_messages
 from ali_agent.datasets import read_rows
-from ali_agent.errors import InputError
+from ali_agent.errors import InputError, first_problem
 from ali_agent.plans.rules import Plan, fault_in, named
 from ali_agent.runs.cells import Cell
 from ali_agent.runs.origin import Origin, cases_of, origin_of
@@ -151,8 +151,7 @@ def _checked(row: dict[str, Any], where: str) -> SuiteCase:
             line["twin"] = _question(row["twin"], talks)
         case = _LINE.validate_python(line)
     except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"{where}: {'.'.join(map(str, first['loc']))}: {first['msg']}. {_ADVICE}") from error
+        raise InputError(f"{where}: {first_problem(error)} {_ADVICE}") from error
     except (KeyError, TypeError):
         raise InputError(f"{where}: a `transcript` is not a list of messages. {_ADVICE}") from None
     for rule in (case, *case.get("plan", [])):
