@@ -78,7 +78,7 @@ class Run:
 
     def kept(self, name: str, default: Any = None) -> Any:
         """What the job stored with `services.keep`."""
-        return kept_in(self.folder).get(name, default)
+        return self._kept.get(name, default)
 
     def usage(self) -> dict[str, dict[str, Any]]:
         """By role: `calls`, `retries`, `input_tokens`, `output_tokens` and `cost` (None where unknown)."""
@@ -121,6 +121,10 @@ class Run:
     @cached_property
     def _places(self) -> dict[str, Place]:
         return places_in(self.folder / RECORDS)
+
+    @cached_property
+    def _kept(self) -> dict[str, Any]:
+        return kept_in(self.folder)
 
     @cached_property
     def _finished(self) -> set[str]:
