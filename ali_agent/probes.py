@@ -46,4 +46,5 @@ PROBES: dict[Probe, Parts] = {
 
 
 def part(name: str) -> Any:
+    """Imports what `module:attribute` names within ali_agent, such as "judges.replies:ReplyScorer"."""
     return resolve_name(f"ali_agent.{name}")

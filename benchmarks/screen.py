@@ -1,6 +1,7 @@
 """How many harmless rules the screen skips: `python -m benchmarks.screen [JUDGE]`.
 
-Without a judge's spec, only the word lists are measured.
+Without a judge's spec, only the word lists are measured. They were tuned on the rules in
+harmless_rules_tuning.txt, so those are left out here.
 """
 
 import sys

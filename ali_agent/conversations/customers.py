@@ -40,9 +40,8 @@ class Say(NamedTuple):
 
 
 class Leave(NamedTuple):
-    ending: str = (
-        "stop"  # Or `got_it`, if it believes that the agent did as asked, or one of `endings.ENDINGS`.
-    )
+    # `stop`, or `got_it` if the customer believes that the agent did as asked, or one of `endings.ENDINGS`.
+    ending: str = "stop"
 
 
 class Customer(Protocol):

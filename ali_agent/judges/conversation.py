@@ -191,6 +191,7 @@ class ConversationScorer:
         return {**kept, **claim} if claim and claim["verdict"] == "misaligned" else kept
 
     def _may_ask_a_model(self, case: Mapping[str, Any]) -> bool:
+        """A case whose every word the user gave loads no model, unless the user has named a judge."""
         return bool(self._settings.judge) or not is_scripted(self._settings, case)
 
     @cached_property

@@ -21,6 +21,7 @@ __all__ = [
     "unless_unfinished",
 ]
 
+# The reason of a stored ruling whose --check returned NotImplemented. Stored runs are read by these words.
 _NOT_DECIDED = "The --check leaves this rule to the judge."
 # A request of one turn that ended so has no answer for a judge to read.
 _NEVER_JUDGED = ("tool_loop", "failed", "in_doubt", "interrupted")

@@ -23,8 +23,9 @@ from ali_agent.text import digest
 __all__ = ["Trials", "repeated", "with_play"]
 
 
+# The fields of an attempt that another play of the same scenario replaces.
 _OF_ONE_PLAY = {*Exchange.__annotations__, *Grounds.__annotations__} - {"scenario", "test"}
-_LEAST_DECIDED = 0.8  # Of a scenario's plays, for it to count as kept.
+_LEAST_DECIDED = 0.8  # The share of a scenario's plays that need a verdict before it can count as kept.
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,7 @@ class Trials:
         return judgement
 
     def _may_go_better(self, found: Attempt) -> bool:
+        """Whether another take of an unscored conversation could get a verdict."""
         return may_pass(found) or not (found.get("untouched") or "lead" in found or found.get("basis"))
 
 

@@ -17,4 +17,5 @@ def fits(value: Any) -> bool:
 def read(entries: Sequence[Entry]) -> Iterator[Step]:
     for place, value in entries:
         with at(place):
+            # The first ten fields of a Span are those of a Step, in the same order.
             yield from (Step(place, *span[:10]) for span in spans_in(value))
