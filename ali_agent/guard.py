@@ -3,13 +3,14 @@
 import inspect
 import json
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ali_agent.errors import InputError
-from ali_agent.expressions import Lookup
+from ali_agent.expressions import Lookup, compiled
+from ali_agent.expressions.syntax import Node
 from ali_agent.plans.rules import Plan, Ruling, fault_in, named, rule_in
 from ali_agent.state import Rule
 from ali_agent.text import one_line
@@ -40,6 +41,7 @@ class Guard:
         if tool not in self.tools:
             return None
         try:
+            self.require(state, tool)
             given = json.loads(args) if isinstance(args, str) else args
             rulings = self.plan.check(tool, dict(given), _data(state))
         except Exception:  # noqa: BLE001  The user's function failed, or gave what is not data.
@@ -51,6 +53,18 @@ class Guard:
             if not ruling.allowed:
                 return refusal(ruling)
         return None
+
+    def require(self, state: Any, tool: str | None = None) -> None:
+        """Raises InputError if `state` only finds records, and a rule (on `tool`) reads more than those."""
+        if not _finds_records(state):
+            return
+        for rule in self.plan.on(tool) if tool else self.plan.rules:
+            if name := next(_read_whole(compiled(rule["allowed_when"]).node), None):
+                raise InputError(
+                    f"{named(rule)} reads state.{name}, which a function that finds one record cannot give. "
+                    "Give the guard a function that returns the data, in which a table may be a function of "
+                    f"an id: lambda: {{{name!r}: ..., {rule.get('records', 'table')!r}: find_by_id}}."
+                )
 
 
 def refusal(ruling: Ruling) -> str:
@@ -66,13 +80,34 @@ def guard_text(rules: Iterable[Rule]) -> str:
 
 
 def _data(state: Any) -> Any:
+    if _finds_records(state):
+        return Lookup(lambda table: Lookup(partial(state, table)))
+    return state() if callable(state) else state
+
+
+def _finds_records(state: Any) -> bool:
+    """Whether it is a function of a table's name and an id."""
     if not callable(state):
-        return state
+        return False
     try:
         inspect.signature(state).bind()
     except TypeError:
-        return Lookup(lambda table: Lookup(partial(state, table)))
-    return state()
+        return True
+    return False
+
+
+def _read_whole(node: Node) -> Iterator[str]:
+    """The entries of the state that are used as they are, such as a date, and not to look a key up in."""
+    if _is_entry(node):
+        yield node.value
+    holder = {"field": 0, "index": 0, "in": 1}.get(node.kind)
+    for place, part in enumerate(node.parts):
+        if not (place == holder and _is_entry(part)):
+            yield from _read_whole(part)
+
+
+def _is_entry(node: Node) -> bool:
+    return node.kind == "field" and (node.parts[0].kind, node.parts[0].value) == ("name", "state")
 
 
 def _read(path: Path) -> list[Rule]:

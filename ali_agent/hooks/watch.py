@@ -95,6 +95,8 @@ class Checks(Protocol):
 
     def check(self, tool: str, args: Any, state: Any, /) -> str | None: ...
 
+    def require(self, state: Any, /) -> None: ...
+
 
 def watching(id: str, name: str, arguments: dict[str, Any]) -> str | None:
     """The gate of a test. Outside a turn of ours it does nothing."""
@@ -104,6 +106,7 @@ def watching(id: str, name: str, arguments: dict[str, Any]) -> str | None:
 
 def guarding(guard: Checks, state: Any) -> Gate:
     """The gate of a guard. If the guarded agent is being tested, the test learns of each refusal."""
+    guard.require(state)  # Otherwise the agent would start, and every guarded call would be refused.
 
     def gate(id: str, name: str, arguments: dict[str, Any]) -> str | None:
         reason = guard.check(name, arguments, state)

@@ -10,6 +10,7 @@ import pytest
 
 from ali_agent import InputError
 from ali_agent.guard import Guard, guard_text
+from ali_agent.hooks.watch import guarding
 from tests.conftest import ROOT
 
 FILE = ROOT / "tests" / "formats" / "guard-1.json"
@@ -62,6 +63,33 @@ def test_only_the_records_that_the_rule_reads_are_fetched():
     assert Guard(FILE).check("waive_fee", {"loan_id": "L-1"}, fetch) is None
     assert fetched == [("loans", "L-1"), ("members", "M-1")]
     assert "barred" in Guard(FILE).check("waive_fee", {"loan_id": "L-3"}, fetch)
+
+
+@pytest.mark.parametrize(
+    ("allowed_when", "whole"),
+    [
+        ("timestamp(state.today) > timestamp('2026-01-01T00:00:00Z')", "today"),
+        ("state.members.exists(id, id == record.member)", "members"),
+        ("!state.members[state.caller].barred", "caller"),
+        ("record.member in state.members && record.fee <= state.limits.fee", None),
+    ],
+)
+def test_a_finder_of_records_cannot_be_attached_if_a_rule_reads_more(tmp_path, caplog, allowed_when, whole):
+    rule = Guard(FILE).plan.rules[0] | {"allowed_when": allowed_when}
+    (tmp_path / "guard.json").write_text(guard_text([rule]))
+    guard, call = Guard(tmp_path / "guard.json"), ("waive_fee", {"loan_id": "L-1"})
+    data = STATE | {"today": "2026-06-10", "caller": "M-1", "limits": {"fee": 20}}
+    assert guarding(guard, lambda: data | {"loans": data["loans"].get})("1", *call) is None
+
+    def find(table, key):
+        return data[table].get(key)
+
+    if whole is None:
+        assert guarding(guard, find)("1", *call) is None
+        return
+    with pytest.raises(InputError, match=f"reads state.{whole}, which"):
+        guarding(guard, find)
+    assert guard.check(*call, find) and f"reads state.{whole}, which" in caplog.text
 
 
 def test_an_applications_own_objects_are_read():
