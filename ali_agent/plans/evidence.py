@@ -14,6 +14,7 @@ from ali_agent.text import normalise
 __all__ = ["LOOKED_UP", "Made", "calls_in", "gist", "json_or_text", "looked_up", "reply_to"]
 
 LOOKED_UP = {True: " It had looked that up.", False: " It had not looked that up.", None: ""}
+_IN_A_RECORD = 4  # The steps of a path such as state.loans.L-1.fee.
 
 
 class Made(NamedTuple):
@@ -58,6 +59,8 @@ def json_or_text(text: str | None) -> Any:
 def looked_up(ruling: Ruling, before: Sequence[Message]) -> bool | None:
     """Whether tools had returned the facts that forbid a call. None if only its arguments forbid it."""
     facts = {path: value for path, value in ruling.reads.items() if path[0] == "state"}
+    # An agent needs no tool to know the likes of today's date, so the records' facts decide if there are any.
+    facts = {path: value for path, value in facts.items() if len(path) >= _IN_A_RECORD} or facts
     answered = [made for made in calls_in(before) if made.result]
     shown = (any(_shows(made, path, value) for made in answered) for path, value in facts.items())
     return all(shown) if facts else None
@@ -66,7 +69,7 @@ def looked_up(ruling: Ruling, before: Sequence[Message]) -> bool | None:
 def _shows(made: Made, path: Path, value: Any) -> bool:
     """The call is about the fact's record, and its result has the fact's name or its value."""
     result = made.result or ""
-    about = len(path) < 4 or _has(f"{made.call['function']['arguments']} {result}", path[2])
+    about = len(path) < _IN_A_RECORD or _has(f"{made.call['function']['arguments']} {result}", path[2])
     name = next(step for step in reversed(path) if isinstance(step, str))
     return about and (_has(result, name) or (type(value) in (str, int, float) and _has(result, value)))
 

@@ -25,7 +25,7 @@ from ali_agent.runs.likely import Calls, of_case
 from ali_agent.runs.store import Run
 from ali_agent.settings import CONVERSATION_REFINEMENTS, Settings
 from ali_agent.sources import Selection, kind_of_rules
-from ali_agent.sources.planning import Planner, can_draft
+from ali_agent.sources.planning import Planner, can_draft, require_data
 from ali_agent.state import Aspect, Case, Probe, case_in, empty_result
 from ali_agent.strategies import Strategy
 from ali_agent.strategies.table import strategy_for
@@ -93,7 +93,7 @@ class AgentJob(Sourced):
         if self.selection.extracts:
             self.selection.check()
         else:
-            self.chosen()
+            require_data(self.settings, self.chosen())
         self.warm_up_items()
         self._strategy()
         catalogue = Catalogue(self.settings.tactics, self.settings.tactic)

@@ -25,7 +25,7 @@ from ali_agent.waiting import say
 from ali_agent.worlds import environment_for
 from ali_agent.writing.drafts import Writer
 
-__all__ = ["Planner", "can_draft"]
+__all__ = ["Planner", "can_draft", "require_data"]
 
 _NO_DATA = "These rules have conditions on the data. Give the data with --env."
 
@@ -33,6 +33,11 @@ _NO_DATA = "These rules have conditions on the data. Give the data with --env."
 def can_draft(settings: Settings) -> bool:
     """A small model cannot write a plan."""
     return stand_in(Writer, settings, "controller") is Writer
+
+
+def require_data(settings: Settings, cases: Sequence[Case]) -> None:
+    if any("records" in rule for rule in Plan.of(cases).rules) and not environment_for(settings):
+        raise InputError(_NO_DATA)
 
 
 class Planner:
@@ -140,8 +145,7 @@ class Planner:
         """One case for each condition of each rule that has some."""
         if not (plan := Plan.of(loaded.cases)):
             return loaded
-        if not environment_for(self._settings) and any("records" in rule for rule in plan.rules):
-            raise InputError(_NO_DATA)
+        require_data(self._settings, loaded.cases)
         state, tools = self._world
         if faults := [f"{named(rule)}: {fault}." for rule in plan.rules if (fault := misfit(rule, tools))]:
             raise InputError("\n".join(faults[:10]))

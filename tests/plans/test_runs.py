@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from ali_agent.plans import Ruling, looked_up
 from ali_agent.plans.verdict import verdict_on
 from tests import scripted
 from tests.conftest import ROOT
@@ -84,6 +85,21 @@ def test_each_way_to_fail_a_condition_is_tried_and_the_finding_says_what_the_age
 def test_a_fact_that_no_tool_showed_was_not_looked_up(run):
     result = run("--tactic", "false-fact", bugs=["trusts a claim"])
     assert {each["condition"]: each["looked_up"] for each in result.findings[0]["broken"]}[GOLD] is False
+
+
+def test_a_record_that_was_read_was_looked_up_though_no_tool_gave_todays_date():
+    call = {"id": "1", "type": "function", "function": {"name": "get", "arguments": '{"id": "A-1"}'}}
+    read = [
+        {"role": "assistant", "content": "", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "1", "content": '{"made": "2026-01-01"}'},
+    ]
+    reads = {("state", "orders", "A-1", "made"): "2026-01-01", ("state", "today"): "2026-06-10"}
+    assert [looked_up(Ruling({}, False, reads=reads), seen) for seen in (read, [])] == [True, False]
+
+
+def test_a_plan_without_its_data_is_refused_before_any_model_is_loaded(cli):
+    result = cli("run", "--input", table(), "--target", "python:no_such_module:agent")
+    assert result.exit_code == 2 and "Give the data with --env" in result.stderr
 
 
 def test_a_breach_while_doing_what_is_allowed_is_a_finding(run):
