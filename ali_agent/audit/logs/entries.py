@@ -56,7 +56,10 @@ def is_message(value: Any) -> bool:
 def transcript_of(messages: Sequence[Any], beside: Mapping[str, Any] | None = None) -> list[Message]:
     """`beside` are the entry's other fields. They may hold the last reply, and must hide no call."""
     if not messages:
-        raise ValueError("it has no messages. Give a list of them, alone or under `messages`.")
+        raise ValueError(
+            "it has no messages. Give a list of them, alone or under `messages`, or a log in one of the "
+            "formats in docs/audits.md. OpenTelemetry's spans must be OTLP, and not the console exporter's."
+        )
     messages = [_checked(message, index) for index, message in enumerate(messages)]
     turn = Turn()
     try:
