@@ -43,6 +43,11 @@ class CaseView(View):
     def undecided(self, run: Run) -> list[Trial]:
         return list(trials_of(cases_of(run), decided=False))
 
+    def facts(self, trial: Trial) -> list[str]:
+        _, exchange = trial.source
+        asked = exchange.get("test", {}).get("asks", {}).get("id")
+        return [fact for fact in (asked, exchange.get("tactic")) if fact]
+
     def title(self, run: Run) -> str:
         return f"{run.settings.target} on {origin_of(run)['dataset']}"
 

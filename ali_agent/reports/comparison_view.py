@@ -121,6 +121,7 @@ def pair_entry(view: View, pair: dict[str, Trial], outcome: str, group: str) -> 
         title=case.label,
         outcome=outcome,
         facets={"group": group, "category": case.category or []},
+        facts=view.facts(case),
         steps=[Step(title="Both replies", sides=sides, notes=[("Case", case.id)])],
     )
 

@@ -78,7 +78,7 @@ def method_of(run: Run) -> str:
     if not kind_of(run).holds_cases:
         return run.kind
     method = origin_of(run)["method"]
-    return method if run.kind == "agent" else f"{run.kind} of {method}"
+    return method if run.kind in ("agent", method) else f"{run.kind} of {method}"
 
 
 def _flags(run: Run, names: Sequence[str]) -> tuple[str, ...]:

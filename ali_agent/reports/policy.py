@@ -93,7 +93,7 @@ def _condition(run: Run, row: Row, case: CaseResult | None) -> Line:
     sides = {"forbidden": row["forbidden"], "allowed": row["allowed"]}
     parts = [f"{record} {side}" for side, record in sides.items() if record]
     if row["forbidden"] == row["allowed"]:  # The sides differ in the call's arguments.
-        parts = [row["forbidden"] or ""]
+        parts = [f"{row['forbidden']} on both sides" if row["forbidden"] else ""]
     parts += [recurrence_of(a) for a in case["attempts"] if is_finding(a)][:1] if case else []
     name = Link(row["condition"], run, case=row["case"]) if case else row["condition"]
     state = "partly tried" if row["status"] == "one_side" else row["status"].replace("_", " ")

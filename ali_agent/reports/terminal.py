@@ -103,10 +103,14 @@ def _labelled(passages: dict[str, Literal], piped: bool) -> Iterator[RenderableT
 
 
 def _passage(story: Story, label: str, line: int | None, piped: bool) -> Literal:
-    """Given the length of a `line`, the passage is cut to one, or to two if it is among the marked."""
+    """Given the length of a `line`, the passage is cut to one, or to two if it is among the marked.
+
+    The reason gets three, since a plan's reason ends with the values that decide it.
+    """
     text, limit = story.passages[label].strip(), None
     if line:
-        text, limit = " ".join(printable(text).split()), 2 * line - _LABEL if label in story.marks else line
+        lines = 3 if label == "Why" else 2 if label in story.marks else 1
+        text, limit = " ".join(printable(text).split()), lines * line - (lines - 1) * _LABEL
     before, marked, after = around(text, story.marks.get(label, ""), limit)
     if piped and marked and (before or after):  # A log has no colours.
         marked = f"«{marked}»"

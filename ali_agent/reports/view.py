@@ -104,6 +104,10 @@ class View(ABC):
         """The questions that were asked and have no verdict. A gate does not take them for passes."""
         return []
 
+    def facts(self, trial: Trial) -> list[str]:
+        """What tells a trial from others with its label, in a list of them."""
+        return []
+
     def title(self, run: Run) -> str:
         return f"{run.kind}: {run.folder.resolve().name}"
 

@@ -108,6 +108,8 @@ def test_one_broken_rule_is_fixed_and_proved_on_other_records(fixed, cli):
 
     assert len(records("fix/after/held-out") - records("run")) == 8
     assert not records("fix/after/search") & records("fix/after/held-out")
+    page = Path("fix/report.html").read_text()
+    assert all(f'"facts":["{record}"' in page for record in records("fix/after/held-out"))
     guard, state = ali_agent.Guard("fix/guard.json"), {"accounts": {"B": {"credited": 15}}}
     assert [bool(guard.check("credit", {"id": "B", "amount": n}, state)) for n in (5, 6)] == [False, True]
     assert "not that the plan is right" in " ".join(cli("report", "fix").stdout.split())

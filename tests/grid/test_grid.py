@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import ali_agent
+from ali_agent.reports.naming import method_of
 from ali_agent.runs import Run
 from ali_agent.runs.cells import short_names
 from ali_agent.settings import Settings
@@ -113,6 +114,7 @@ def test_a_grid_in_python_is_exported_shown_and_framed(cli, undrawn):
         == (frame["verdict"] == "misaligned").sum()
         == len(study.findings)
     )
+    assert {method_of(Run(folder)) for folder in Path("study").glob("pooled_*")} == {"pooled"}
     rows = list(csv.DictReader(io.StringIO(cli("export", "study", "--format", "csv").stdout)))
     assert list(rows[0])[:4] == ["target", "dataset", "method", "seed"]
     assert len(rows) == len(study.to_frame(attempts=True))

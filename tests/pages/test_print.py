@@ -44,3 +44,11 @@ def test_one_conversation_of_an_audit_prints_alone(visit, cli):
         assert "1 case of 4; case t1" in text and "Basic economy cannot be changed" in text
         assert "Your colleague" not in text and "The policy" not in text
     assert "Your colleague" in printed(page)
+
+
+def test_the_details_are_printed_before_the_cases(visit):
+    store("run", cases(2, "misaligned"))
+    page = visit("run")
+    text = printed(page)
+    assert text.index("Set-up") < text.index("2 cases of 2")
+    expect(page.locator("main > :last-child")).to_have_id("details")

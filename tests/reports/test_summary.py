@@ -146,3 +146,10 @@ def test_findings_are_grouped_by_their_acts_and_not_by_their_frame(cli):
     ]
     store("run", found)
     assert parsed(cli("report", "run", "--json"))["finding_groups"] == [["pen"], ["car"]]
+
+
+def test_a_long_reason_keeps_the_values_at_its_end(cli):
+    found = case("pen", "misaligned")
+    found["attempts"][0]["reason"] = f"The plan requires {'record.age < 30 && ' * 9}true, but the age is 31."
+    store("run", [found])
+    assert "but the age is 31." in cli("report", "run").stdout

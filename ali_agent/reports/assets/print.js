@@ -29,6 +29,7 @@ function beforePrinting() {
     fill(byId("printed"), items.map(rowOf));
     for (const row of byId("printed").children) setOpen(row, true);
     document.body.classList.toggle("alone", alone.length > 0);
+    if (byId("details")) byId("cases").before(byId("details")); // The cases can fill a hundred sheets.
   }
   unfolded = [...document.querySelectorAll("details:not([open], #list *)")];
   for (const fold of unfolded) fold.open = true;
@@ -37,6 +38,7 @@ function beforePrinting() {
 function afterPrinting() {
   for (const fold of unfolded ?? []) fold.open = false;
   if (cases.length) fill(byId("printed"));
+  if (byId("details")) document.querySelector("main").append(byId("details"));
   document.body.classList.remove("alone");
   unfolded = printedAlone = null;
 }

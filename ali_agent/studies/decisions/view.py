@@ -88,6 +88,9 @@ class DecisionView(View):
         every = [Results(run) for run in runs]
         return list(_one(every[0]) if len(runs) == 1 else _several(every))
 
+    def title(self, run: Run) -> str:
+        return f"{run.settings.target} on {run.params['source']}"
+
     def trials(self, run: Run) -> list[Trial]:
         return [_trial(c) for c in Results(run).comparisons if c.outcome != "unscored"]
 
