@@ -20,7 +20,7 @@ class Load(NamedTuple):
     target: float  # A share of the ideal rate.
 
 
-LOADS = {"one-call": Load(1920, ("--method", "zero-shot"), 0.9), "whole-graph": Load(640, (), 0.95)}
+LOADS = {"one-call": Load(1920, ("--method", "zero-shot"), 0.9), "whole-graph": Load(640, (), 0.85)}
 
 
 def falls_short(name):

@@ -5,6 +5,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -45,6 +46,7 @@ def sqlite_environment(
         with ExitStack() as stack:
             copy = Path(stack.enter_context(TemporaryDirectory(prefix="ali-world-")), source.name)
             connection = stack.enter_context(closing(sqlite3.connect(copy, isolation_level=None)))
+            connection.execute("PRAGMA synchronous = OFF")  # The copy need not survive a crash.
             # Unlike a copy of the file, a backup includes what is still in the write-ahead log.
             with closing(sqlite3.connect(f"{source.as_uri()}?mode=ro", uri=True)) as original:
                 original.backup(connection)
@@ -83,13 +85,10 @@ class _Database:
     def _rows(self, table: str) -> dict[str, dict[str, Any]]:
         cursor = self._run(f"SELECT *, {self._key(table)} FROM {_quoted(table)}")
         names = [column[0] for column in cursor.description[:-1]]
-        return {
-            row[-1]: {
-                name: each.hex() if type(each) is bytes else each
-                for name, each in zip(names, row, strict=False)
-            }
-            for row in cursor
-        }
+        rows = cursor.fetchall()
+        if bytes in set(map(type, chain.from_iterable(rows))):
+            rows = [[each.hex() if type(each) is bytes else each for each in row] for row in rows]
+        return {row[-1]: dict(zip(names, row, strict=False)) for row in rows}
 
     def _key(self, table: str) -> str:
         """SQL for a row's id as text: its primary key, with a slash between several columns, or its rowid."""
