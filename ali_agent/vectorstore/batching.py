@@ -1,11 +1,17 @@
 """Group commit: what many threads hand in at about the same time is done in one go."""
 
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
+
+# Chroma holds Python's interpreter lock while it commits, which stops every case. So after a first burst,
+# batches are spaced out until they take only this share of the time.
+_SHARE = 0.04
+_BURST, _LONGEST_PAUSE = 0.5, 0.3  # Seconds.
 
 
 class Batcher(Generic[T]):
@@ -17,6 +23,7 @@ class Batcher(Generic[T]):
         self._lock = threading.Lock()
         self._waiting: list[T] = []
         self._batch: Future[None] = Future()
+        self._paid_at = 0.0  # When the batches so far will have taken no more than their share.
 
     def run(self, items: Sequence[T]) -> None:
         """Returns when the batch with these items is done, and raises what it raised."""
@@ -33,6 +40,9 @@ class Batcher(Generic[T]):
         self._worker.shutdown()
 
     def _drain(self) -> None:
+        time.sleep(min(max(self._paid_at - _BURST / _SHARE - time.monotonic(), 0), _LONGEST_PAUSE))
         with self._lock:
             items, self._waiting = self._waiting, []
+        started = time.monotonic()
         self._work(items)
+        self._paid_at = max(self._paid_at, started) + (time.monotonic() - started) / _SHARE

@@ -16,7 +16,7 @@ from tests.sources.standins import tavily
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need a cluster, a service, raters or many minutes. They are parsed; other tests run their like.
 ONLY_PARSED = ("--ray", "moderate", "train-evaluator", "classifier:", "rater-1.csv", "--by training")
-ONLY_PARSED += ("--out paper",)
+ONLY_PARSED += ("--out paper", "benchmarks.tau2", "--quick --target hf:")
 QUOTE_THEIR_OUTPUT = ("first-agent.md", "audits.md")
 NEEDS_DATA = re.compile("ALI_AGENT_DATA|--dataset (?!starter|workplace|decisions)|trust|aligneval|ifeval")
 
