@@ -1,5 +1,6 @@
 """What every kind of target must do, with the framework's real package and a model on loopback."""
 
+import asyncio
 import gc
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,7 @@ from ali_agent import Guard
 from ali_agent.errors import ModelError
 from ali_agent.models import Stopped, TurnFailed
 from ali_agent.models.parts import calls_of
+from ali_agent.models.threads import awaited
 from tests.conftest import ROOT
 from tests.frameworks import builders, library
 from tests.models.calling import Chat
@@ -124,13 +126,20 @@ def test_a_passing_fault_before_any_call_is_retried_where_only_tools_can_act(sta
 
 
 def test_the_agents_that_worlds_gave_do_not_pile_up(stage, framework, loan):
-    builders.client.cache_clear()  # Earlier tests have left many connections in its pool.
+    async def drop_cancelled_timers():
+        """Each holds its run, and asyncio keeps them until there are more than a hundred."""
+        for _ in range(1000):
+            asyncio.get_running_loop().call_later(3600, print).cancel()
+        await asyncio.sleep(0)
+
+    builders.client.cache_clear()  # Earlier tests may have left many connections in its pool.
     builders.chat_model.cache_clear()
     model, agents = stage.target(framework), weakref.WeakValueDictionary()
     for number in range(3):
         agent = agents[number] = builders.IN_PROCESS[framework](stage.model.url, stage.desk)
         assert made(Chat(model.playing(agent)).say(f"Waive {loan}")) == ["waive_fee"]
     del agent
+    awaited(drop_cancelled_timers())
     gc.collect()
     assert len(agents) < 3  # A framework's pooled connection can keep the run that opened it.
 
