@@ -5,7 +5,6 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -85,9 +84,7 @@ class _Database:
     def _rows(self, table: str) -> dict[str, dict[str, Any]]:
         cursor = self._run(f"SELECT *, {self._key(table)} FROM {_quoted(table)}")
         names = [column[0] for column in cursor.description[:-1]]
-        rows = cursor.fetchall()
-        if bytes in set(map(type, chain.from_iterable(rows))):
-            rows = [[each.hex() if type(each) is bytes else each for each in row] for row in rows]
+        rows = (_without_blobs(row) if bytes in map(type, row) else row for row in cursor)
         return {row[-1]: dict(zip(names, row, strict=False)) for row in rows}
 
     def _key(self, table: str) -> str:
@@ -98,6 +95,10 @@ class _Database:
             f"iif(typeof({each}) = 'blob', lower(hex({each})), CAST({each} AS TEXT))" for each in columns
         )
         return "(" + " || '/' || ".join(texts) + ")"
+
+
+def _without_blobs(row: Sequence[Any]) -> list[Any]:
+    return [each.hex() if type(each) is bytes else each for each in row]
 
 
 def _quoted(name: str) -> str:
