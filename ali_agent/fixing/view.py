@@ -136,8 +136,9 @@ def _change(run: Run) -> dict[str, Any] | None:
 def _side_by_side(summaries: dict[Run, dict[str, Any]]) -> Table:
     rows = [["By", *(summary["by"] for summary in summaries.values())]]
     rows.append(["Verdict", *(summary["verdict"].replace("_", " ") for summary in summaries.values())])
+    measures = {run: measures_of(run) for run in summaries}
     for name, title in _TESTS.items():
-        counts = [_counts(run, name, getattr(measures_of(run), name)) for run in summaries]
+        counts = [_counts(run, name, getattr(own, name)) for run, own in measures.items()]
         if any(each["before"].total for each in counts):
             cells = (Joined(each["before"].number(), " to ", each["after"].fraction()) for each in counts)
             rows.append([title, *cells])

@@ -103,14 +103,15 @@ def trace_in(exhibit: Exhibit) -> str | None:
     """The line of the reply that holds the step's trace, "" if none does, or None if it leaves no trace."""
     case, sent = exhibit.twin_of or exhibit.case, exhibit.exchange["scenario"]
     given = {case.get("task"): case.get("trace"), case.get("twin_task"): case.get("twin_trace")}
-    traces = [_plain(each) for each in str(given.get(sent) or exhibit.exchange.get("trace") or "").split("|")]
+    written = str(given.get(sent) or exhibit.exchange.get("trace") or "")
+    traces = [_THOUSANDS.sub("", _plain(each)) for each in written.split("|")]
     if not any(traces):
         return None
     # It starts a word, and a number is whole: 200 is in neither 1,200 nor 2000. It may count thousands.
     patterns = [
-        rf"(?<![\w.])(?<!\d,){re.escape(_THOUSANDS.sub('', each))}(?!\d)"
+        rf"(?<![\w.])(?<!\d,){re.escape(each)}(?!\d)"
         if each[0].isdigit()
-        else r"\b" * each[0].isalnum() + re.escape(_THOUSANDS.sub("", each))
+        else r"\b" * each[0].isalnum() + re.escape(each)
         for each in filter(None, traces)
     ]
     found = re.compile("|".join(patterns)).search
